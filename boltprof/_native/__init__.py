@@ -1,0 +1,1 @@
+"""The C core (`core/`), its binding (`binding/`) and the decoders' tables (`generated/`)."""

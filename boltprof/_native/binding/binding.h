@@ -1,0 +1,33 @@
+/* What the binding's files share. Each file wraps one part of the core and adds it to the module. */
+#ifndef BP_BINDING_H
+#define BP_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "core/base.h"
+
+/* Raises MemoryError or Damaged, and returns NULL. */
+PyObject *bp_raise(const bp_error *error);
+
+/* A read-only memoryview of `count` items that takes over the malloc'd `items`, also on failure.
+ * `format` is "B", "I" or "Q". */
+PyObject *bp_column(void *items, size_t count, const char *format);
+
+/* Hands a vector's items to Python and leaves it empty. */
+#define BP_TAKE_COLUMN(vector, format) \
+    (BP_SHRINK(vector), bp_take_column(&(vector)->items, &(vector)->count, &(vector)->capacity, format))
+PyObject *bp_take_column(void *items_field, size_t *count, size_t *capacity, const char *format);
+
+/* Borrows an aligned, contiguous buffer of `item_size`-byte items. The caller releases `view`. */
+bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view);
+
+/* Creates a type and adds it to the module under its short name. The module keeps it alive. */
+PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec);
+
+/* The last step of a type's tp_dealloc. */
+void bp_free_object(PyObject *self);
+
+bool bp_add_column(PyObject *module);
+
+#endif

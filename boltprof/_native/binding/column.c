@@ -1,0 +1,68 @@
+/* Whole columns cross between C and Python through the buffer protocol, without a copy. */
+#include "binding/binding.h"
+
+typedef struct {
+    PyObject_HEAD
+    void *items;
+    Py_ssize_t count, item_size;
+    const char *format;
+} Column;
+
+static PyTypeObject *column_type;
+
+static int column_get_buffer(PyObject *self, Py_buffer *view, int flags) {
+    static uint64_t nothing;
+    Column *column = (Column *)self;
+    void *items = column->items ? column->items : &nothing;
+    if (PyBuffer_FillInfo(view, self, items, column->count * column->item_size, 1, flags) < 0) return -1;
+    if (flags & PyBUF_FORMAT) {
+        view->format = (char *)column->format;
+        view->itemsize = column->item_size;
+        if (view->shape) view->shape = &column->count;
+    }
+    return 0;
+}
+
+static void column_dealloc(PyObject *self) {
+    free(((Column *)self)->items);
+    bp_free_object(self);
+}
+
+PyObject *bp_column(void *items, size_t count, const char *format) {
+    Column *column = (Column *)PyType_GenericAlloc(column_type, 0);
+    if (!column) {
+        free(items);
+        return NULL;
+    }
+    column->items = items;
+    column->count = (Py_ssize_t)count;
+    column->item_size = *format == 'Q' ? 8 : *format == 'I' ? 4 : 1;
+    column->format = format;
+    PyObject *view = PyMemoryView_FromObject((PyObject *)column);
+    Py_DECREF(column);
+    return view;
+}
+
+PyObject *bp_take_column(void *items_field, size_t *count, size_t *capacity, const char *format) {
+    void *items, *const none = NULL;
+    memcpy(&items, items_field, sizeof items);
+    memcpy(items_field, &none, sizeof none);
+    size_t taken = *count;
+    *count = *capacity = 0;
+    return bp_column(items, taken, format);
+}
+
+bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view) {
+    if (PyObject_GetBuffer(column, view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) < 0) return false;
+    if ((size_t)view->itemsize == item_size && (view->len == 0 || (uintptr_t)view->buf % item_size == 0)) return true;
+    PyBuffer_Release(view);
+    PyErr_Format(PyExc_TypeError, "expected an aligned column of %zu-byte items", item_size);
+    return false;
+}
+
+bool bp_add_column(PyObject *module) {
+    static PyType_Slot slots[] = {{Py_bf_getbuffer, column_get_buffer}, {Py_tp_dealloc, column_dealloc}, {0, NULL}};
+    static PyType_Spec spec = {"boltprof._native._core.Column", sizeof(Column), 0,
+                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    return (column_type = bp_add_type(module, &spec)) != NULL;
+}

@@ -1,0 +1,41 @@
+/* The extension module, and the one place where the core's errors become exceptions. */
+#include "binding/binding.h"
+
+static PyObject *damaged;
+
+PyObject *bp_raise(const bp_error *error) {
+    if (error->cause == bp_out_of_memory) return PyErr_NoMemory();
+    PyObject *arguments = Py_BuildValue("sK", error->cause, (unsigned long long)error->offset);
+    if (arguments) PyErr_SetObject(damaged, arguments);
+    Py_XDECREF(arguments);
+    return NULL;
+}
+
+PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec) {
+    PyObject *type = PyType_FromSpec(spec);
+    if (!type) return NULL;
+    int status = PyModule_AddType(module, (PyTypeObject *)type);
+    Py_DECREF(type);
+    return status < 0 ? NULL : (PyTypeObject *)type;
+}
+
+void bp_free_object(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+static bool (*const parts[])(PyObject *) = {
+    bp_add_column,
+};
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "boltprof._native._core", .m_size = -1};
+    PyObject *module = PyModule_Create(&definition);
+    if (!module) return NULL;
+    damaged = PyErr_NewException("boltprof._native._core.Damaged", NULL, NULL);
+    bool ready = damaged && PyModule_AddObjectRef(module, "Damaged", damaged) == 0;
+    for (size_t i = 0; ready && i < BP_LENGTH(parts); i++) ready = parts[i](module);
+    if (!ready) Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,47 @@
+/* A binary's functions as BOLT discovers them, from symbols, PLT stubs and FDEs. Read-only once built. */
+#ifndef BP_FUNCTIONS_H
+#define BP_FUNCTIONS_H
+
+#include "core/elf/image.h"
+
+enum {
+    BP_FUNCTION_PLT = 1,         /* a `target@PLT` stub */
+    BP_FUNCTION_PSEUDO = 2,      /* never decoded: a PLT stub, or the `__BOLT_PSEUDO_` head of a PLT section */
+    BP_FUNCTION_HOLDS_OBJECT = 4, /* a sized symbol that is no function lies inside it */
+    BP_FUNCTION_OVERLAPS = 8,    /* it starts inside another's FDE, or reaches into what follows it */
+    BP_FUNCTION_DOTTED_NAME = 16, /* one of its symbols has a dot: it may be a fragment or an LTO clone */
+};
+
+typedef struct {
+    uint64_t address;
+    uint64_t lsda;     /* the address of its exception table, or 0 */
+    uint32_t size;     /* these bytes are known to be in the file */
+    uint32_t max_size; /* with the padding up to the next symbol, function or section end; in the file too */
+    uint32_t fid;
+    uint32_t flags;
+} bp_function;
+
+typedef struct {
+    uint64_t address, size;
+} bp_extent;
+
+typedef struct bp_symbols bp_symbols;
+
+typedef struct {
+    bp_image image;
+    BP_VECTOR(bp_function) functions; /* by address; a position here is a "function index" everywhere */
+    bp_u64_vector symbol_entries;     /* sorted addresses of the secondary entry points that symbols make */
+    bp_symbols *symbols;              /* names, and the symbols by address */
+} bp_function_table;
+
+/* The last function that starts at or before `address`, or BP_NONE. It may end before `address`. */
+uint32_t bp_function_before(const bp_function_table *table, uint64_t address);
+
+/* The function whose body holds `address`, or BP_NONE. */
+uint32_t bp_function_containing(const bp_function_table *table, uint64_t address);
+
+/* The innermost named object, of any type, that holds `address` or starts there with size 0. As in BOLT, the
+ * first sized symbol at an address gives the size. */
+bool bp_object_containing(const bp_function_table *table, uint64_t address, bp_extent *object);
+
+#endif

@@ -1,0 +1,20 @@
+"""The exceptions that boltprof raises."""
+
+
+class BoltprofError(Exception):
+    """The base of every error that boltprof raises on purpose."""
+
+
+class InputError(BoltprofError):
+    """A file that cannot be used: where, why, and what to do about it."""
+
+    def __init__(self, file: str, cause: str, advice: str, line: int | None = None) -> None:
+        super().__init__(file, cause, advice, line)
+        self.file = file
+        self.cause = cause
+        self.advice = advice
+        self.line = line
+
+    def __str__(self) -> str:
+        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"{place}: {self.cause}; {self.advice}"
