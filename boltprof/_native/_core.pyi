@@ -7,6 +7,20 @@ class Damaged(Exception):
 
 # binding/id_map.c
 
+class IdTable:
+    def __len__(self) -> int: ...
+    def get(self, key: object, /) -> int | None: ...
+    def put(self, key: int, index: int, /) -> None: ...
+    def put_positions(self, ids: memoryview, /) -> None: ...
+    def ids(self) -> memoryview: ...
+    def statistics(self) -> tuple[int, int, int, int]:
+        """The capacity, the slots' bytes, and the total and the largest number of probes over all ids."""
+
+# binding/sums.c
+
+def sum_ranges(values: memoryview, bounds: memoryview, /) -> memoryview:
+    """The low and the high 64 bits of each sum of `values` from one bound to the next."""
+
 # binding/yaml.c
 
 # binding/functions.c

@@ -27,6 +27,8 @@ void bp_free_object(PyObject *self) {
 
 static bool (*const parts[])(PyObject *) = {
     bp_add_column,
+    bp_add_id_map,
+    bp_add_sums,
 };
 
 PyMODINIT_FUNC PyInit__core(void) {
