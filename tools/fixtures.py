@@ -1,0 +1,175 @@
+"""Rebuilds the binaries, profiles and recorded answers under fixtures/.
+
+    python -m tools.fixtures [FOLDER ...]
+
+Needs gcc, g++, and clang, lld and llvm-bolt with its runtime library, all of the oracle's release.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.damage import damage, with_empty_entries
+from tools.listing import read_listing, record_survey
+from tools.oracle import RELEASE, Bolt
+
+FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
+
+CLANG = f"clang-{RELEASE} -fuse-ld=lld"
+CLANGXX = f"clang++-{RELEASE} -fuse-ld=lld"
+RELOCS = "-Wl,--emit-relocs"
+PIE = "-fPIE -pie"
+NO_PIE = "-fno-pie -no-pie"
+SHAPES = "shapes.c left.c right.c"
+RULES = "-nostdlib blocks.S entries.S refused.S indirect.S"
+_SMALL = "-Wl,--build-id,--strip-debug,-z,noseparate-code,-z,max-page-size=4096"
+
+
+@dataclass(frozen=True)
+class Program:
+    folder: str
+    name: str
+    command: str  # run among the folder's sources
+    runs: bool = True  # profiled by running it; otherwise each function is given one call
+    sampled: bool = False  # also gets a `sample` profile
+    other_profiles: tuple[str, ...] = ()  # of earlier programs in the folder
+    other_names: tuple[str, ...] = ()  # that llvm-bolt never writes, but that a profile can hold
+
+    @property
+    def own_profiles(self) -> list[str]:
+        kinds = ["", ".damaged"] + [".sample"] * self.sampled + [".names"] * bool(self.other_names)
+        return [f"{self.name}{kind}.yaml" for kind in kinds]
+
+    @property
+    def profiles(self) -> list[str]:
+        """Those on which llvm-bolt's verdicts are recorded."""
+        return [*self.own_profiles, *self.other_profiles]
+
+    def binary(self, root: Path) -> Path:
+        return root / self.folder / self.name
+
+    def answers(self, root: Path) -> Path:
+        return root / self.folder / "answers"
+
+    def verdicts(self, root: Path, profile: str) -> Path:
+        return self.answers(root) / f"{profile.removesuffix('.yaml')}-on-{self.name}.json"
+
+
+_SHAPES_NAMES = ("printf@PLT", "__BOLT_PSEUDO_.plt", "global_alias", "helper/right.c/1", "helper", "sink")
+_RULES_NAMES = (
+    *("undecodable", "uses_jrcxz", "uses_loop", "branch_into_instruction", "object_inside", "bad_padding"),
+    *("refused_and_enters", "global_entry", "local_entry/1", "label_at_start/1", "global_name", "object"),
+)
+_V1 = ("v1.yaml",)
+
+PROGRAMS = [
+    Program("demo", "v1", f"gcc -O2 {PIE} {RELOCS} -DVERSION=1 words.c", sampled=True),
+    Program("demo", "v2", f"gcc -O2 {PIE} {RELOCS} -DVERSION=2 words.c", other_profiles=(*_V1, "v1.sample.yaml")),
+    Program("demo", "v1-nopie", f"gcc -O2 {NO_PIE} {RELOCS} -DVERSION=1 words.c", other_profiles=_V1),
+    Program("demo", "v1-norelocs", f"gcc -O2 {PIE} -DVERSION=1 words.c", runs=False, other_profiles=_V1),
+    Program("demo", "v1.so", f"gcc -O2 -fPIC -shared {RELOCS} -DVERSION=1 words.c", other_profiles=_V1),
+    Program("shapes", "gcc", f"gcc -O2 {PIE} {RELOCS} {SHAPES}", other_names=_SHAPES_NAMES),
+    Program(
+        "shapes",
+        "gcc-relinked",
+        f'gcc -O2 {NO_PIE} {RELOCS} -DSUFFIX="222" shapes.c right.c left.c',
+        other_profiles=("gcc.yaml",),
+    ),
+    Program("shapes", "gcc-norelocs", f"gcc -O2 {PIE} {SHAPES}", runs=False, other_profiles=("gcc.yaml",)),
+    Program("shapes", "clang", f"{CLANG} -Os {NO_PIE} {RELOCS} {SHAPES}", other_profiles=("gcc.yaml",)),
+    Program("exceptions", "gcc", f"g++ -O2 {PIE} {RELOCS} -DVERSION=1 ledger.cpp"),
+    Program("exceptions", "clang", f"{CLANGXX} -O2 {NO_PIE} {RELOCS} -DVERSION=1 ledger.cpp"),
+    Program(
+        "exceptions",
+        "clang-icf",
+        f"{CLANGXX} -O2 {NO_PIE} {RELOCS} -ffunction-sections -Wl,--icf=all -DVERSION=2 ledger.cpp",
+        other_profiles=("clang.yaml",),
+    ),
+    Program("rules", "nopie", f"gcc {NO_PIE} {RELOCS} {RULES}", runs=False, other_names=_RULES_NAMES),
+    Program("rules", "pie", f"gcc {PIE} {RELOCS} {RULES}", runs=False, other_profiles=("nopie.yaml",)),
+    Program("rules", "norelocs", f"gcc {NO_PIE} {RULES}", runs=False, other_profiles=("nopie.yaml",)),
+]
+
+
+def build(program: Program, root: Path, bolt: Bolt) -> None:
+    """Compiles and profiles a program under `root`, and records what llvm-bolt says about it."""
+    binary, answers = program.binary(root), program.answers(root)
+    answers.mkdir(parents=True, exist_ok=True)
+    _compile(program, binary)
+    record_survey(bolt, binary, answers)
+
+    fdata, profile = Path(f"{binary}.fdata"), Path(f"{binary}.yaml")
+    if program.runs:
+        fdata.write_text(_instrumented_run(binary, bolt))
+    else:
+        listing = read_listing(answers / f"{program.name}.blocks.yaml")
+        fdata.write_text("".join(f"0 [unknown] 0 1 {function.name} 0 0 1\n" for function in listing.functions))
+    bolt.convert(binary, fdata, profile)
+    Path(f"{binary}.damaged.yaml").write_text(damage(profile.read_text(), seed=program.command))
+    if program.sampled:
+        samples = Path(f"{binary}.sample.fdata")
+        samples.write_text("".join(_samples(fdata.read_text())))
+        bolt.convert(binary, samples, samples.with_suffix(".yaml"))
+    if program.other_names:
+        Path(f"{binary}.names.yaml").write_text(with_empty_entries(profile.read_text(), program.other_names))
+
+    for name in program.profiles:
+        program.verdicts(root, name).write_text(bolt.verdicts(binary, binary.parent / name).to_json())
+
+
+def _compile(program: Program, binary: Path) -> None:
+    words = program.command.split()
+    with tempfile.TemporaryDirectory() as scratch:
+        shutil.copytree(FIXTURES / program.folder, scratch, dirs_exist_ok=True)
+        # The linker names an assembly file's locals after its object, which must not have a random name.
+        stable = ["-save-temps=obj"] if any(word.endswith(".S") for word in words) else []
+        subprocess.run([*words, *stable, _SMALL, "-o", program.name], cwd=scratch, check=True)
+        shutil.copy(Path(scratch, program.name), binary)
+
+
+def _instrumented_run(binary: Path, bolt: Bolt) -> str:
+    with tempfile.TemporaryDirectory() as scratch:
+        instrumented, counts = Path(scratch, binary.name), Path(scratch, "counts.fdata")
+        bolt.run(binary, "-instrument", f"-instrumentation-file={counts}", "-o", instrumented)
+        runner = instrumented
+        if binary.suffix == ".so":  # the library holds main
+            runner = Path(scratch, "runner")
+            shutil.copy(binary, Path(scratch, "plain.so"))
+            subprocess.run(["gcc", "-L.", "-l:plain.so", "-o", runner.name], cwd=scratch, check=True)
+            os.replace(instrumented, Path(scratch, "plain.so"))
+        subprocess.run([runner], env={"LD_LIBRARY_PATH": scratch}, check=True, capture_output=True)
+        return counts.read_text()
+
+
+def _samples(fdata: str) -> Iterator[str]:
+    """Stands in for `perf record` without branch records: a sample for about every tenth branch to a place."""
+    arrivals: dict[tuple[str, str], int] = {}
+    for record in fdata.splitlines():
+        *_, kind, name, offset, _, count = record.split()
+        if kind != "0":
+            arrivals[name, offset] = arrivals.get((name, offset), 0) + int(count)
+    yield "no_lbr cycles\n"
+    for (name, offset), total in arrivals.items():
+        yield f"1 {name} {offset} {total // 10 + 1}\n"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folders", nargs="*", metavar="FOLDER", help="default: all")
+    folders = {program.folder for program in PROGRAMS}
+    wanted = set(parser.parse_args().folders) or folders
+    if not wanted <= folders:
+        parser.error("the folders are " + ", ".join(sorted(folders)))
+    for program in PROGRAMS:
+        if program.folder in wanted:
+            build(program, FIXTURES, Bolt())
+            print(f"fixtures/{program.folder}/{program.name}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
