@@ -143,7 +143,7 @@ def _instrumented_run(binary: Path, bolt: Bolt) -> str:
             subprocess.run(["gcc", "-L.", "-l:plain.so", "-o", runner.name], cwd=scratch, check=True)
             os.replace(instrumented, Path(scratch, "plain.so"))
         subprocess.run([runner], env={"LD_LIBRARY_PATH": scratch}, check=True, capture_output=True)
-        return counts.read_text()
+        return "".join(sorted(counts.read_text().splitlines(keepends=True)))  # its order varies from run to run
 
 
 def _samples(fdata: str) -> Iterator[str]:
