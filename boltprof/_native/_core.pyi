@@ -27,4 +27,19 @@ def sum_ranges(values: memoryview, bounds: memoryview, /) -> memoryview:
 
 # binding/x86.c
 
+def x86_decode(
+    code: bytes, /
+) -> list[tuple[int, int, int, int, int, bool, int, tuple[tuple[int, bool, int, int], ...]]]:
+    """Sweeps `code` up to its end or to the first bytes that are no instruction.
+
+    An instruction is (offset, size, opcode, flow, relative, pc_relative, memory, operands), and an operand is
+    (value, is_register, position, width), as in `core/isa/instruction.h`.
+    """
+
+def x86_opcode(opcode: int, /) -> tuple[str, str]:
+    """LLVM's name and mnemonic."""
+
+def x86_writes(code: bytes, register: int, /) -> bool:
+    """Whether an instruction of `code` writes to a register that overlaps `register`."""
+
 # binding/code.c

@@ -31,5 +31,6 @@ void bp_free_object(PyObject *self);
 bool bp_add_column(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_sums(PyObject *module);
+bool bp_add_x86(PyObject *module);
 
 #endif

@@ -29,6 +29,7 @@ static bool (*const parts[])(PyObject *) = {
     bp_add_column,
     bp_add_id_map,
     bp_add_sums,
+    bp_add_x86,
 };
 
 PyMODINIT_FUNC PyInit__core(void) {

@@ -1,0 +1,1 @@
+"""Generates the decoders' tables in `boltprof/_native/generated/` by asking LLVM's MC layer."""
