@@ -6,6 +6,7 @@
 #include <Python.h>
 
 #include "core/base.h"
+#include "core/elf/functions.h"
 
 /* Raises MemoryError or Damaged, and returns NULL. */
 PyObject *bp_raise(const bp_error *error);
@@ -22,6 +23,9 @@ PyObject *bp_take_column(void *items_field, size_t *count, size_t *capacity, con
 /* Borrows an aligned, contiguous buffer of `item_size`-byte items. The caller releases `view`. */
 bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view);
 
+/* The table inside a `Functions` object, valid while that lives. Raises TypeError for any other object. */
+const bp_function_table *bp_function_table_of(PyObject *object);
+
 /* Creates a type and adds it to the module under its short name. The module keeps it alive. */
 PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec);
 
@@ -29,6 +33,7 @@ PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec);
 void bp_free_object(PyObject *self);
 
 bool bp_add_column(PyObject *module);
+bool bp_add_functions(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_sums(PyObject *module);
 bool bp_add_x86(PyObject *module);

@@ -3,6 +3,7 @@
 #define BP_FUNCTIONS_H
 
 #include "core/elf/image.h"
+#include "core/elf/names.h"
 
 enum {
     BP_FUNCTION_PLT = 1,         /* a `target@PLT` stub */
@@ -25,14 +26,27 @@ typedef struct {
     uint64_t address, size;
 } bp_extent;
 
-typedef struct bp_symbols bp_symbols;
+typedef struct {
+    uint64_t address;
+    uint32_t size;
+    uint32_t outer; /* the object that holds this one's start, or BP_NONE */
+} bp_object;
 
 typedef struct {
     bp_image image;
     BP_VECTOR(bp_function) functions; /* by address; a position here is a "function index" everywhere */
     bp_u64_vector symbol_entries;     /* sorted addresses of the secondary entry points that symbols make */
-    bp_symbols *symbols;              /* names, and the symbols by address */
+    BP_VECTOR(bp_object) objects;     /* by address: every place with a symbol, except where a function starts */
+    bp_names names;
+    bp_u32_vector repeated_globals; /* texts in `names` that two different global symbols bear */
 } bp_function_table;
+
+/* Fills a table that is all zeros but for its image. Deinit it after a failure too; that frees the image as well. */
+bool bp_function_table_build(bp_function_table *table, bp_error *error);
+void bp_function_table_deinit(bp_function_table *table);
+
+/* The function that starts at `address` or has a symbol's entry point there, or BP_NONE. */
+uint32_t bp_function_entered_at(const bp_function_table *table, uint64_t address);
 
 /* The last function that starts at or before `address`, or BP_NONE. It may end before `address`. */
 uint32_t bp_function_before(const bp_function_table *table, uint64_t address);
@@ -41,7 +55,7 @@ uint32_t bp_function_before(const bp_function_table *table, uint64_t address);
 uint32_t bp_function_containing(const bp_function_table *table, uint64_t address);
 
 /* The innermost named object, of any type, that holds `address` or starts there with size 0. As in BOLT, the
- * first sized symbol at an address gives the size. */
+ * largest symbol at an address gives the size. */
 bool bp_object_containing(const bp_function_table *table, uint64_t address, bp_extent *object);
 
 #endif

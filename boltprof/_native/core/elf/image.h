@@ -5,7 +5,8 @@
 #include "core/base.h"
 
 enum { BP_SHF_WRITE = 1, BP_SHF_ALLOC = 2, BP_SHF_EXECINSTR = 4, BP_SHF_TLS = 0x400 };
-enum { BP_SHT_SYMTAB = 2, BP_SHT_RELA = 4, BP_SHT_NOBITS = 8, BP_SHT_DYNSYM = 11, BP_SHT_RELR = 19 };
+enum { BP_SHT_SYMTAB = 2, BP_SHT_RELA = 4, BP_SHT_DYNAMIC = 6, BP_SHT_NOBITS = 8, BP_SHT_DYNSYM = 11 };
+enum { BP_SHT_SYMTAB_SHNDX = 18, BP_SHT_RELR = 19 };
 enum { BP_EM_X86_64 = 62, BP_EM_AARCH64 = 183 };
 
 typedef struct {
@@ -24,6 +25,23 @@ typedef struct {
     bp_u32_vector loaded;           /* the sections that occupy addresses, by address */
 } bp_image;
 
+/* Fill in the first four fields, add every section in order, then index them. `add` copies `header` and its name,
+ * and finds the contents at `offset`. */
+bool bp_image_add_section(bp_image *image, bp_section header, uint64_t offset, bp_error *error);
+bool bp_image_index_sections(bp_image *image, bp_error *error);
+void bp_image_deinit(bp_image *image);
+
+/* The first section of that name or type, or NULL. */
+const bp_section *bp_section_named(const bp_image *image, const char *name);
+const bp_section *bp_section_of_type(const bp_image *image, uint32_t type);
+
+/* The string table that `section` links to. It is known to end in a NUL. */
+bool bp_linked_strings(const bp_image *image, const bp_section *section, bp_bytes *strings, bp_error *error);
+
+static inline uint64_t bp_file_offset(const bp_image *image, const uint8_t *place) {
+    return place ? (uint64_t)(place - image->file.data) : 0;
+}
+
 /* The loaded section that holds `address`, or NULL. */
 const bp_section *bp_section_at(const bp_image *image, uint64_t address);
 
@@ -32,5 +50,25 @@ bp_bytes bp_bytes_at(const bp_image *image, uint64_t address);
 
 /* Takes the file's pages out of the resident set. Long loops call it every few megabytes. Thread-safe. */
 void bp_drop_pages(const bp_image *image);
+
+/* Bounds the resident pages of a reader that jumps about. Linux maps 64 KiB around each fault, so the meter counts
+ * windows of that size, and drops the pages at 12 MiB. Start one as `{.image = image}`; it serves one thread. */
+enum { BP_WINDOW_BITS = 16, BP_WINDOW_LIMIT = 192 };
+
+typedef struct {
+    const bp_image *image;
+    uint32_t windows;
+    bool seen[4096];
+} bp_page_meter;
+
+void bp_meter_drop_pages(bp_page_meter *meter);
+
+static inline void bp_meter_touch(bp_page_meter *meter, const void *place) {
+    bool *seen = &meter->seen[((uintptr_t)place >> BP_WINDOW_BITS) % BP_LENGTH(meter->seen)];
+    if (*seen) return;
+    if (meter->windows == BP_WINDOW_LIMIT) bp_meter_drop_pages(meter);
+    meter->windows++;
+    *seen = true;
+}
 
 #endif

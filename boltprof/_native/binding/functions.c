@@ -1,0 +1,254 @@
+/* A binary's function table. It keeps the file's buffer, because names are read in place. */
+#include "binding/binding.h"
+#include "core/elf/functions.h"
+
+typedef struct {
+    PyObject_HEAD
+    Py_buffer file;
+    bp_function_table table;
+    bp_page_meter meter; /* these two are guarded by the GIL */
+    bp_u8_vector spelling;
+} Functions;
+
+static PyTypeObject *functions_type;
+
+const bp_function_table *bp_function_table_of(PyObject *object) {
+    if (PyObject_TypeCheck(object, functions_type)) return &((Functions *)object)->table;
+    PyErr_SetString(PyExc_TypeError, "expected a native function table");
+    return NULL;
+}
+
+static bool add_sections(bp_image *image, PyObject *sections) {
+    bp_error error;
+    for (Py_ssize_t i = 0; i < PyTuple_Size(sections); i++) {
+        bp_section header = {0};
+        unsigned long long flags, address, offset, size;
+        if (!PyArg_ParseTuple(PyTuple_GetItem(sections, i), "yIKKKKII", &header.name, &header.type, &flags, &address,
+                              &offset, &size, &header.link, &header.info))
+            return false;
+        header.flags = flags, header.address = address, header.size = size;
+        if (!bp_image_add_section(image, header, offset, &error)) return bp_raise(&error);
+    }
+    return bp_image_index_sections(image, &error) || bp_raise(&error);
+}
+
+static PyObject *functions_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"file", "sections", "machine", "fixed_address", "mapped", NULL};
+    PyObject *file, *sections;
+    unsigned short machine;
+    int fixed_address, mapped;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!Hpp", names, &file, &PyTuple_Type, &sections, &machine,
+                                     &fixed_address, &mapped))
+        return NULL;
+    Functions *self = (Functions *)PyType_GenericAlloc(type, 0);
+    if (!self) return NULL;
+    bp_image *image = &self->table.image;
+    self->meter.image = image;
+    bool built = PyObject_GetBuffer(file, &self->file, PyBUF_SIMPLE) == 0;
+    if (built) {
+        *image = (bp_image){.file = {self->file.buf, (size_t)self->file.len}, .mapped = mapped,
+                            .fixed_address = fixed_address, .machine = machine};
+        built = add_sections(image, sections);
+    }
+    if (built) {
+        bp_error error;
+        Py_BEGIN_ALLOW_THREADS
+        built = bp_function_table_build(&self->table, &error);
+        Py_END_ALLOW_THREADS
+        if (!built) bp_raise(&error);
+    }
+    if (!built) Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void functions_dealloc(PyObject *object) {
+    Functions *self = (Functions *)object;
+    bp_function_table_deinit(&self->table);
+    BP_FREE(&self->spelling);
+    PyBuffer_Release(&self->file);
+    bp_free_object(object);
+}
+
+static Py_ssize_t functions_length(PyObject *self) { return (Py_ssize_t)((Functions *)self)->table.functions.count; }
+
+static const bp_function *function_argument(const Functions *self, PyObject *argument) {
+    Py_ssize_t index = PyLong_AsSsize_t(argument);
+    if (index >= 0 && (size_t)index < self->table.functions.count) return &self->table.functions.items[index];
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_IndexError, "no function has that index");
+    return NULL;
+}
+
+/* False with no exception set for a number that is no address: nothing lies there. */
+static bool address_argument(PyObject *argument, uint64_t *address) {
+    *address = PyLong_AsUnsignedLongLong(argument);
+    if (!PyErr_Occurred()) return true;
+    if (PyErr_ExceptionMatches(PyExc_OverflowError)) PyErr_Clear();
+    return false;
+}
+
+static PyObject *none_unless_raised(void) { return PyErr_Occurred() ? NULL : Py_NewRef(Py_None); }
+
+static PyObject *index_or_none(uint32_t index) {
+    return index == BP_NONE ? Py_NewRef(Py_None) : PyLong_FromUnsignedLong(index);
+}
+
+/* Takes over `item`, which may be NULL. On failure it clears the list. */
+static void append_new(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
+#define FIELD_METHOD(field)                                                     \
+    static PyObject *functions_##field(Functions *self, PyObject *index) {      \
+        const bp_function *function = function_argument(self, index);           \
+        return function ? PyLong_FromUnsignedLongLong(function->field) : NULL; \
+    }
+
+FIELD_METHOD(address)
+FIELD_METHOD(size)
+FIELD_METHOD(max_size)
+FIELD_METHOD(fid)
+FIELD_METHOD(flags)
+FIELD_METHOD(lsda)
+
+static PyObject *spell(Functions *self, const bp_name *name, bool with_file) {
+    if (!bp_spell_name(&self->table.names, name, with_file, &self->meter, &self->spelling)) return PyErr_NoMemory();
+    return PyUnicode_DecodeUTF8((char *)self->spelling.items, (Py_ssize_t)self->spelling.count, "surrogateescape");
+}
+
+static PyObject *functions_names(Functions *self, PyObject *index) {
+    const bp_function *function = function_argument(self, index);
+    if (!function) return NULL;
+    PyObject *names = PyList_New(0);
+    bp_own_names walk = {.address = function->address};
+    for (const bp_name *name; names && (name = bp_next_own_name(&self->table.names, &walk));) {
+        append_new(&names, spell(self, name, false));
+        if (names && name->file_number) append_new(&names, spell(self, name, true));
+    }
+    return names;
+}
+
+static PyObject *functions_primary_name(Functions *self, PyObject *index) {
+    const bp_function *function = function_argument(self, index);
+    if (!function) return NULL;
+    return spell(self, bp_next_own_name(&self->table.names, &(bp_own_names){.address = function->address}), false);
+}
+
+static PyObject *functions_stems(Functions *self, PyObject *index) {
+    const bp_function *function = function_argument(self, index);
+    if (!function) return NULL;
+    PyObject *stems = PyList_New(0);
+    bp_own_names walk = {.address = function->address};
+    for (const bp_name *name; stems && (name = bp_next_own_name(&self->table.names, &walk));) {
+        if (name >= self->table.names.all.items + self->table.names.from_symbols) break;
+        const char *stem = bp_text(&self->table.names, name->stem);
+        bp_meter_touch(&self->meter, stem);
+        append_new(&stems, Py_BuildValue("yNN", stem, PyBool_FromLong(name->number != 0), index_or_none(name->file)));
+    }
+    return stems;
+}
+
+static PyObject *functions_find(Functions *self, PyObject *argument) {
+    char *text;
+    Py_ssize_t size;
+    if (PyBytes_AsStringAndSize(argument, &text, &size) < 0) return NULL;
+    const bp_name *name = bp_names_find(&self->table.names, (bp_bytes){(uint8_t *)text, (size_t)size}, &self->meter);
+    if (!name) Py_RETURN_NONE;
+    return Py_BuildValue("NNKN", index_or_none(bp_function_entered_at(&self->table, name->address)),
+                         PyBool_FromLong(name->own), (unsigned long long)name->address, index_or_none(name->file));
+}
+
+static PyObject *functions_containing(Functions *self, PyObject *argument) {
+    uint64_t address;
+    if (!address_argument(argument, &address)) return none_unless_raised();
+    return index_or_none(bp_function_containing(&self->table, address));
+}
+
+static PyObject *functions_object_containing(Functions *self, PyObject *argument) {
+    uint64_t address;
+    bp_extent object;
+    if (!address_argument(argument, &address) || !bp_object_containing(&self->table, address, &object))
+        return none_unless_raised();
+    return Py_BuildValue("KK", (unsigned long long)object.address, (unsigned long long)object.size);
+}
+
+static PyObject *functions_with_flags(Functions *self, PyObject *argument) {
+    unsigned long flags = PyLong_AsUnsignedLong(argument);
+    if (PyErr_Occurred()) return NULL;
+    bp_u32_vector found = {0};
+    for (uint32_t i = 0; i < self->table.functions.count; i++)
+        if ((self->table.functions.items[i].flags & flags) && !BP_PUSH(&found, i)) {
+            BP_FREE(&found);
+            return PyErr_NoMemory();
+        }
+    return BP_TAKE_COLUMN(&found, "I");
+}
+
+static PyObject *functions_symbol_entries(Functions *self, PyObject *Py_UNUSED(nothing)) {
+    PyObject *entries = PyList_New(0);
+    for (size_t i = 0; entries && i < self->table.symbol_entries.count; i++)
+        append_new(&entries, PyLong_FromUnsignedLongLong(self->table.symbol_entries.items[i]));
+    return entries;
+}
+
+static PyObject *functions_repeated_globals(Functions *self, PyObject *Py_UNUSED(nothing)) {
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && i < self->table.repeated_globals.count; i++)
+        append_new(&names, spell(self, &(bp_name){.stem = self->table.repeated_globals.items[i]}, false));
+    return names;
+}
+
+static PyObject *functions_file_count(Functions *self, PyObject *Py_UNUSED(nothing)) {
+    return PyLong_FromSize_t(self->table.names.files.count);
+}
+
+static PyObject *functions_bytes_held(Functions *self, PyObject *Py_UNUSED(nothing)) {
+    const bp_function_table *table = &self->table;
+    const bp_names *names = &table->names;
+    return Py_BuildValue("{snsnsnsnsnsn}",
+                         "functions", (Py_ssize_t)BP_BYTES_HELD(&table->functions),
+                         "entry points", (Py_ssize_t)BP_BYTES_HELD(&table->symbol_entries),
+                         "objects", (Py_ssize_t)BP_BYTES_HELD(&table->objects),
+                         "names", (Py_ssize_t)(BP_BYTES_HELD(&names->all) + BP_BYTES_HELD(&names->files)),
+                         "name index", (Py_ssize_t)(names->index.capacity * sizeof *names->index.slots),
+                         "made names", (Py_ssize_t)BP_BYTES_HELD(&names->made));
+}
+
+static PyObject *functions_drop_pages(Functions *self, PyObject *Py_UNUSED(nothing)) {
+    bp_meter_drop_pages(&self->meter);
+    Py_RETURN_NONE;
+}
+
+#define METHOD(name, convention) {#name, (PyCFunction)(void (*)(void))functions_##name, convention, NULL}
+
+bool bp_add_functions(PyObject *module) {
+    static PyMethodDef methods[] = {
+        METHOD(address, METH_O),
+        METHOD(size, METH_O),
+        METHOD(max_size, METH_O),
+        METHOD(fid, METH_O),
+        METHOD(flags, METH_O),
+        METHOD(lsda, METH_O),
+        METHOD(names, METH_O),
+        METHOD(primary_name, METH_O),
+        METHOD(stems, METH_O),
+        METHOD(find, METH_O),
+        METHOD(containing, METH_O),
+        METHOD(object_containing, METH_O),
+        METHOD(with_flags, METH_O),
+        METHOD(symbol_entries, METH_NOARGS),
+        METHOD(repeated_globals, METH_NOARGS),
+        METHOD(file_count, METH_NOARGS),
+        METHOD(bytes_held, METH_NOARGS),
+        METHOD(drop_pages, METH_NOARGS),
+        {NULL, NULL, 0, NULL},
+    };
+    static PyType_Slot slots[] = {{Py_tp_new, functions_new}, {Py_tp_dealloc, functions_dealloc},
+                                  {Py_sq_length, functions_length}, {Py_tp_methods, methods}, {0, NULL}};
+    static PyType_Spec spec = {"boltprof._native._core.Functions", sizeof(Functions), 0, Py_TPFLAGS_DEFAULT, slots};
+    return (functions_type = bp_add_type(module, &spec)) && PyModule_AddIntMacro(module, BP_FUNCTION_PLT) == 0 &&
+           PyModule_AddIntMacro(module, BP_FUNCTION_PSEUDO) == 0 &&
+           PyModule_AddIntMacro(module, BP_FUNCTION_HOLDS_OBJECT) == 0 &&
+           PyModule_AddIntMacro(module, BP_FUNCTION_OVERLAPS) == 0 &&
+           PyModule_AddIntMacro(module, BP_FUNCTION_DOTTED_NAME) == 0;
+}

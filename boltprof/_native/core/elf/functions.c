@@ -1,0 +1,46 @@
+/* Look-ups in a finished table. discovery.c builds it. */
+#include "core/elf/functions.h"
+
+#include "core/elf/by_address.h"
+
+void bp_function_table_deinit(bp_function_table *table) {
+    BP_FREE(&table->functions);
+    BP_FREE(&table->symbol_entries);
+    BP_FREE(&table->objects);
+    BP_FREE(&table->repeated_globals);
+    bp_names_deinit(&table->names);
+    bp_image_deinit(&table->image);
+}
+
+uint32_t bp_function_before(const bp_function_table *table, uint64_t address) {
+    size_t after = BP_COUNT_UP_TO(&table->functions, address);
+    return after ? (uint32_t)(after - 1) : BP_NONE;
+}
+
+uint32_t bp_function_containing(const bp_function_table *table, uint64_t address) {
+    uint32_t index = bp_function_before(table, address);
+    if (index == BP_NONE) return BP_NONE;
+    const bp_function *function = &table->functions.items[index];
+    return address - function->address < function->size ? index : BP_NONE;
+}
+
+uint32_t bp_function_entered_at(const bp_function_table *table, uint64_t address) {
+    uint32_t index = bp_function_before(table, address);
+    if (index == BP_NONE || table->functions.items[index].address == address) return index;
+    size_t after = BP_COUNT_UP_TO(&table->symbol_entries, address);
+    return after && table->symbol_entries.items[after - 1] == address ? index : BP_NONE;
+}
+
+bool bp_object_containing(const bp_function_table *table, uint64_t address, bp_extent *object) {
+    size_t after = BP_COUNT_UP_TO(&table->objects, address);
+    const bp_object *inner = after ? &table->objects.items[after - 1] : NULL;
+    while (inner && address != inner->address && address - inner->address >= inner->size)
+        inner = inner->outer == BP_NONE ? NULL : &table->objects.items[inner->outer];
+
+    uint32_t index = bp_function_containing(table, address);
+    const bp_function *function = index == BP_NONE ? NULL : &table->functions.items[index];
+    if (function && (!inner || inner->address <= function->address))
+        *object = (bp_extent){function->address, function->size};
+    else if (inner) *object = (bp_extent){inner->address, inner->size};
+    return function || inner;
+}
