@@ -1,19 +1,65 @@
 """Match LLVM BOLT profiles to ELF binaries. The names exported here are the whole public API."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
 from boltprof.errors import BoltprofError, InputError
-from boltprof.id_map import IdMap
-from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
 from boltprof.version import __version__
 
+# The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
+_HOMES = {
+    "boltprof.binary": ("Binary", "Function", "open_binary"),
+    "boltprof.id_map": ("IdMap",),
+    "boltprof.loading": ("load_profile",),
+    "boltprof.matching": ("match",),
+    "boltprof.matching.counts": ("MatchedBlock", "MatchedCall", "MatchedEdge"),
+    "boltprof.matching.result": ("Match", "MatchedFunction"),
+    "boltprof.matching.summary": ("Summary",),
+    "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
+}
+
+if TYPE_CHECKING:
+    from boltprof.binary import Binary, Function, open_binary
+    from boltprof.id_map import IdMap
+    from boltprof.loading import load_profile
+    from boltprof.matching import match
+    from boltprof.matching.counts import MatchedBlock, MatchedCall, MatchedEdge
+    from boltprof.matching.result import Match, MatchedFunction
+    from boltprof.matching.summary import Summary
+    from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
+else:
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                value = globals()[name] = getattr(_import_module(module), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)
+
+
 __all__ = [
+    "Binary",
     "BoltprofError",
     "Entry",
     "EntryBlock",
     "EntryCall",
     "EntryEdge",
+    "Function",
     "Header",
     "IdMap",
     "InputError",
+    "Match",
+    "MatchedBlock",
+    "MatchedCall",
+    "MatchedEdge",
+    "MatchedFunction",
     "Profile",
+    "Summary",
     "__version__",
+    "load_profile",
+    "match",
+    "open_binary",
 ]

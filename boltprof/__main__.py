@@ -1,0 +1,5 @@
+import sys
+
+from boltprof.cli import main
+
+sys.exit(main())

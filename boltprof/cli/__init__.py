@@ -1,0 +1,43 @@
+"""The `boltprof` command. Each subcommand is a module with `add_parser`, and imports its work only when it runs."""
+
+import argparse
+from collections.abc import Sequence
+
+from boltprof.cli import match, output
+from boltprof.errors import BoltprofError
+from boltprof.version import __version__
+
+_COMMANDS = (match,)
+_BAD_INPUT = 2
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status. For usage errors and --help, argparse exits by itself."""
+    try:
+        options = build_parser().parse_args(arguments)
+        status: int = options.run(options)
+    except BoltprofError as error:
+        output.note(f"error: {error}")
+        return _BAD_INPUT
+    except MemoryError:
+        output.note("error: out of memory")
+        return _BAD_INPUT
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    finally:
+        output.finish()
+    return status
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="boltprof",
+        description="Match LLVM BOLT profiles to the functions, blocks and call sites of an ELF binary.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"boltprof {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(commands)
+    return parser

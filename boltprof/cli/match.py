@@ -1,0 +1,84 @@
+"""`boltprof match`: the report and the gate."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from typing import TYPE_CHECKING
+
+from boltprof.cli import output
+from boltprof.reports.wording import percent
+
+if TYPE_CHECKING:
+    from decimal import Decimal
+
+    from boltprof.matching.summary import Summary
+
+_GATE_FAILED = 1
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "match",
+        help="tell how much of a profile still fits a binary",
+        description="Give llvm-bolt 22's verdict on each entry of a profile, and the share that is usable.",
+        epilog="exit status: 0 done, 1 below --fail-under, 2 bad input or usage",
+        allow_abbrev=False,
+    )
+    parser.add_argument("profile", metavar="PROFILE", help="a BOLT profile in YAML")
+    parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
+    parser.add_argument("--top", type=_count, default=10, metavar="N", help="list N problems (default: %(default)s)")
+    parser.add_argument(
+        "--fail-under", type=_percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
+    )
+    parser.add_argument("--json", action="store_true", help="print every entry's verdict as JSON, not the report")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from boltprof.cli.progress import DelayedProgress
+    from boltprof.matching import match
+
+    with DelayedProgress("Reading", "Checking functions") as progress:
+        result = match(options.profile, options.binary, progress=progress)
+    for warning in result.warnings:
+        output.note(f"warning: {warning}")
+
+    if options.json:
+        from boltprof.reports import json
+
+        output.write(json.render(result))
+    else:
+        from boltprof.reports import text
+
+        output.show(text.render(result, options.top, output.width()))
+
+    if options.fail_under is not None and (shortfall := _shortfall(result.summary, options.fail_under)):
+        output.note(shortfall)
+        return _GATE_FAILED
+    return 0
+
+
+def _shortfall(summary: Summary, threshold: Decimal) -> str | None:
+    """Why the gate fails, or None. It compares in whole numbers, so nothing is rounded."""
+    if not summary.weight:
+        return f"the profile has no weight, so it fails --fail-under {threshold:f}"
+    numerator, denominator = threshold.as_integer_ratio()
+    if summary.usable_weight * 100 * denominator >= numerator * summary.weight:
+        return None
+    return f"{percent(summary.usable_weight, summary.weight)} usable is below --fail-under {threshold:f}"
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
+    return int(text)
+
+
+def _percentage(text: str) -> Decimal:
+    from decimal import Decimal
+
+    number = text.removesuffix("%")
+    if not re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", number) or Decimal(number) > 100:
+        raise argparse.ArgumentTypeError(f"expected a percentage from 0 to 100, such as 97.5, not {text!r}")
+    return Decimal(number)

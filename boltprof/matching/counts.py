@@ -1,0 +1,195 @@
+"""Attaches one function's counts to its blocks, edges and call sites, and derives block counts as llvm-bolt does."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from boltprof.binary import Binary, Function
+from boltprof.binary.cfg import Cfg, Site, SiteKind
+from boltprof.matching.verdicts import Verdicts
+from boltprof.profile import Entry, EntryBlock, EntryCall, Header
+
+_DIRECT = frozenset({SiteKind.CALL, SiteKind.TAIL_CALL, SiteKind.CONDITIONAL_TAIL_CALL})
+_SAMPLE_SCALE = 1000
+
+
+class MatchedEdge(NamedTuple):
+    """An edge of the function's CFG."""
+
+    target: int  # the address of the block that it leads to
+    taken_count: int
+    mispredicted: int
+
+
+class MatchedCall(NamedTuple):
+    """A call instruction. An indirect one gives a MatchedCall for each of its records."""
+
+    address: int
+    callee: Function | None  # None when neither the profile nor the instruction names one
+    entry_point: int  # 0 for the callee's main entry, 1 and up for secondary ones
+    call_count: int
+    mispredicted: int
+
+
+class MatchedBlock(NamedTuple):
+    """A block of the function, with the counts that landed on it."""
+
+    bid: int  # its number in the profile
+    address: int
+    size: int
+    exec_count: int
+    edges: tuple[MatchedEdge, ...]
+    calls: tuple[MatchedCall, ...]
+
+
+class Counts(NamedTuple):
+    exec_count: int | None
+    blocks: tuple[MatchedBlock, ...]
+
+
+def attach(verdicts: Verdicts, binary: Binary, entry: int) -> Counts:
+    """The counts of the function that an entry was matched to, from every entry that goes there."""
+    function = verdicts.function(entry)
+    if function is None:
+        return Counts(None, ())
+    profile = verdicts.pairing.profile
+    entries = [profile[index] for index in verdicts.applied_with(entry)]
+    cfg = verdicts.pairing.code.cfg(function)
+    if cfg is None:
+        return Counts(entries[-1].exec_count, ())
+
+    sheet = _CountSheet(cfg, profile.header)
+    for applied in entries:
+        sheet.add(applied)
+    # llvm-bolt revises the counts of simple functions only.
+    if verdicts.verdict[entry] == "stale":
+        sheet.clear()
+    elif verdicts.verdict[entry] == "valid" and "lbr" in profile.header.flags:
+        sheet.derive_block_counts()
+    return Counts(sheet.exec_count, _blocks(sheet, verdicts, binary))
+
+
+class _CountSheet:
+    """A CFG's counts while records are added. A record that does not fit is passed over."""
+
+    def __init__(self, cfg: Cfg, header: Header) -> None:
+        self.cfg = cfg
+        self.header = header
+        self.order = cfg.order(header.dfs_order)
+        self.successors = [list(cfg.successors(block)) for block in range(len(cfg))]
+        self.sites = [{site.offset: site for site in cfg.sites(block)} for block in range(len(cfg))]
+        self.exec_count = 0
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget all but the function's own count."""
+        self.block_counts = [0] * len(self.cfg)
+        self.taken = [[0] * len(targets) for targets in self.successors]
+        self.mispredicted = [[0] * len(targets) for targets in self.successors]
+        self.calls: dict[int, list[EntryCall]] = {}  # by the site's offset
+
+    def add(self, entry: Entry) -> None:
+        records = [(self.order[record.bid], record) for record in entry.blocks if record.bid < len(self.order)]
+        if "sample" in self.header.flags:
+            self.exec_count = 0
+            for block, record in records:
+                self.block_counts[block] = record.events * _SAMPLE_SCALE // self._sample_divisor(block)
+                if self.cfg.is_entry(block):
+                    self.exec_count += self.block_counts[block]
+        else:
+            self.exec_count = entry.exec_count
+            for block, record in records:
+                self.block_counts[block] = record.exec_count
+                self._add_calls(block, record)
+                self._add_edges(block, record)
+
+    def _sample_divisor(self, block: int) -> int:
+        """Samples gather in proportion to a block's length, or to its branches; this takes that out."""
+        events = self.header.events
+        if ("cycles" in events or "instructions" in events) and self.cfg.instruction_count(block):
+            return self.cfg.instruction_count(block)
+        if "branches" in events:
+            return 1 + sum(site.kind != SiteKind.INDIRECT_JUMP for site in self.sites[block].values())
+        return 1
+
+    def _add_calls(self, block: int, record: EntryBlock) -> None:
+        for call in record.calls:
+            site = self.sites[block].get(self.cfg.offset(block) + call.offset)
+            # A direct call keeps its first record; those of an indirect call pile up.
+            if site is not None and not (site.kind in _DIRECT and site.offset in self.calls):
+                self.calls.setdefault(site.offset, []).append(call)
+
+    def _add_edges(self, block: int, record: EntryBlock) -> None:
+        for edge in record.edges:
+            if edge.bid < len(self.order):
+                for source, position in self._route(block, self.order[edge.bid]):
+                    self.taken[source][position] += edge.taken_count
+                    self.mispredicted[source][position] += edge.mispredicted
+
+    def _route(self, source: int, target: int) -> list[tuple[int, int]]:
+        """The edges, as (block, position among its successors), that a record stands for."""
+        targets = self.successors[source]
+        if target in targets:
+            return [(source, targets.index(target))]
+        # A record may skip a fall-through block that leads only to the target.
+        if len(targets) == 2 and self.successors[targets[1]] == [target]:
+            return [(source, targets.index(targets[1])), (targets[1], 0)]
+        return []
+
+    def derive_block_counts(self) -> None:
+        """A block runs as often as it is entered, and at least as often as any edge or direct call leaves it."""
+        cfg, counts = self.cfg, self.block_counts
+        for block in range(len(cfg)):
+            if not cfg.is_entry(block) and not cfg.is_landing_pad(block):
+                counts[block] = 0
+        edges = [
+            (source, target, taken)
+            for source, targets in enumerate(self.successors)
+            for target, taken in zip(targets, self.taken[source], strict=True)
+        ]
+        for _, target, taken in edges:
+            # The first block's own count already includes the jumps back to it.
+            if target != 0:
+                counts[target] += taken
+        for source, target, taken in edges:
+            counts[source], counts[target] = max(counts[source], taken), max(counts[target], taken)
+        for block, sites in enumerate(self.sites):
+            for offset, site in sites.items():
+                if site.kind in _DIRECT and offset in self.calls:
+                    counts[block] = max(counts[block], self.calls[offset][0].call_count)
+
+
+def _blocks(sheet: _CountSheet, verdicts: Verdicts, binary: Binary) -> tuple[MatchedBlock, ...]:
+    cfg = sheet.cfg
+    bids = {block: bid for bid, block in enumerate(sheet.order)}
+    blocks = []
+    for block in range(len(cfg)):
+        edges = zip(sheet.successors[block], sheet.taken[block], sheet.mispredicted[block], strict=True)
+        calls = [
+            _call(cfg, site, record, verdicts, binary)
+            for site in sheet.sites[block].values()
+            for record in sheet.calls.get(site.offset) or ([] if site.kind == SiteKind.INDIRECT_JUMP else [None])
+        ]
+        blocks.append(
+            MatchedBlock(
+                bid=bids[block],
+                address=cfg.address + cfg.offset(block),
+                size=cfg.size(block),
+                exec_count=sheet.block_counts[block],
+                edges=tuple(MatchedEdge(cfg.address + cfg.offset(to), taken, missed) for to, taken, missed in edges),
+                calls=tuple(calls),
+            )
+        )
+    return tuple(blocks)
+
+
+def _call(cfg: Cfg, site: Site, record: EntryCall | None, verdicts: Verdicts, binary: Binary) -> MatchedCall:
+    callee_entry = None if record is None else verdicts.pairing.profile._ids.get(record.fid)
+    callee = None if callee_entry is None else verdicts.target[callee_entry]
+    # A callee with no entry of its own, such as a PLT stub, is still named by a direct call's instruction.
+    if callee is None and site.kind in _DIRECT and site.target is not None:
+        callee = binary._functions.containing(site.target)
+    function = None if callee is None else binary._function(callee)
+    if record is None:
+        return MatchedCall(cfg.address + site.offset, function, 0, 0, 0)
+    return MatchedCall(cfg.address + site.offset, function, record.entry_point, record.call_count, record.mispredicted)

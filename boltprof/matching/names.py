@@ -1,0 +1,93 @@
+"""What names alone settle, before any code is read: links, LTO groups and lite mode's choice of functions."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from boltprof.binary.functions import FunctionTable
+from boltprof.profile import Profile
+
+# In llvm-bolt's order of preference, which overrides their order in a name.
+_LTO_MARKERS = (b".__uniq.", b".lto_priv.", b".constprop.", b".llvm.")
+_LOOKUPS_PER_PAGE_DROP = 4096
+
+
+def lookup_name(name: bytes) -> bytes:
+    """An entry's name without the `(*2)` that older releases add to a function with several names."""
+    return name.partition(b"(*")[0]
+
+
+def common_name(name: bytes) -> bytes | None:
+    """The part of a name that link-time optimisation keeps from build to build: `foo.llvm.` of `foo.llvm.123`."""
+    for marker in _LTO_MARKERS:
+        stem, found, _ = name.partition(marker)
+        if found:
+            return stem + marker
+    return None
+
+
+class LtoGroup(NamedTuple):
+    """The entries, in file order, and the functions, by address, that share one common name."""
+
+    entries: list[int]
+    functions: list[int]
+
+
+class Links:
+    """Where each entry's name leads in the binary."""
+
+    __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols")
+
+    def __init__(self, profile: Profile, table: FunctionTable) -> None:
+        self.function_of: list[int | None] = []
+        """By entry: the function that its name leads to."""
+        self.holder_of: dict[int, int] = {}
+        """By function: the first entry that leads to it. Later ones lose their link."""
+        self.named: set[int] = set()
+        """Functions with an entry under a name of their own, as opposed to a label's or an entry point's."""
+        self.lto_groups: dict[bytes, LtoGroup] = {}
+        self.needs_file_symbols = False
+        """Whether an entry is named `name/FILE/N` although the binary has no FILE symbols."""
+
+        lacks_file_symbols = not table.has_file_symbols
+        for entry in range(len(profile)):
+            name = lookup_name(profile._raw_name(entry))
+            link = table.find(name)
+            if link is None:
+                self.function_of.append(None)
+            else:
+                function = link.function
+                self.function_of.append(function)
+                self.holder_of.setdefault(function, entry)
+                if link.own_name:
+                    self.named.add(function)
+            if ord(".") in name and (common := common_name(name)):
+                self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
+            if lacks_file_symbols and name.count(b"/") == 2 and not name.startswith(b"/"):
+                self.needs_file_symbols = True
+            if entry % _LOOKUPS_PER_PAGE_DROP == _LOOKUPS_PER_PAGE_DROP - 1:
+                table.drop_pages()
+        if self.lto_groups:
+            self._add_lto_functions(table)
+        table.drop_pages()
+
+    def _add_lto_functions(self, table: FunctionTable) -> None:
+        for function in sorted(table.dotted()):
+            for common in {common_name(name.encode("utf-8", "surrogateescape")) for name in table.names(function)}:
+                if common is not None and common in self.lto_groups:
+                    self.lto_groups[common].functions.append(function)
+
+
+def select_lite(links: Links, table: FunctionTable) -> bytes:
+    """A byte per function: whether llvm-bolt's lite mode, its default, builds a CFG for it."""
+    selected = bytearray(len(table))
+    for function in links.named:
+        selected[function] = True
+    for group in links.lto_groups.values():
+        for function in group.functions:
+            selected[function] = True
+    # A fragment follows its parents. An orphan, at which llvm-bolt stops, is left to stand for itself.
+    for fragment, parents in sorted(table.fragment_parents.items()):
+        if parents:
+            selected[fragment] = all(selected[parent] for parent in parents)
+    return bytes(selected)

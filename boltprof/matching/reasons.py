@@ -1,0 +1,103 @@
+"""Says, in words that a person can act on, why an entry got its verdict."""
+
+from __future__ import annotations
+
+from boltprof.binary.code import Examination, Misfit, MisfitKind
+from boltprof.demangling import demangle
+from boltprof.matching.names import common_name, lookup_name
+from boltprof.matching.stages import Pairing
+from boltprof.matching.verdicts import Verdicts
+
+_MISFITS = {
+    MisfitKind.BLOCK: "there is no block {bid}",
+    MisfitKind.CALL_OFFSET: "a call at offset {detail:#x} lies beyond block {bid}",
+    MisfitKind.NOT_A_CALL: "block {bid} has no call at offset {detail:#x}",
+    MisfitKind.EDGE_TARGET: "an edge from block {bid} leads to block {detail}, which does not exist",
+    MisfitKind.NO_EDGE: "block {bid} has no edge to block {detail}",
+}
+
+
+def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
+    """The reasons for one entry, the most telling first. A valid entry normally has none."""
+    pairing = verdicts.pairing
+    partner, target, examination = pairing.function_of[entry], verdicts.target[entry], verdicts.examination[entry]
+    found: list[str] = []
+    if target is not None and target != partner:
+        fid = pairing.profile._columns.entry_fid[entry]
+        found.append(f"duplicate id {fid}: its counts go to {_function_name(pairing, target)}")
+    elif partner is None:
+        found.append(_why_unmatched(pairing, entry))
+    elif examination is not None:
+        if verdicts.fits[entry] is False:
+            found.append(_why_misfit(pairing, entry, examination))
+            if pairing.matched_by[entry] == "lto-name" and pairing.links.function_of[entry] != partner:
+                found.append(f"paired by LTO name with {_function_name(pairing, partner)}")
+        if verdicts.verdict[entry] == "plt":
+            found.append("a PLT stub, which llvm-bolt leaves as it is")
+        elif verdicts.verdict[entry] == "non-simple":
+            found.append(f"not optimized: {examination.obstacle.description}")
+        if verdicts.sharers and len(verdicts.applied_with(entry)) > 1:
+            fid = pairing.profile._columns.entry_fid[entry]
+            found.append(f"duplicate id {fid}: the counts of other entries are added to it")
+    return tuple(found)
+
+
+def stops(pairing: Pairing) -> list[str]:
+    """What would make llvm-bolt stop before it gives any verdict."""
+    found = []
+    if pairing.links.needs_file_symbols:
+        found.append(
+            "the profile names source files, but the binary has no FILE symbols; "
+            "llvm-bolt stops at this unless it is given --allow-stripped"
+        )
+    orphans = [fragment for fragment, parents in pairing.table.fragment_parents.items() if not parents]
+    if orphans:
+        found.append(
+            f"the fragment {_function_name(pairing, min(orphans))}{_and_more(len(orphans))} has no parent function; "
+            "llvm-bolt stops at this, so keep the parent's symbol in the binary"
+        )
+    return found
+
+
+def _why_unmatched(pairing: Pairing, entry: int) -> str:
+    name = lookup_name(pairing.profile._raw_name(entry))
+    function = pairing.links.function_of[entry]
+    if function is None:
+        common = common_name(name)
+        if common is not None and pairing.links.lto_groups[common].functions:
+            return "no such symbol, and its LTO name singles out no function"
+        return "no such symbol"
+    holder = pairing.links.holder_of[function]
+    if holder == entry:
+        return f"its function went to {_entry_name(pairing, pairing.entry_of[function])}: its counts are dropped"
+    if lookup_name(pairing.profile._raw_name(holder)) == name:
+        return "duplicate name: its counts are dropped"
+    return f"folded with {_entry_name(pairing, holder)}: its counts are dropped"
+
+
+def _why_misfit(pairing: Pairing, entry: int, examination: Examination) -> str:
+    columns = pairing.profile._columns
+    nblocks = columns.entry_nblocks[entry]
+    blocks = "1 block" if nblocks == 1 else f"{nblocks} blocks"
+    if nblocks != examination.nblocks:
+        return f"code changed: {blocks}, now {examination.nblocks}"
+    if columns.entry_hash[entry] != examination.hash or examination.misfit is None:
+        return f"code changed: still {blocks}, new hash"
+    return _describe(examination.misfit)
+
+
+def _describe(misfit: Misfit) -> str:
+    first = _MISFITS[misfit.kind].format(bid=misfit.bid, detail=misfit.detail)
+    return f"same hash, but {first}{_and_more(misfit.count)}"
+
+
+def _and_more(count: int) -> str:
+    return f" (and {count - 1} more)" if count > 1 else ""
+
+
+def _entry_name(pairing: Pairing, entry: int) -> str:
+    return demangle(pairing.profile[entry].name)
+
+
+def _function_name(pairing: Pairing, function: int) -> str:
+    return demangle(pairing.table.primary_name(function))

@@ -1,0 +1,1 @@
+"""Presentations of a match, one a file. They return text and print nothing."""

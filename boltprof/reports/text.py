@@ -1,0 +1,114 @@
+"""A match as one screen of text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from boltprof.demangling import demangle
+from boltprof.matching.result import Match, MatchedFunction
+from boltprof.matching.summary import Summary, Tally, known_build_id
+from boltprof.reports.wording import percent, printable, shorten
+
+_VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}
+_GAP = "  "
+_BUILD_ID_DIGITS = 16
+_NARROWEST_NAME = 20
+_NARROWEST_REASON = 30
+
+
+class Span(NamedTuple):
+    """A piece of a line. Only a terminal shows its style."""
+
+    text: str
+    style: str = ""
+
+
+Line = list[Span]
+
+
+def render(match: Match, top: int, width: int) -> list[Line]:
+    """The report, with at most `top` problems, each shortened to a line of `width` columns."""
+    lines = [_headline(match.summary), _build_ids(match), [], *_verdict_table(match.summary)]
+    problems = match._problems() if top else []
+    if problems:
+        shown = [MatchedFunction(match, entry) for entry in problems[:top]]
+        title = f"Heaviest problems ({len(shown):,} of {len(problems):,})"
+        lines += [[], [Span(title, "bold")], *_problem_table(shown, match.summary.weight, width)]
+    return lines
+
+
+def plain(lines: Sequence[Line]) -> str:
+    return "".join("".join(span.text for span in line) + "\n" for line in lines)
+
+
+def _headline(summary: Summary) -> Line:
+    if not summary.weight:
+        lack = "its counts are all zero" if summary.entries else "it has no entries"
+        return [Span("The profile has no usable share", "bold red"), Span(f": {lack}.")]
+    style = "bold green" if summary.usable_weight == summary.weight else "bold"
+    entries = "entry" if summary.entries == 1 else "entries"
+    return [
+        Span(f"{percent(summary.usable_weight, summary.weight)} of the profile is usable", style),
+        Span(f", by weight ({summary.usable_entries:,} of {summary.entries:,} {entries})."),
+    ]
+
+
+def _build_ids(match: Match) -> Line:
+    recorded, actual = known_build_id(match.profile.header.build_id), known_build_id(match.binary.build_id)
+    if recorded is None or actual is None:
+        lacking = "the binary has none" if recorded else "the profile has none" if actual else "neither file has one"
+        return [Span(f"Build ids cannot be compared: {lacking}.")]
+    if recorded == actual:
+        return [Span(f"Build ids agree: {printable(actual[:_BUILD_ID_DIGITS])}.")]
+    if recorded[:_BUILD_ID_DIGITS] != actual[:_BUILD_ID_DIGITS]:
+        recorded, actual = recorded[:_BUILD_ID_DIGITS], actual[:_BUILD_ID_DIGITS]
+    return [Span("Build ids differ", "yellow"), Span(printable(f": profile {recorded}, binary {actual}."))]
+
+
+def _verdict_table(summary: Summary) -> list[Line]:
+    def row(label: Span, tally: Tally, style: str) -> Line:
+        shares = percent(tally.weight, summary.weight), percent(tally.usable_weight, summary.weight)
+        return [label, *(Span(text, style) for text in (f"{tally.entries:,}", f"{tally.weight:,}", *shares))]
+
+    rows = [_heading("Verdict", "Entries", "Weight", "Share", "Usable")]
+    for verdict, tally in summary.verdicts.items():
+        style = "" if tally.entries else "dim"
+        rows.append(row(Span(verdict, style or _VERDICT_STYLES.get(verdict, "")), tally, style))
+    rows.append(row(Span("total", "bold"), Tally(summary.entries, summary.weight, summary.usable_weight), "bold"))
+    return _align(rows, "<>>>>")
+
+
+def _problem_table(problems: Sequence[MatchedFunction], weight: int, width: int) -> list[Line]:
+    rows = [_heading("Share", "Verdict", "Function", "Reason")]
+    for problem in problems:
+        verdict = Span(problem.verdict, _VERDICT_STYLES.get(problem.verdict, ""))
+        name, reason = printable(demangle(problem.name)), printable(problem.reasons[0])
+        rows.append([Span(percent(problem.weight, weight)), verdict, Span(name), Span(reason)])
+
+    shares, verdicts, names, reasons = _widths(rows)
+    room = width - shares - verdicts - 3 * len(_GAP)
+    # When both are long, the reason gets the larger part: a name stays recognisable when it is cut.
+    name_width = max(min(names, max(room - reasons, room * 2 // 5)), _NARROWEST_NAME)
+    reason_width = max(room - min(names, name_width), _NARROWEST_REASON)
+    for row in rows[1:]:
+        row[2:] = Span(shorten(row[2].text, name_width)), Span(shorten(row[3].text, reason_width))
+    return _align(rows, "><<<")
+
+
+def _heading(*titles: str) -> Line:
+    return [Span(title, "dim") for title in titles]
+
+
+def _widths(rows: Sequence[Line]) -> list[int]:
+    return [max(len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
+
+
+def _align(rows: Sequence[Line], sides: str) -> list[Line]:
+    widths = _widths(rows)
+    lines = []
+    for row in rows:
+        cells = zip(row, sides, widths, strict=True)
+        line = [Span(f"{cell.text:{side}{width}}{_GAP}", cell.style) for cell, side, width in cells]
+        lines.append([*line[:-1], Span(line[-1].text.rstrip(), line[-1].style)])
+    return lines

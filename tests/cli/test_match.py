@@ -1,0 +1,131 @@
+import contextlib
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+import boltprof
+import boltprof.matching
+from boltprof.cli import main
+from tests.matching.editing import FIXTURES, Edited
+
+FRESH = ["match", str(FIXTURES / "demo/v1.yaml"), str(FIXTURES / "demo/v1")]
+STALE = ["match", str(FIXTURES / "demo/v1.yaml"), str(FIXTURES / "demo/v2")]
+
+
+def command(*arguments, python=(), **streams):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **streams}
+    return subprocess.run([sys.executable, *python, "-m", "boltprof", *arguments], cwd=FIXTURES.parent, **streams)
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit) as raised:
+        main(["--version"])
+    assert (raised.value.code, capsys.readouterr().out) == (0, f"boltprof {boltprof.__version__}\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (STALE, 0),
+        ([*STALE, "--fail-under", "0"], 0),
+        ([*STALE, "--fail-under", "99.5%"], 1),
+        ([*FRESH, "--fail-under", "100"], 0),
+    ],
+)
+def test_the_gate(capsys, arguments, status):
+    assert main(arguments) == status
+    printed = capsys.readouterr()
+    assert "of the profile is usable" in printed.out
+    assert ("is below --fail-under" in printed.err) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("kept", "lost", "threshold", "status"),
+    [(999, 1, "99.9", 0), (999, 1, "99.90000000000000000000000000001", 1), (2**64 - 2, 1, "100", 1), (0, 0, "0", 1)],
+)
+def test_the_gate_compares_exactly(tmp_path, kept, lost, threshold, status):
+    files = Edited(tmp_path)
+    files.keep("frequency")
+    files["frequency"]["exec"] = kept
+    files.copy("frequency", name="gone", fid=99, exec=lost)
+    assert main(["match", *map(str, files.save()), "--fail-under", threshold]) == status
+
+
+def test_json_stays_whole_when_the_gate_fails(capsys):
+    assert main([*STALE, "--json", "--fail-under", "100"]) == 1
+    assert json.loads(capsys.readouterr().out)["summary"]["usable_percent"] < 100
+
+
+@pytest.mark.parametrize(
+    "option",
+    [f"--fail-under={value}" for value in ("nan", "inf", "-1", "100.01", "", "half")]
+    + [f"--top={value}" for value in ("-1", "1.5", "all")],
+)
+def test_a_bad_value_is_a_usage_error(capsys, option):
+    with pytest.raises(SystemExit) as raised:
+        main([*FRESH, option])
+    assert raised.value.code == 2
+    assert f"argument {option.partition('=')[0]}: expected" in capsys.readouterr().err
+
+
+def test_bad_input_is_one_line_and_status_2(capsys):
+    assert main(["match", "no\x1bwhere.yaml", FRESH[2]]) == 2
+    printed = capsys.readouterr()
+    assert printed.out == ""
+    assert printed.err.startswith(r"boltprof: error: no\x1bwhere.yaml: ") and printed.err.count("\n") == 1
+
+
+def test_ctrl_c_is_quiet(capsys, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(boltprof.matching, "match", interrupt)
+    assert main(FRESH) == 130
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"), [([*STALE, "--json"], 0), ([*STALE, "--fail-under=100"], 1), (["-h"], 0)]
+)
+def test_a_closed_pipe_leaves_the_status_alone(arguments, status):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = command(*arguments, stdout=writer)
+    os.close(writer)
+    assert done.returncode == status
+    assert b"Error" not in done.stderr
+
+
+def test_a_narrow_encoding_escapes_names(tmp_path, monkeypatch):
+    files = Edited(tmp_path)
+    files["main"]["name"] = "né"
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding="ascii"))
+    assert main(["match", *map(str, files.save())]) == 0
+    assert rb"n\xe9" in sys.stdout.buffer.getvalue()
+
+
+def test_a_pipe_gets_plain_text_and_pays_for_no_extras():
+    done = command(*STALE, python=["-X", "importtime"])
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
+    assert "boltprof.reports.text" in imported
+    assert not imported & {"rich", "pydemumble", "sortedcontainers", "ruamel.yaml"}
+    assert b"\x1b" not in done.stdout
+
+
+def test_a_terminal_gets_colour(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    screen, terminal = pty.openpty()
+    command(*STALE, "--top=1", stdout=terminal)
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    os.close(screen)
+    assert b"\x1b[31mstale" in shown
