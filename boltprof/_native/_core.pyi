@@ -25,6 +25,21 @@ def sum_ranges(values: memoryview, bounds: memoryview, /) -> memoryview:
 
 # binding/yaml.c
 
+class YamlScanner:
+    """A scan takes whole lines, and returns why it stopped, the bytes that it consumed and the next line's number."""
+
+    def scan_section(self, text: bytes | memoryview, line: int, is_last: bool, /) -> tuple[int, int, int]: ...
+    def scan_entries(
+        self, text: bytes | memoryview, line: int, is_last: bool, indent: int, /
+    ) -> tuple[int, int, int]: ...
+    def unknown_keys(self) -> list[tuple[str, str, int]]:
+        """The record's name, the key, and the line where they first met."""
+
+    def take_columns(self) -> list[tuple[str, memoryview]]: ...
+
+def yaml_schema() -> list[tuple[str, list[tuple[str, int, bool, int, int, list[str]]]]]:
+    """Each record's name, and each field's key, kind, whether it is required, width, child record and words."""
+
 # binding/functions.c
 
 BP_FUNCTION_PLT: int

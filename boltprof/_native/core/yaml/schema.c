@@ -1,0 +1,118 @@
+#include "core/yaml/schema.h"
+
+#define KEY(text) .key = text, .key_size = sizeof text - 1
+#define REQUIRED(text) KEY(text), .required = true
+#define VALUE(what, bytes, name) .kind = BP_YAML_##what, .width = bytes, .column = name
+#define U8(name) VALUE(NUMBER, 1, name)
+#define U32(name) VALUE(NUMBER, 4, name)
+#define U64(name) VALUE(NUMBER, 8, name)
+#define RECORD(type) .kind = BP_YAML_RECORD, .child = BP_YAML_##type
+#define RECORDS(type, first) .kind = BP_YAML_RECORDS, .child = BP_YAML_##type, .first_column = first
+
+static const bp_yaml_field document[] = {
+    {REQUIRED("header"), RECORD(HEADER)},
+    {REQUIRED("functions"), RECORDS(FUNCTION, NULL)},
+    {KEY("pseudo_probe_desc"), RECORD(DESCRIPTOR)},
+};
+
+static const char *const profile_flags[] = {"lbr", "sample", "memevent", NULL};
+static const char *const hash_functions[] = {"std-hash", "xxh3", NULL};
+
+static const bp_yaml_field header[] = {
+    {REQUIRED("profile-version"), VALUE(VERSION, 4, NULL)},
+    {REQUIRED("binary-name"), VALUE(TEXT, 1, "header_binary_name")},
+    {KEY("binary-build-id"), VALUE(TEXT, 1, "header_build_id")},
+    {REQUIRED("profile-flags"), VALUE(WORDS, 1, "header_flags"), .words = profile_flags},
+    {KEY("profile-origin"), VALUE(TEXT, 1, "header_origin")},
+    {KEY("profile-events"), VALUE(EVENT, 1, "header_events")},
+    {KEY("dfs-order"), VALUE(BOOLEAN, 1, "header_dfs_order"), .default_value = true},
+    {KEY("hash-func"), VALUE(WORD, 1, "header_hash_func"), .words = hash_functions},
+};
+
+static const bp_yaml_field function[] = {
+    {REQUIRED("name"), VALUE(TEXT, 1, "names"), .first_column = "entry_name_start"},
+    {REQUIRED("fid"), U32("entry_fid")},
+    {REQUIRED("hash"), U64("entry_hash")},
+    {REQUIRED("exec"), U64("entry_exec")},
+    {KEY("extern"), U64("entry_extern?")},
+    {REQUIRED("nblocks"), U32("entry_nblocks")},
+    {KEY("blocks"), RECORDS(BLOCK, "entry_first_block")},
+    {KEY("inline_tree"), RECORDS(NODE, "entry_first_node?")},
+    {KEY("guid"), U64("entry_guid?")},
+    {KEY("pseudo_probe_desc_hash"), U64("entry_descriptor_hash?")},
+};
+
+static const bp_yaml_field block[] = {
+    {REQUIRED("bid"), U32("block_id")},
+    {REQUIRED("insns"), U32("block_insns")},
+    {KEY("hash"), U64("block_hash?")},
+    {KEY("exec"), U64("block_exec?")},
+    {KEY("events"), U64("block_events?")},
+    {KEY("calls"), RECORDS(CALL, "block_first_call")},
+    {KEY("succ"), RECORDS(EDGE, "block_first_edge")},
+    {KEY("probes"), RECORDS(PROBE, "block_first_probe?")},
+    {KEY("pseudo_probes"), RECORDS(FLAT_PROBE, "block_first_flat_probe?")},
+};
+
+static const bp_yaml_field edge[] = {
+    {REQUIRED("bid"), U32("edge_target")},
+    {REQUIRED("cnt"), U64("edge_count")},
+    {KEY("mis"), U64("edge_mispredicted?")},
+};
+
+static const bp_yaml_field call[] = {
+    {REQUIRED("off"), U32("call_offset")},
+    {REQUIRED("fid"), U32("call_fid")},
+    {KEY("disc"), U32("call_entry?")},
+    {REQUIRED("cnt"), U64("call_count")},
+    {KEY("mis"), U64("call_mispredicted?")},
+    {KEY("pp"), U32("call_probe?")},
+    {KEY("ppn"), U32("call_probe_node?")},
+    {KEY("ind"), VALUE(BOOLEAN, 1, "call_probe_indirect?")},
+};
+
+static const bp_yaml_field node[] = {
+    {KEY("g"), U32("node_guid_index"), .default_value = UINT32_MAX},
+    {KEY("p"), U32("node_parent_delta?")},
+    {KEY("cs"), U32("node_call_site?")},
+};
+
+static const bp_yaml_field probe[] = {
+    {KEY("blk"), VALUE(NUMBERS, 8, "probe_blocks"), .first_column = "probe_first_block?"},
+    {KEY("ids"), VALUE(NUMBERS, 4, "probe_nodes"), .first_column = "probe_first_node?"},
+    {KEY("blx"), U64("probe_block_mask?")},
+    {KEY("id"), U32("probe_node?")},
+    {KEY("call"), VALUE(NUMBERS, 8, "probe_calls"), .first_column = "probe_first_call?"},
+    {KEY("icall"), VALUE(NUMBERS, 8, "probe_indirect_calls"), .first_column = "probe_first_indirect_call?"},
+};
+
+static const bp_yaml_field flat_probe[] = {
+    {REQUIRED("guid"), U64("flat_probe_guid")},
+    {REQUIRED("id"), U64("flat_probe_id")},
+    {REQUIRED("type"), U8("flat_probe_type")},
+};
+
+static const bp_yaml_field descriptor[] = {
+    {REQUIRED("gs"), VALUE(NUMBERS, 8, "descriptor_guids")},
+    {REQUIRED("gh"), VALUE(NUMBERS, 4, "descriptor_hash_indices")},
+    {REQUIRED("hs"), VALUE(NUMBERS, 8, "descriptor_hashes")},
+};
+
+_Static_assert(BP_LENGTH(function) <= BP_YAML_MAX_FIELDS && BP_LENGTH(block) <= BP_YAML_MAX_FIELDS &&
+                   BP_LENGTH(header) <= BP_YAML_MAX_FIELDS && BP_LENGTH(call) <= BP_YAML_MAX_FIELDS,
+               "raise BP_YAML_MAX_FIELDS");
+
+#define FIELDS(array) .fields = array, .field_count = BP_LENGTH(array)
+
+const bp_yaml_record bp_yaml_schema[] = {
+    [BP_YAML_DOCUMENT] = {"the profile", FIELDS(document)},
+    [BP_YAML_HEADER] = {"the header", FIELDS(header)},
+    [BP_YAML_FUNCTION] = {"a function", FIELDS(function)},
+    [BP_YAML_BLOCK] = {"a block", FIELDS(block)},
+    [BP_YAML_EDGE] = {"a successor", FIELDS(edge)},
+    [BP_YAML_CALL] = {"a call", FIELDS(call)},
+    [BP_YAML_NODE] = {"an inline tree node", FIELDS(node)},
+    [BP_YAML_PROBE] = {"a probe", FIELDS(probe), .keys_column = "probe_keys"},
+    [BP_YAML_FLAT_PROBE] = {"a pseudo probe", FIELDS(flat_probe)},
+    [BP_YAML_DESCRIPTOR] = {"the probe descriptors", FIELDS(descriptor)},
+};

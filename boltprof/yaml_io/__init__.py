@@ -1,0 +1,1 @@
+"""YAML profiles. A C scanner reads what programs write, and ruamel.yaml reads what the scanner declines."""

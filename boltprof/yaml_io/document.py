@@ -1,0 +1,95 @@
+"""A YAML profile while it is being read: what the scanner's driver and the fallback both add to."""
+
+from enum import IntEnum
+from typing import Literal, cast
+
+from boltprof._native._core import YamlScanner
+from boltprof.columns import Columns
+from boltprof.errors import InputError
+from boltprof.profile import Header, Profile
+from boltprof.yaml_io.schema import DOCUMENT, HEADER, Record
+
+MAX_KEY_WARNINGS = 20
+_MAX_SHOWN = 60
+
+
+class Stop(IntEnum):
+    """bp_yaml_stop: why a scan returned."""
+
+    DONE = 0
+    DECLINED = 1
+    NEEDS_MORE = 2
+
+
+def shown(text: str) -> str:
+    """Text from the file, made short and safe for a message."""
+    return repr(text[:_MAX_SHOWN]) + ("..." if len(text) > _MAX_SHOWN else "")
+
+
+class Document:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.scanner = YamlScanner()
+        self.sections: set[str] = set()  # the top-level keys so far
+        self.entry_indent: int | None = None  # of the dashes, while between two items of `functions`
+        self.may_be_cut = False  # nothing has shown that the document is complete
+        self._warnings: list[str] = []
+        self._unknown_keys: dict[tuple[str, str], int] = {}
+
+    def error(self, line: int | None, cause: str, advice: str) -> InputError:
+        return InputError(self.path, cause, advice, line)
+
+    def warn(self, message: str) -> None:
+        self._warnings.append(f"{self.path}: {message}")
+
+    def add_key(self, keys: set[str], key: str, line: int) -> None:
+        if key in keys:
+            raise self.error(line, f"the key {shown(key)} is repeated", "keep one of the two")
+        keys.add(key)
+
+    def require_keys(self, record: Record, keys: set[str], line: int | None) -> None:
+        for field in record.fields.values():
+            if field.required and field.key not in keys:
+                advice = "add it or, if the file was cut short, write the profile again"
+                raise self.error(line, f"{record.name} lacks the required key '{field.key}'", advice)
+
+    def note_unknown_key(self, record_name: str, key: str, line: int) -> None:
+        first_line = self._unknown_keys.get((record_name, key), line)
+        self._unknown_keys[record_name, key] = min(line, first_line)
+
+    def finish(self, last_line: int) -> Profile:
+        self.require_keys(DOCUMENT, self.sections, last_line)
+        if self.may_be_cut:
+            self.warn("the closing '...' is missing, so the file may have been cut short")
+        columns = dict(self.scanner.take_columns())
+        header = _take_header(columns)
+        return Profile(self.path, header, Columns(**columns), (*self._warnings, *self._key_warnings()))
+
+    def _key_warnings(self) -> list[str]:
+        for record_name, key, line in self.scanner.unknown_keys():
+            self.note_unknown_key(record_name, key, line)
+        found = sorted((line, key, record_name) for (record_name, key), line in self._unknown_keys.items())
+        warnings = [
+            f"{self.path}:{line}: the unknown key {shown(key)} in {record_name} is ignored"
+            for line, key, record_name in found[:MAX_KEY_WARNINGS]
+        ]
+        if len(found) > MAX_KEY_WARNINGS:
+            warnings.append(f"{self.path}: more unknown keys are ignored")
+        return warnings
+
+
+def _take_header(columns: dict[str, memoryview]) -> Header:
+    def text(name: str) -> str:
+        return str(columns.pop(name), "utf-8", "surrogateescape")
+
+    flag_bits = columns.pop("header_flags")[0]
+    hash_func = HEADER.fields["hash-func"].words[columns.pop("header_hash_func")[0]]
+    return Header(
+        binary_name=text("header_binary_name"),
+        build_id=text("header_build_id"),
+        flags=tuple(flag for bit, flag in enumerate(HEADER.fields["profile-flags"].words) if flag_bits >> bit & 1),
+        origin=text("header_origin"),
+        events=text("header_events"),
+        dfs_order=bool(columns.pop("header_dfs_order")[0]),
+        hash_func=cast(Literal["xxh3", "std-hash"], hash_func),
+    )

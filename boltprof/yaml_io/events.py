@@ -1,0 +1,107 @@
+"""ruamel.yaml's events for the text from a window's start on, parsed only as far as they are asked for."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.events import AliasEvent
+
+from boltprof.errors import InputError
+from boltprof.lines import LineWindow
+from boltprof.yaml_io.document import Document
+
+_FEED_SIZE = 2048
+_CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_LONE_CR = re.compile(rb"\r(?!\n)")
+_TABS_WITHOUT_CONTENT = re.compile(rb"^ *\t[ \t]*(?=[#\r\n])", re.MULTILINE)  # valid, but the parser refuses them
+
+# Names are bytes, but the parser wants printable UTF-8 and counts some characters as line breaks. So each byte above
+# printable ASCII passes through it as one private-use character.
+_STAND_IN_BASE = 0x10FE00
+_STAND_INS = {byte: _STAND_IN_BASE + byte for byte in range(0x7F, 0x100)}
+_ORIGINALS = {stand_in: 0xDC00 + byte if byte > 0x7F else byte for byte, stand_in in _STAND_INS.items()}
+
+
+def scalar_text(event: Any) -> str:
+    """A scalar's value, in which bytes that are not UTF-8 are surrogate escapes."""
+    text: str = event.value
+    if text.isascii():
+        return text
+    return text.translate(_ORIGINALS).encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
+
+
+class Events:
+    """`context` is made-up text that brings the parser into the state that the lines before the window left."""
+
+    def __init__(self, document: Document, window: LineWindow, context: bytes) -> None:
+        self._document = document
+        self._window = window
+        self._first_line = window.line - context.count(b"\n")
+        self._unread = memoryview(context)
+        self._fed_size = 0  # counted from the window's start
+        self._fed_line = window.line
+        self._events: Iterator[Any] = YAML(typ="safe").parse(self)
+
+    def next(self) -> Any:
+        try:
+            event = next(self._events)
+        except MarkedYAMLError as error:
+            raise self._syntax_error(error) from None
+        if type(event) is AliasEvent:
+            raise self.error(event, "llvm-bolt does not accept aliases", "write the value out in full")
+        return event
+
+    def line(self, event: Any) -> int:
+        return self._line_at(event.start_mark)
+
+    def error(self, event: Any, cause: str, advice: str) -> InputError:
+        return self._document.error(self.line(event), cause, advice)
+
+    def consume_before(self, event: Any) -> None:
+        """Moves the window to the event's line."""
+        self._fed_size -= self._window.advance_to(self.line(event))
+
+    def read(self, size: int) -> bytes:
+        """Called by the parser."""
+        if not self._unread:
+            self._unread = memoryview(self._next_lines())
+        piece, self._unread = self._unread[:size], self._unread[size:]
+        return bytes(piece)
+
+    def _next_lines(self) -> bytes:
+        window = self._window
+        text = window.peek(self._fed_size, _FEED_SIZE)
+        if _LONE_CR.search(text):  # a line break too; the window must count lines as the parser does
+            text = _LONE_CR.sub(b"\n", text)
+            start = window.start + self._fed_size
+            window.buffer[start : start + len(text)] = text
+        if control := _CONTROL.search(text):
+            text = text[: text.rfind(b"\n", 0, control.start()) + 1]
+            if not text:
+                cause = f"the control character {control[0][0]:#04x} cannot be part of a profile"
+                raise self._document.error(self._fed_line, cause, "the file is damaged: write or copy it again")
+        self._fed_size += len(text)
+        self._fed_line += text.count(b"\n")
+        if b"\t" in text:
+            text = _TABS_WITHOUT_CONTENT.sub(b"", text)
+        return text if text.isascii() and b"\x7f" not in text else text.decode("latin-1").translate(_STAND_INS).encode()
+
+    def _line_at(self, mark: Any) -> int:
+        return max(min(self._first_line + int(mark.line), self._fed_line - 1), 1)
+
+    def _syntax_error(self, error: Any) -> InputError:
+        line = self._line_at(error.problem_mark)
+        cause = f"not valid YAML: {error.problem}"
+        if error.context and error.context_mark and "block" not in error.context:
+            cause += f" {error.context}"
+            opened = self._line_at(error.context_mark)
+            # A quote, a key or a bracket that is left open is only noticed further down.
+            if "simple key" in error.context or "quoted" in error.context or line == opened + 1:
+                line = opened
+            elif opened != line:
+                cause += f" that starts on line {opened}"
+        if self._first_line + error.problem_mark.line >= self._fed_line:
+            return self._document.error(line, cause, "the file seems to be cut short: write or copy it again")
+        return self._document.error(line, cause, "check the indentation, quotes and brackets there, and use no tabs")

@@ -1,0 +1,45 @@
+"""The C core's table of BOLT's YAML schema, as Python values."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+from boltprof._native._core import yaml_schema
+
+
+class Kind(IntEnum):
+    """bp_yaml_kind."""
+
+    NUMBER = 0
+    VERSION = 1
+    BOOLEAN = 2
+    WORD = 3
+    WORDS = 4
+    RECORD = 5
+    TEXT = 6
+    EVENT = 7
+    NUMBERS = 8
+    RECORDS = 9
+
+
+class Field(NamedTuple):
+    key: str
+    kind: Kind
+    required: bool
+    width: int  # of a number, in bytes
+    child: int  # the position in RECORDS of what a RECORD or RECORDS field holds
+    words: list[str]
+
+
+class Record(NamedTuple):
+    name: str  # as messages call it: "a block"
+    fields: dict[str, Field]
+
+
+def _field(key: str, kind: int, required: bool, width: int, child: int, words: list[str]) -> Field:
+    return Field(key, Kind(kind), required, width, child, words)
+
+
+RECORDS = [Record(name, {field[0]: _field(*field) for field in fields}) for name, fields in yaml_schema()]
+DOCUMENT = RECORDS[0]
+HEADER = RECORDS[DOCUMENT.fields["header"].child]
+FUNCTION = RECORDS[DOCUMENT.fields["functions"].child]
