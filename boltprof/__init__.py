@@ -9,7 +9,7 @@ from boltprof.version import __version__
 
 # The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
 _HOMES = {
-    "boltprof.binary": ("Binary", "Function", "open_binary"),
+    "boltprof.binary": ("Binary", "Block", "Function", "open_binary"),
     "boltprof.id_map": ("IdMap",),
     "boltprof.loading": ("load_profile",),
     "boltprof.matching": ("match",),
@@ -20,7 +20,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from boltprof.binary import Binary, Function, open_binary
+    from boltprof.binary import Binary, Block, Function, open_binary
     from boltprof.id_map import IdMap
     from boltprof.loading import load_profile
     from boltprof.matching import match
@@ -43,6 +43,7 @@ else:
 
 __all__ = [
     "Binary",
+    "Block",
     "BoltprofError",
     "Entry",
     "EntryBlock",

@@ -5,11 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from boltprof.binary import Binary, Function
-from boltprof.binary.cfg import Cfg, Site, SiteKind
+from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
 from boltprof.matching.verdicts import Verdicts
 from boltprof.profile import Entry, EntryBlock, EntryCall, Header
 
-_DIRECT = frozenset({SiteKind.CALL, SiteKind.TAIL_CALL, SiteKind.CONDITIONAL_TAIL_CALL})
 _SAMPLE_SCALE = 1000
 
 
@@ -34,7 +33,7 @@ class MatchedCall(NamedTuple):
 class MatchedBlock(NamedTuple):
     """A block of the function, with the counts that landed on it."""
 
-    bid: int  # its number in the profile
+    bid: int | None  # its number in the profile; depth-first order gives an unreachable block none
     address: int
     size: int
     exec_count: int
@@ -116,7 +115,7 @@ class _CountSheet:
         for call in record.calls:
             site = self.sites[block].get(self.cfg.offset(block) + call.offset)
             # A direct call keeps its first record; those of an indirect call pile up.
-            if site is not None and not (site.kind in _DIRECT and site.offset in self.calls):
+            if site is not None and not (site.kind in DIRECT_SITES and site.offset in self.calls):
                 self.calls.setdefault(site.offset, []).append(call)
 
     def _add_edges(self, block: int, record: EntryBlock) -> None:
@@ -155,7 +154,7 @@ class _CountSheet:
             counts[source], counts[target] = max(counts[source], taken), max(counts[target], taken)
         for block, sites in enumerate(self.sites):
             for offset, site in sites.items():
-                if site.kind in _DIRECT and offset in self.calls:
+                if site.kind in DIRECT_SITES and offset in self.calls:
                     counts[block] = max(counts[block], self.calls[offset][0].call_count)
 
 
@@ -172,7 +171,7 @@ def _blocks(sheet: _CountSheet, verdicts: Verdicts, binary: Binary) -> tuple[Mat
         ]
         blocks.append(
             MatchedBlock(
-                bid=bids[block],
+                bid=bids.get(block),
                 address=cfg.address + cfg.offset(block),
                 size=cfg.size(block),
                 exec_count=sheet.block_counts[block],
@@ -187,7 +186,7 @@ def _call(cfg: Cfg, site: Site, record: EntryCall | None, verdicts: Verdicts, bi
     callee_entry = None if record is None else verdicts.pairing.profile._ids.get(record.fid)
     callee = None if callee_entry is None else verdicts.target[callee_entry]
     # A callee with no entry of its own, such as a PLT stub, is still named by a direct call's instruction.
-    if callee is None and site.kind in _DIRECT and site.target is not None:
+    if callee is None and site.kind in DIRECT_SITES and site.target is not None:
         callee = binary._functions.containing(site.target)
     function = None if callee is None else binary._function(callee)
     if record is None:

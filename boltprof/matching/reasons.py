@@ -88,7 +88,7 @@ def _why_misfit(pairing: Pairing, entry: int, examination: Examination) -> str:
 
 def _describe(misfit: Misfit) -> str:
     first = _MISFITS[misfit.kind].format(bid=misfit.bid, detail=misfit.detail)
-    return f"same hash, but {first}{_and_more(misfit.count)}"
+    return f"same hash, but {first}{_and_more(misfit.total)}"
 
 
 def _and_more(count: int) -> str:
