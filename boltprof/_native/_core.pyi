@@ -100,3 +100,25 @@ def x86_writes(code: bytes, register: int, /) -> bool:
     """Whether an instruction of `code` writes to a register that overlaps `register`."""
 
 # binding/code.c
+
+class Code:
+    def __new__(cls, table: Functions, selected: bytes, families: memoryview, has_relocations: bool, /) -> Code: ...
+    def scan(self, first: int, end: int, /) -> None: ...
+    def scan_relocations(self) -> None: ...
+    def settle(self) -> None: ...
+    def survey(
+        self,
+        functions: memoryview,
+        depth_first: bool,
+        profile: tuple[memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, bool] = ...,
+        /,
+    ) -> tuple[memoryview, memoryview, memoryview]:
+        """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
+
+    def graph(self, function: int, /) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
+        """The obstacle, `bp_block` records, successors, landing pads, call sites and the depth-first order."""
+
+    def spell_blocks(self, function: int, /) -> tuple[memoryview, memoryview]:
+        """Each block's loose and strong string, and where each ends."""
+
+def std_hash(text: memoryview, /) -> int: ...

@@ -33,6 +33,7 @@ PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec);
 void bp_free_object(PyObject *self);
 
 bool bp_add_column(PyObject *module);
+bool bp_add_code(PyObject *module);
 bool bp_add_functions(PyObject *module);
 bool bp_add_yaml(PyObject *module);
 bool bp_add_id_map(PyObject *module);

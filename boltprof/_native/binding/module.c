@@ -32,6 +32,7 @@ static bool (*const parts[])(PyObject *) = {
     bp_add_id_map,
     bp_add_sums,
     bp_add_x86,
+    bp_add_code,
 };
 
 PyMODINIT_FUNC PyInit__core(void) {

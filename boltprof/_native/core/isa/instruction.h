@@ -16,6 +16,10 @@ typedef enum {
     BP_FLOW_RETURN,
     BP_FLOW_TRAP,        /* any other terminator */
     BP_FLOW_UNSUPPORTED, /* BOLT gives up on a function that has one, such as `jrcxz` */
+    /* Decoders never yield these: a jump becomes one when it is found to leave its function. */
+    BP_FLOW_TAIL_CALL,
+    BP_FLOW_CONDITIONAL_TAIL_CALL,
+    BP_FLOW_INDIRECT_TAIL_CALL,
 } bp_flow;
 
 /* What one sweep over a function yields. Operands are decoded again only where they are needed. */

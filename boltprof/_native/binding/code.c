@@ -1,0 +1,230 @@
+/* Code: the scan of a binary, and the CFGs that follow from it. */
+#include "binding/binding.h"
+#include "core/cfg/architecture.h"
+#include "core/cfg/spelling.h"
+#include "core/cfg/std_hash.h"
+#include "core/cfg/survey.h"
+
+typedef struct {
+    PyObject_HEAD
+    PyObject *table;
+    Py_buffer families;
+    bp_code code;
+    bool settled;
+} Code;
+
+static void code_dealloc(PyObject *object) {
+    Code *self = (Code *)object;
+    bp_code_deinit(&self->code);
+    PyBuffer_Release(&self->families);
+    Py_XDECREF(self->table);
+    bp_free_object(object);
+}
+
+static PyObject *refuse(const char *message) {
+    PyErr_SetString(PyExc_ValueError, message);
+    return NULL;
+}
+
+static bool prepare(Code *self, const Py_buffer *selected, bool has_relocations) {
+    const bp_function_table *table = bp_function_table_of(self->table);
+    if (!table) return false;
+    const bp_architecture *architecture = bp_architecture_for(table->image.machine);
+    if (!architecture) return refuse("there is no decoder for this architecture");
+    if ((size_t)selected->len != table->functions.count || self->families.len != 4 * selected->len)
+        return refuse("expected one item for each function");
+    bool ready;
+    Py_BEGIN_ALLOW_THREADS
+    ready = bp_code_init(&self->code, table, architecture, selected->buf, self->families.buf, has_relocations);
+    Py_END_ALLOW_THREADS
+    return ready || PyErr_NoMemory();
+}
+
+static PyObject *code_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    PyObject *table, *families;
+    Py_buffer selected;
+    int has_relocations;
+    if (!PyArg_ParseTuple(arguments, "Oy*Op", &table, &selected, &families, &has_relocations)) return NULL;
+    Code *self = (Code *)PyType_GenericAlloc(type, 0);
+    if (self) self->table = Py_NewRef(table);
+    if (self && !(bp_borrow_column(families, 4, &self->families) && prepare(self, &selected, has_relocations)))
+        Py_CLEAR(self);
+    PyBuffer_Release(&selected);
+    return (PyObject *)self;
+}
+
+/* Holding the GIL again is what makes collecting safe. */
+static PyObject *collect(Code *self, bool scanned, bp_findings *findings) {
+    scanned = scanned && bp_code_collect(&self->code, findings);
+    bp_findings_deinit(findings);
+    return scanned ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *code_scan(PyObject *object, PyObject *arguments) {
+    Code *self = (Code *)object;
+    unsigned first, end;
+    if (!PyArg_ParseTuple(arguments, "II", &first, &end)) return NULL;
+    if (self->settled || end > self->code.table->functions.count) return refuse("nothing to scan there");
+    bp_findings findings = {0};
+    bool scanned;
+    Py_BEGIN_ALLOW_THREADS
+    scanned = bp_scan(&self->code, first, end, &findings);
+    Py_END_ALLOW_THREADS
+    return collect(self, scanned, &findings);
+}
+
+static PyObject *code_scan_relocations(PyObject *object, PyObject *Py_UNUSED(none)) {
+    Code *self = (Code *)object;
+    if (self->settled) return refuse("already settled");
+    bp_findings findings = {0};
+    bool scanned;
+    Py_BEGIN_ALLOW_THREADS
+    scanned = bp_scan_relocations(&self->code, &findings);
+    Py_END_ALLOW_THREADS
+    return collect(self, scanned, &findings);
+}
+
+static PyObject *code_settle(PyObject *object, PyObject *Py_UNUSED(none)) {
+    Code *self = (Code *)object;
+    if (self->settled) return refuse("already settled");
+    self->settled = true;
+    return bp_code_settle(&self->code) ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static bool can_build(const Code *self, size_t function) {
+    return (self->settled && function < self->code.table->functions.count) || refuse("no such function yet");
+}
+
+enum { FUNCTIONS, ENTRIES, FIRST_BLOCK, BLOCK_ID, FIRST_EDGE, FIRST_CALL, EDGE_TARGET, CALL_OFFSET, SURVEY_COLUMNS };
+
+static bool read_request(const Code *self, const Py_buffer *views, bool with_profile, bp_survey_request *request) {
+    request->functions = views[FUNCTIONS].buf;
+    request->count = (size_t)views[FUNCTIONS].len / 4;
+    for (size_t i = 0; i < request->count; i++)
+        if (!can_build(self, request->functions[i])) return false;
+    if (!with_profile) return true;
+
+    Py_ssize_t firsts = views[BLOCK_ID].len + 4;
+    if (views[ENTRIES].len != views[FUNCTIONS].len || views[FIRST_BLOCK].len == 0 || views[FIRST_EDGE].len != firsts ||
+        views[FIRST_CALL].len != firsts)
+        return refuse("the columns' lengths disagree");
+    request->entries = views[ENTRIES].buf;
+    request->profile = (bp_profile_shape){
+        .entry_count = (size_t)views[FIRST_BLOCK].len / 4 - 1,
+        .block_count = (size_t)views[BLOCK_ID].len / 4,
+        .edge_count = (size_t)views[EDGE_TARGET].len / 4,
+        .call_count = (size_t)views[CALL_OFFSET].len / 4,
+        .entry_first_block = views[FIRST_BLOCK].buf,
+        .block_id = views[BLOCK_ID].buf,
+        .block_first_edge = views[FIRST_EDGE].buf,
+        .block_first_call = views[FIRST_CALL].buf,
+        .edge_target = views[EDGE_TARGET].buf,
+        .call_offset = views[CALL_OFFSET].buf,
+        .samples_only = request->profile.samples_only,
+    };
+    for (size_t i = 0; i < request->count; i++)
+        if (!bp_entry_is_sound(&request->profile, request->entries[i])) return refuse("an entry's rows are out of range");
+    return true;
+}
+
+static PyObject *run_survey(Code *self, const bp_survey_request *request) {
+    bp_survey survey = {0};
+    bool done;
+    Py_BEGIN_ALLOW_THREADS
+    done = bp_run_survey(&self->code, request, &survey);
+    Py_END_ALLOW_THREADS
+    PyObject *result = Py_BuildValue("NNN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.text, "B"),
+                                     BP_TAKE_COLUMN(&survey.ends, "Q"));
+    if (done) return result;
+    Py_XDECREF(result);
+    return PyErr_NoMemory();
+}
+
+static PyObject *code_survey(PyObject *object, PyObject *arguments) {
+    PyObject *columns[SURVEY_COLUMNS] = {0}, *result = NULL;
+    int depth_first, samples_only = 0;
+    if (!PyArg_ParseTuple(arguments, "Op|(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, &columns[ENTRIES],
+                          &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE], &columns[FIRST_CALL],
+                          &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only))
+        return NULL;
+    Py_buffer views[SURVEY_COLUMNS];
+    size_t wanted = columns[ENTRIES] ? SURVEY_COLUMNS : 1, borrowed = 0;
+    while (borrowed < wanted && bp_borrow_column(columns[borrowed], 4, &views[borrowed])) borrowed++;
+    bp_survey_request request = {.depth_first = depth_first, .profile.samples_only = samples_only};
+    if (borrowed == wanted && read_request((Code *)object, views, wanted > 1, &request))
+        result = run_survey((Code *)object, &request);
+    while (borrowed) PyBuffer_Release(&views[--borrowed]);
+    return result;
+}
+
+/* Builds the function's CFG, and returns what `describe` makes of it. */
+static PyObject *with_cfg(PyObject *object, PyObject *argument, PyObject *(*describe)(bp_cfg *)) {
+    Code *self = (Code *)object;
+    size_t function = PyLong_AsSize_t(argument);
+    if (PyErr_Occurred() || !can_build(self, function)) return NULL;
+    bp_cfg cfg = {0};
+    PyObject *result = bp_build_cfg(&cfg, &self->code, (uint32_t)function) ? describe(&cfg) : PyErr_NoMemory();
+    bp_cfg_deinit(&cfg);
+    return result;
+}
+
+static PyObject *describe_graph(bp_cfg *cfg) {
+    bp_u64_vector sites = {0};
+    if (!bp_list_sites(cfg, &sites) || !bp_order_blocks(cfg, true)) {
+        BP_FREE(&sites);
+        return PyErr_NoMemory();
+    }
+    BP_SHRINK(&cfg->blocks);
+    PyObject *blocks = bp_column(cfg->blocks.items, cfg->blocks.count * sizeof(bp_block) / 4, "I");
+    cfg->blocks.items = NULL;
+    return Py_BuildValue("iNNNNN", (int)cfg->obstacle, blocks, BP_TAKE_COLUMN(&cfg->successors, "I"),
+                         BP_TAKE_COLUMN(&cfg->pads, "I"), BP_TAKE_COLUMN(&sites, "Q"), BP_TAKE_COLUMN(&cfg->order, "I"));
+}
+
+static PyObject *describe_spelling(bp_cfg *cfg) {
+    bp_u8_vector text = {0};
+    bp_u64_vector ends = {0};
+    if (bp_spell_blocks(cfg, &text, &ends))
+        return Py_BuildValue("NN", BP_TAKE_COLUMN(&text, "B"), BP_TAKE_COLUMN(&ends, "Q"));
+    BP_FREE(&text);
+    BP_FREE(&ends);
+    return PyErr_NoMemory();
+}
+
+static PyObject *code_graph(PyObject *self, PyObject *function) { return with_cfg(self, function, describe_graph); }
+
+static PyObject *code_spell_blocks(PyObject *self, PyObject *function) {
+    bp_code *code = &((Code *)self)->code;
+    if (code->has_relocations && !code->code_relocations_indexed) {
+        if (!bp_relocation_index_init(&code->code_relocations, &code->table->image)) {
+            bp_relocation_index_deinit(&code->code_relocations);
+            return PyErr_NoMemory();
+        }
+        code->code_relocations_indexed = true;
+    }
+    return with_cfg(self, function, describe_spelling);
+}
+
+static PyObject *std_hash(PyObject *Py_UNUSED(module), PyObject *argument) {
+    Py_buffer text;
+    if (!bp_borrow_column(argument, 1, &text)) return NULL;
+    uint64_t hash = bp_std_hash((bp_bytes){text.buf, (size_t)text.len});
+    PyBuffer_Release(&text);
+    return PyLong_FromUnsignedLongLong(hash);
+}
+
+bool bp_add_code(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"scan", code_scan, METH_VARARGS, NULL},
+        {"scan_relocations", code_scan_relocations, METH_NOARGS, NULL},
+        {"settle", code_settle, METH_NOARGS, NULL},
+        {"survey", code_survey, METH_VARARGS, NULL},
+        {"graph", code_graph, METH_O, NULL},
+        {"spell_blocks", code_spell_blocks, METH_O, NULL},
+        {0},
+    };
+    static PyMethodDef functions[] = {{"std_hash", std_hash, METH_O, NULL}, {0}};
+    static PyType_Slot slots[] = {{Py_tp_new, code_new}, {Py_tp_dealloc, code_dealloc}, {Py_tp_methods, methods}, {0}};
+    static PyType_Spec spec = {"boltprof._native._core.Code", sizeof(Code), 0, Py_TPFLAGS_DEFAULT, slots};
+    return bp_add_type(module, &spec) && PyModule_AddFunctions(module, functions) == 0;
+}

@@ -1,0 +1,53 @@
+/* One function's control-flow graph as a profile describes it: before BOLT drops nops or unreachable blocks.
+ * Blocks are numbered by address. Its arrays are reused from function to function. */
+#ifndef BP_CFG_H
+#define BP_CFG_H
+
+#include "core/cfg/body.h"
+#include "core/elf/lsda.h"
+#include "core/tables/scope_table.h"
+
+/* boltprof.binary.cfg has the same numbers. */
+enum { BP_BLOCK_ENTRY = 1, BP_BLOCK_LANDING_PAD = 2, BP_BLOCK_FALLS_THROUGH = 4, BP_BLOCK_CONDITIONAL = 8 };
+
+typedef struct {
+    uint32_t offset, first_instruction, first_successor, first_pad, flags;
+} bp_block;
+
+typedef struct {
+    bp_body body;
+    bp_obstacle obstacle;
+    uint32_t block_count;
+    BP_VECTOR(bp_block) blocks; /* with one more after the last, where its ranges end */
+    bp_u32_vector successors;   /* taken ones by source and target, then the fall-through */
+    bp_u32_vector pads;
+    bp_u32_vector order; /* block ids to blocks, after bp_order_blocks */
+
+    bp_u8_vector labels;     /* per byte: BP_BLOCK_ flags, and whether a block must start there */
+    bp_scope_table block_at; /* by offset, for blocks that have a label */
+    BP_VECTOR(bp_try_range) try_ranges;
+    bp_u32_vector work;
+} bp_cfg;
+
+void bp_cfg_deinit(bp_cfg *cfg);
+
+/* A function without a CFG gets no blocks. Both are false when memory runs out. */
+bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function);
+bool bp_order_blocks(bp_cfg *cfg, bool depth_first);
+
+static inline const bp_instruction *bp_last_instruction(const bp_cfg *cfg, uint32_t block) {
+    return &cfg->body.instructions.items[cfg->blocks.items[block + 1].first_instruction - 1];
+}
+
+static inline uint32_t bp_successor_count(const bp_cfg *cfg, uint32_t block) {
+    return cfg->blocks.items[block + 1].first_successor - cfg->blocks.items[block].first_successor;
+}
+
+static inline uint32_t bp_successor(const bp_cfg *cfg, uint32_t block, uint32_t index) {
+    return cfg->successors.items[cfg->blocks.items[block].first_successor + index];
+}
+
+/* The position of the instruction at `offset` among instructions [first, end), or BP_NONE. */
+uint32_t bp_instruction_at(const bp_body *body, uint32_t first, uint32_t end, uint64_t offset);
+
+#endif

@@ -1,0 +1,208 @@
+/* Prepares the scan, and settles what it found. */
+#include "core/cfg/architecture.h"
+#include "core/cfg/jump_tables.h"
+#include "core/sorted.h"
+
+static const uint64_t MAX_FILTERED_TEXT = (uint64_t)1 << 31; /* beyond it, calls are merely slower to scan */
+
+static bp_obstacle obstacle_before_decoding(const bp_code *code, uint32_t index, bool selected) {
+    const bp_function *function = bp_function_of(code, index);
+    if (function->flags & BP_FUNCTION_PSEUDO) return BP_PSEUDO;
+    if (function->size == 0) return BP_EMPTY;
+    if (function->flags & BP_FUNCTION_HOLDS_OBJECT) return BP_HOLDS_OBJECT;
+    if (function->flags & BP_FUNCTION_OVERLAPS) return BP_OVERLAPS;
+    if (code->families[index] && !code->has_relocations) return BP_SPLIT_WITHOUT_RELOCATIONS;
+    return selected ? BP_NO_OBSTACLE : BP_NOT_SELECTED;
+}
+
+static bool allocate_bits(bp_u8_vector *bits, size_t bytes) {
+    bits->items = calloc(bytes + 1, 1);
+    bits->count = bits->capacity = bits->items ? bytes + 1 : 0;
+    return bits->items != NULL;
+}
+
+static bool mark_function_starts(bp_code *code) {
+    size_t count = code->table->functions.count;
+    if (count == 0) return true;
+    const bp_function *last = bp_function_of(code, (uint32_t)count - 1);
+    code->text_start = bp_function_of(code, 0)->address & ~(uint64_t)15;
+    code->text_size = last->address + last->max_size - code->text_start;
+    uint64_t filtered = code->text_size < MAX_FILTERED_TEXT ? code->text_size : MAX_FILTERED_TEXT;
+    if (!allocate_bits(&code->function_starts, filtered / 128)) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t offset = bp_function_of(code, i)->address - code->text_start;
+        if (offset % 16 == 0 && offset < filtered) code->function_starts.items[offset / 128] |= 1 << offset / 16 % 8;
+    }
+    return true;
+}
+
+static bool find_relative_data(bp_code *code) {
+    const bp_image *image = &code->table->image;
+    bp_extent *run = NULL;
+    for (size_t s = 0; s < image->sections.count; s++) {
+        const bp_section *table = &image->sections.items[s], *section = bp_relocated_section(image, table);
+        if (!section || (section->flags & BP_SHF_EXECINSTR)) continue;
+        for (size_t i = 0; i < bp_relocation_count(table); i++) {
+            bp_relocation relocation = bp_next_relocation(image, table, i);
+            if (code->architecture->classify_relocation(relocation.type) != BP_RELATIVE32_RELOCATION) continue;
+            if (!run || run->address + run->size != relocation.place) {
+                if (!BP_PUSH(&code->relative_data, (bp_extent){relocation.place, 0})) return false;
+                run = &code->relative_data.items[code->relative_data.count - 1];
+            }
+            run->size += 4;
+        }
+    }
+    BP_SORT(&code->relative_data, bp_compare_keys);
+    size_t kept = 0;
+    for (size_t i = 0; i < code->relative_data.count; i++) { /* relocations out of order leave runs that touch */
+        bp_extent *runs = code->relative_data.items;
+        if (kept && runs[kept - 1].address + runs[kept - 1].size == runs[i].address) runs[kept - 1].size += runs[i].size;
+        else runs[kept++] = runs[i];
+    }
+    code->relative_data.count = kept;
+    BP_SHRINK(&code->relative_data);
+    return true;
+}
+
+bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_architecture *architecture,
+                  const uint8_t *selected, const uint32_t *families, bool has_relocations) {
+    *code = (bp_code){
+        .table = table, .architecture = architecture, .families = families, .has_relocations = has_relocations};
+    size_t count = table->functions.count, start_bytes = 0;
+    if (!(code->obstacles = malloc(count + 1)) || !BP_RESERVE(&code->first_start_byte, count)) return false;
+    for (uint32_t i = 0; i < count; i++) {
+        code->obstacles[i] = obstacle_before_decoding(code, i, selected[i]);
+        code->first_start_byte.items[code->first_start_byte.count++] = start_bytes;
+        if (code->obstacles[i] == BP_NO_OBSTACLE) start_bytes += bp_function_of(code, i)->size / 8 + 1;
+    }
+    return allocate_bits(&code->instruction_starts, start_bytes) && mark_function_starts(code) &&
+           (!has_relocations || find_relative_data(code));
+}
+
+static void free_scan_state(bp_code *code) {
+    BP_FREE(&code->function_starts);
+    BP_FREE(&code->instruction_starts);
+    BP_FREE(&code->first_start_byte);
+}
+
+void bp_code_deinit(bp_code *code) {
+    free(code->obstacles);
+    code->obstacles = NULL;
+    bp_findings_deinit(&code->found);
+    BP_FREE(&code->owned);
+    BP_FREE(&code->relative_data);
+    free_scan_state(code);
+    bp_relocation_index_deinit(&code->code_relocations);
+}
+
+bool bp_code_collect(bp_code *code, const bp_findings *findings) {
+    for (size_t i = 0; i < findings->references.count; i++)
+        if (!BP_PUSH(&code->found.references, findings->references.items[i])) return false;
+    for (size_t i = 0; i < findings->tables.count; i++)
+        if (!BP_PUSH(&code->found.tables, findings->tables.items[i])) return false;
+    return true;
+}
+
+void bp_findings_deinit(bp_findings *findings) {
+    BP_FREE(&findings->references);
+    BP_FREE(&findings->tables);
+}
+
+/* Both orders are total, so that the result does not depend on which thread finished first. */
+static int compare_references(const void *left, const void *right) {
+    const bp_reference *a = left, *b = right;
+    if (a->target != b->target) return bp_compare_keys(a, b);
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : (a->source > b->source) - (a->source < b->source);
+}
+
+static int compare_tables(const void *left, const void *right) {
+    const bp_jump_table *a = left, *b = right;
+    if (a->address != b->address) return bp_compare_keys(a, b);
+    return a->owner != b->owner ? (a->owner > b->owner) - (a->owner < b->owner) : b->relative - a->relative;
+}
+
+static void obstruct(bp_code *code, uint64_t function, bp_obstacle obstacle) {
+    if (code->obstacles[function] == BP_NO_OBSTACLE) code->obstacles[function] = obstacle;
+}
+
+/* Targets that another fragment can reach through the table become entry points. */
+static bool expose_targets(bp_code *code, bp_jump_table *table, bool shared) {
+    const bp_function *owner = bp_function_of(code, table->owner);
+    bp_bytes entries = bp_bytes_at(&code->table->image, table->address);
+    table->spans_fragments = shared;
+    for (size_t i = 0; i < table->length; i++) {
+        uint64_t target = bp_table_target(table, entries, i), offset = target - owner->address;
+        if (offset == owner->size || (offset < owner->size && !shared)) continue;
+        table->spans_fragments = true;
+        if (!BP_PUSH(&code->found.references, (bp_reference){.target = target, .kind = BP_REFERENCE_ENTRY}))
+            return false;
+    }
+    return true;
+}
+
+static bool settle_tables(bp_code *code) {
+    BP_SORT(&code->found.tables, compare_tables);
+    bp_jump_table *tables = code->found.tables.items;
+    size_t count = 0;
+    for (size_t i = 0; i < code->found.tables.count; i++)
+        if (!count || tables[i].address != tables[count - 1].address || tables[i].owner != tables[count - 1].owner)
+            tables[count++] = tables[i];
+    code->found.tables.count = count;
+
+    for (size_t first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && tables[end].address == tables[first].address;) end++;
+        uint32_t length = bp_measure_table(code, &tables[first], end < count ? tables[end].address : UINT64_MAX);
+        for (size_t i = first; i < end; i++) {
+            tables[i].relative = tables[first].relative;
+            tables[i].length = length;
+            if (!BP_PUSH(&code->owned, (uint64_t)tables[i].owner << 32 | i)) return false;
+            if (code->families[tables[i].owner] && !expose_targets(code, &tables[i], end - first > 1)) return false;
+        }
+    }
+    BP_SORT(&code->owned, bp_compare_keys);
+    BP_SHRINK(&code->found.tables);
+    return true;
+}
+
+/* Whether the reference is still of use: it points into the middle of a function that keeps its CFG. */
+static bool settle_reference(bp_code *code, const bp_reference *reference) {
+    uint32_t index = bp_function_before(code->table, reference->target);
+    if (index == BP_NONE) return false;
+    const bp_function *function = bp_function_of(code, index);
+    uint64_t offset = reference->target - function->address;
+    uint8_t *obstacle = &code->obstacles[index];
+    if (offset >= function->size) {
+        /* BOLT takes padding that code refers to for an unmarked object, and does not check it. */
+        if (reference->kind == BP_REFERENCE_BRANCH && offset < function->max_size && *obstacle == BP_BAD_PADDING)
+            *obstacle = BP_NO_OBSTACLE;
+        return reference->kind == BP_REFERENCE_POINTER && offset == function->size && offset < function->max_size;
+    }
+    if (reference->kind == BP_REFERENCE_UNSUPPORTED) obstruct(code, index, BP_UNSUPPORTED_BRANCH);
+    if (offset == 0 || (*obstacle != BP_NO_OBSTACLE && *obstacle != BP_BAD_PADDING)) return false;
+    if (!bp_starts_instruction(code, index, offset)) {
+        *obstacle = BP_BAD_TARGET;
+        if (reference->kind == BP_REFERENCE_BRANCH) obstruct(code, reference->source, BP_BAD_TARGET);
+    } else if (reference->kind != BP_REFERENCE_POINTER && !code->has_relocations) {
+        *obstacle = BP_ENTRIES_WITHOUT_RELOCATIONS;
+    }
+    return true;
+}
+
+bool bp_code_settle(bp_code *code) {
+    const bp_u64_vector *symbols = &code->table->symbol_entries;
+    for (size_t i = 0; i < symbols->count; i++)
+        if (!BP_PUSH(&code->found.references, (bp_reference){.target = symbols->items[i], .kind = BP_REFERENCE_ENTRY}))
+            return false;
+    if (!settle_tables(code)) return false;
+
+    BP_SORT(&code->found.references, compare_references);
+    size_t kept = 0;
+    for (size_t i = 0; i < code->found.references.count; i++)
+        if (settle_reference(code, &code->found.references.items[i]))
+            code->found.references.items[kept++] = code->found.references.items[i];
+    code->found.references.count = kept;
+    BP_SHRINK(&code->found.references);
+    free_scan_state(code);
+    bp_drop_pages(&code->table->image);
+    return true;
+}

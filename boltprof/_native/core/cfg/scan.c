@@ -1,0 +1,146 @@
+/* The pass over all code and relocations: who points into the middle of a function, and where the tables are. */
+#include "core/cfg/architecture.h"
+#include "core/cfg/jump_tables.h"
+
+/* False for data and for most function starts. Anything else is sorted out when the findings are settled. */
+static inline bool may_be_inner_address(const bp_code *code, uint64_t address) {
+    uint64_t offset = address - code->text_start;
+    if (offset >= code->text_size) return false;
+    if (offset % 16 == 0 && offset / 128 < code->function_starts.count &&
+        code->function_starts.items[offset / 128] >> offset / 16 % 8 & 1)
+        return false;
+    uint32_t function = bp_function_before(code->table, address);
+    return function != BP_NONE && bp_function_of(code, function)->address != address;
+}
+
+static bool refer(bp_findings *findings, uint64_t target, uint64_t source, bp_reference_kind kind) {
+    return BP_PUSH(&findings->references, (bp_reference){target, source, kind});
+}
+
+static bool refer_if_inner(const bp_code *code, bp_findings *findings, uint64_t target, uint64_t source,
+                           bp_reference_kind kind) {
+    return !may_be_inner_address(code, target) || refer(findings, target, source, kind);
+}
+
+static bool add_table(bp_findings *findings, const bp_body *body, uint64_t address, bool relative) {
+    return BP_PUSH(&findings->tables,
+                   (bp_jump_table){.address = address, .owner = body->function, .relative = relative});
+}
+
+/* All that BOLT takes from a function that it does not decode for itself. */
+static bool scan_outgoing_branches(const bp_body *body, bp_findings *findings) {
+    for (size_t n = 0; n < body->notable.count; n++) {
+        const bp_instruction *instruction = &body->instructions.items[body->notable.items[n]];
+        uint64_t target = bp_target_of(body, instruction);
+        if (bp_flows(instruction, BP_DIRECT_FLOWS) && !bp_body_holds(body, target) &&
+            !refer_if_inner(body->code, findings, target, 0, BP_REFERENCE_ENTRY))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_address(const bp_body *body, uint64_t address, bp_findings *findings) {
+    const bp_code *code = body->code;
+    if (bp_body_holds(body, address)) return address == body->address || refer(findings, address, 0, BP_REFERENCE_OWN_ADDRESS);
+    if (may_be_inner_address(code, address)) return refer(findings, address, body->function, BP_REFERENCE_BRANCH);
+    /* With relocations, a table counts even if no jump is seen to use it. */
+    bool is_table = code->has_relocations && bp_is_relative_data(code, address) &&
+                    bp_table_kind_at(code, body->function, address) == BP_RELATIVE_TABLE;
+    return !is_table || add_table(findings, body, address, true);
+}
+
+static bool scan_jump(const bp_body *body, const bp_indirect_jump *jump, bp_findings *findings) {
+    if (jump->kind == BP_JUMP_TABLE) return add_table(findings, body, jump->address, jump->relative);
+    if (jump->kind != BP_JUMP_FIXED) return true;
+    bp_reference_kind kind = bp_body_holds(body, jump->address) ? BP_REFERENCE_ENTRY : BP_REFERENCE_BRANCH;
+    return refer_if_inner(body->code, findings, jump->address, body->function, kind);
+}
+
+static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
+    uint8_t *obstacle = &code->obstacles[body->function];
+    uint8_t *starts = code->instruction_starts.items + code->first_start_byte.items[body->function];
+    for (size_t i = 0; i < body->instructions.count; i++) {
+        uint32_t offset = body->instructions.items[i].offset;
+        starts[offset / 8] |= 1 << offset % 8;
+    }
+    if (!bp_classify_branches(body)) return false;
+    for (size_t n = 0; n < body->notable.count; n++) {
+        const bp_instruction *instruction = &body->instructions.items[body->notable.items[n]];
+        uint64_t target = bp_target_of(body, instruction);
+        bool scanned = true;
+        if (instruction->flow == BP_FLOW_UNSUPPORTED) {
+            *obstacle = BP_UNSUPPORTED_BRANCH;
+            scanned = refer(findings, target, 0, BP_REFERENCE_UNSUPPORTED);
+        } else if (!bp_flows(instruction, BP_DIRECT_FLOWS)) {
+            scanned = !instruction->pc_relative || scan_address(body, target, findings);
+        } else if (!bp_body_holds(body, target)) {
+            scanned = refer_if_inner(code, findings, target, body->function, BP_REFERENCE_BRANCH);
+        } else if (!bp_starts_instruction(code, body->function, target - body->address)) {
+            *obstacle = BP_BAD_TARGET;
+        }
+        if (!scanned) return false;
+    }
+    for (size_t j = 0; j < body->jumps.count; j++)
+        if (!scan_jump(body, &body->jumps.items[j], findings)) return false;
+
+    const bp_function *function = bp_function_of(code, body->function);
+    bp_bytes padding = {body->bytes.data + function->size, function->max_size - function->size};
+    if (*obstacle == BP_NO_OBSTACLE && code->has_relocations && function->size < function->max_size &&
+        !code->architecture->padding_is_valid(body, padding))
+        *obstacle = BP_BAD_PADDING;
+    return true;
+}
+
+bool bp_scan(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings) {
+    bp_body body = {0};
+    bool scanned = true;
+    for (uint32_t function = first; scanned && function < end; function++) {
+        uint8_t *obstacle = &code->obstacles[function];
+        if (*obstacle == BP_PSEUDO || *obstacle == BP_EMPTY) continue;
+        if (!(scanned = bp_decode_body(&body, code, function))) break;
+        if (*obstacle == BP_NO_OBSTACLE && body.undecodable) *obstacle = BP_UNDECODABLE;
+        if (*obstacle == BP_NO_OBSTACLE && body.instructions.count == 0) *obstacle = BP_EMPTY;
+        scanned =
+            *obstacle == BP_NO_OBSTACLE ? scan_selected(code, &body, findings) : scan_outgoing_branches(&body, findings);
+    }
+    bp_body_deinit(&body);
+    bp_drop_pages(&code->table->image);
+    return scanned;
+}
+
+static bool scan_absolute_relocation(const bp_code *code, const bp_section *table, const bp_relocation *relocation,
+                                     bool in_code, bp_findings *findings) {
+    bp_relocation_symbol symbol = bp_symbol_of(&code->table->image, table, relocation);
+    uint64_t target = symbol.value + (uint64_t)relocation->addend;
+    if (!symbol.defined || !may_be_inner_address(code, target)) return true;
+    uint32_t function = bp_function_before(code->table, target);
+    /* Arithmetic on another symbol's address only seems to point here. */
+    if (!symbol.is_section && bp_function_before(code->table, symbol.value) != function) return true;
+    if (symbol.is_section &&
+        bp_section_at(&code->table->image, symbol.value) != bp_section_at(&code->table->image, target))
+        return true;
+    if (!in_code) return refer(findings, target, relocation->place, BP_REFERENCE_POINTER);
+    bool own = bp_function_before(code->table, relocation->place) == function;
+    return refer(findings, target, 0, own ? BP_REFERENCE_OWN_ADDRESS : BP_REFERENCE_ENTRY);
+}
+
+bool bp_scan_relocations(const bp_code *code, bp_findings *findings) {
+    const bp_image *image = &code->table->image;
+    for (size_t s = 0; s < image->sections.count; s++) {
+        const bp_section *table = &image->sections.items[s];
+        /* In a PIE every absolute address has a dynamic relocation, which BOLT reads in place of the static one. */
+        const bp_section *section =
+            code->has_relocations && image->fixed_address ? bp_relocated_section(image, table) : NULL;
+        if (!section && !bp_holds_dynamic_relocations(table)) continue;
+        for (size_t i = 0; i < bp_relocation_count(table); i++) {
+            bp_relocation relocation = bp_next_relocation(image, table, i);
+            bool scanned = true;
+            if (section && code->architecture->classify_relocation(relocation.type) == BP_ABSOLUTE_RELOCATION)
+                scanned = scan_absolute_relocation(code, table, &relocation, section->flags & BP_SHF_EXECINSTR, findings);
+            else if (!section && relocation.type == code->architecture->load_address_relocation)
+                scanned = refer_if_inner(code, findings, (uint64_t)relocation.addend, 0, BP_REFERENCE_ENTRY);
+            if (!scanned) return false;
+        }
+    }
+    return true;
+}

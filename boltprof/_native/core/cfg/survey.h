@@ -1,0 +1,26 @@
+/* Builds many CFGs, one after the other, and keeps only what a verdict needs. */
+#ifndef BP_SURVEY_H
+#define BP_SURVEY_H
+
+#include "core/cfg/fit.h"
+
+typedef struct {
+    const uint32_t *functions;
+    const uint32_t *entries; /* the entry to check against each function, or NULL */
+    size_t count;
+    bp_profile_shape profile;
+    bool depth_first;
+} bp_survey_request;
+
+typedef struct {
+    bp_u32_vector rows; /* per function: obstacle, block count, then the fields of bp_misfit */
+    bp_u8_vector text;  /* the strings to hash */
+    bp_u64_vector ends; /* where each function's string ends */
+} bp_survey;
+
+bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey);
+
+/* Three numbers for each call, tail call and indirect jump: its offset, its bp_flow, and its target or 0. */
+bool bp_list_sites(const bp_cfg *cfg, bp_u64_vector *sites);
+
+#endif

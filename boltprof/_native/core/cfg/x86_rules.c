@@ -1,0 +1,93 @@
+/* BOLT's rules for x86-64. */
+#include "core/cfg/x86_rules.h"
+
+enum {
+    R_X86_64_64 = 1,
+    R_X86_64_PC32 = 2,
+    R_X86_64_PLT32 = 4,
+    R_X86_64_RELATIVE = 8,
+    R_X86_64_32 = 10,
+    R_X86_64_32S = 11,
+    CONVERTED_BY_LINKER = 0x80,
+};
+
+bp_relocation_class bp_x86_classify_relocation(uint32_t type) {
+    switch (type & ~(uint32_t)CONVERTED_BY_LINKER) {
+    case R_X86_64_64:
+    case R_X86_64_32:
+    case R_X86_64_32S: return BP_ABSOLUTE_RELOCATION;
+    case R_X86_64_PC32:
+    case R_X86_64_PLT32: return BP_RELATIVE32_RELOCATION;
+    default: return BP_OTHER_RELOCATION;
+    }
+}
+
+static bool decode(bp_body *body, size_t *end) { return bp_x86_sweep(body->bytes, end, &body->instructions); }
+
+/* Padding is breakpoints, then any mix of nops, zero bytes and jumps that skip ahead within it. */
+static bool padding_is_valid(bp_body *body, bp_bytes padding) {
+    enum { INT3 = 0xcc, LONGEST_INSTRUCTION = 15 };
+    size_t at = 0;
+    while (at < padding.size && padding.data[at] == INT3) at++;
+    while (at < padding.size) {
+        if (padding.data[at] == 0) {
+            at++;
+            continue;
+        }
+        size_t end = at;
+        bp_bytes window = {padding.data, padding.size - at > LONGEST_INSTRUCTION ? at + LONGEST_INSTRUCTION : padding.size};
+        body->instructions.count = 0;
+        if (!bp_x86_sweep(window, &end, &body->instructions) || body->instructions.count == 0) return false;
+        const bp_instruction *filler = body->instructions.items;
+        at += filler->size;
+        bool skips = filler->flow == BP_FLOW_JUMP && filler->relative >= 0 && (size_t)filler->relative <= padding.size - at;
+        if (filler->flow != BP_FLOW_NOP && !skips) return false;
+    }
+    return true;
+}
+
+static void rewrite_branch(bp_instruction *branch, bp_flow flow) {
+    branch->flow = flow;
+    if (flow == BP_FLOW_NOP) branch->opcode = BP_X86_OP_NOOP;
+    else if (flow == BP_FLOW_TAIL_CALL) branch->opcode = BP_X86_OP_JMP_4;
+    else if (branch->opcode == BP_X86_OP_JCC_4 || branch->opcode == BP_X86_OP_JCC_2) branch->opcode = BP_X86_OP_JCC_1;
+    else if (flow != BP_FLOW_INDIRECT_TAIL_CALL) return;
+    else if (branch->opcode == BP_X86_OP_JMP64r) branch->opcode = BP_X86_OP_JMP32r;
+    else if (branch->opcode == BP_X86_OP_JMP64m) branch->opcode = BP_X86_OP_JMP32m;
+}
+
+static bool starts_with(bp_bytes text, const char *prefix) {
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_epilogue(const bp_body *body, uint32_t first, uint32_t end) {
+    for (uint32_t i = first; i < end; i++) {
+        bp_bytes name = bp_x86_name(body->instructions.items[i].opcode);
+        if (starts_with(name, "LEAVE") || (starts_with(name, "POP") && !starts_with(name, "POPCNT"))) return true;
+    }
+    return false;
+}
+
+/* Of each pair of opposite conditions, BOLT calls one canonical: O, B, E, A, S, P, L and G. */
+static bool visits_taken_first(const bp_body *body, const bp_instruction *branch) {
+    enum { CANONICAL = 1 << 0 | 1 << 2 | 1 << 4 | 1 << 7 | 1 << 8 | 1 << 10 | 1 << 12 | 1 << 15 };
+    if (branch->opcode != BP_X86_OP_JCC_1) return false;
+    bp_operands operands;
+    bp_x86_operands_at(body, (uint32_t)(branch - body->instructions.items), &operands);
+    return !(CANONICAL >> (operands.items[1].value & 15) & 1);
+}
+
+const bp_architecture bp_x86_architecture = {
+    .machine = BP_EM_X86_64,
+    .load_address_relocation = R_X86_64_RELATIVE,
+    .classify_relocation = bp_x86_classify_relocation,
+    .decode = decode,
+    .padding_is_valid = padding_is_valid,
+    .rewrite_branch = rewrite_branch,
+    .explain_jump = bp_x86_explain_jump,
+    .is_epilogue = is_epilogue,
+    .visits_taken_first = visits_taken_first,
+    .name = bp_x86_name,
+    .mnemonic = bp_x86_mnemonic,
+    .spell_operands = bp_x86_spell_operands,
+};

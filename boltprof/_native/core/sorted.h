@@ -1,0 +1,32 @@
+/* Sorting and searching arrays of records that begin with a 64-bit key. */
+#ifndef BP_SORTED_H
+#define BP_SORTED_H
+
+#include "core/base.h"
+
+static inline uint64_t bp_key_at(const void *items, size_t item_size, size_t index) {
+    return bp_load((const uint8_t *)items + index * item_size, sizeof(uint64_t));
+}
+
+/* The position of the first record whose key is not below `key`. */
+static inline size_t bp_lower_bound(const void *items, size_t count, size_t item_size, uint64_t key) {
+    size_t low = 0;
+    while (count) {
+        size_t half = count / 2;
+        bool below = bp_key_at(items, item_size, low + half) < key;
+        low = below ? low + half + 1 : low;
+        count = below ? count - half - 1 : half;
+    }
+    return low;
+}
+
+static inline int bp_compare_keys(const void *left, const void *right) {
+    uint64_t a = bp_key_at(left, 0, 0), b = bp_key_at(right, 0, 0);
+    return (a > b) - (a < b);
+}
+
+#define BP_LOWER_BOUND(vector, key) bp_lower_bound((vector)->items, (vector)->count, sizeof *(vector)->items, key)
+#define BP_SORT(vector, compare) \
+    ((vector)->count > 1 ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare) : (void)0)
+
+#endif

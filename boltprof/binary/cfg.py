@@ -1,0 +1,126 @@
+"""One function's control-flow graph, as a profile describes it."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from boltprof._native import _core
+from boltprof.binary.hashes import block_hash, hash_strings
+from boltprof.binary.obstacles import Obstacle
+
+# The layout and the flags of the C core's `bp_block`.
+_BLOCK_FIELDS = 5
+_ENTRY, _LANDING_PAD, _FALLS_THROUGH, _CONDITIONAL = 1, 2, 4, 8
+
+
+class SiteKind(IntEnum):
+    """The numbers are those of the C core's `bp_flow`."""
+
+    CALL = 3
+    INDIRECT_CALL = 4
+    INDIRECT_JUMP = 7
+    TAIL_CALL = 11
+    CONDITIONAL_TAIL_CALL = 12
+    INDIRECT_TAIL_CALL = 13
+
+
+DIRECT_SITES = frozenset({SiteKind.CALL, SiteKind.TAIL_CALL, SiteKind.CONDITIONAL_TAIL_CALL})
+
+
+class Site(NamedTuple):
+    """An instruction that a profile may have call records for."""
+
+    offset: int  # in the function
+    kind: SiteKind
+    target: int | None
+
+
+class Cfg:
+    """Blocks are numbered by address, and there are none if an obstacle leaves the function without a CFG."""
+
+    def __init__(self, code: _core.Code, function: int, address: int) -> None:
+        self._code = code
+        self._function = function
+        self.address = address
+        obstacle, blocks, self._successors, self._pads, self._sites, self._depth_first = code.graph(function)
+        self.obstacle = Obstacle(obstacle)
+        self._offsets, self._first_instruction, self._first_successor, self._first_pad, self._flags = (
+            blocks[field::_BLOCK_FIELDS] for field in range(_BLOCK_FIELDS)
+        )
+
+    def __len__(self) -> int:
+        return max(len(self._offsets) - 1, 0)
+
+    def offset(self, block: int) -> int:
+        return self._offsets[block]
+
+    def size(self, block: int) -> int:
+        return self._offsets[block + 1] - self._offsets[block]
+
+    def instruction_count(self, block: int) -> int:
+        return self._first_instruction[block + 1] - self._first_instruction[block]
+
+    def successors(self, block: int) -> Sequence[int]:
+        """The taken ones first. A conditional jump to the next instruction gives the same block twice."""
+        return self._successors[self._first_successor[block] : self._first_successor[block + 1]].tolist()
+
+    def predecessors(self, block: int) -> Sequence[int]:
+        """Those that branch here by address, then the one that falls through."""
+        return self._predecessors[block]
+
+    def landing_pads(self, block: int) -> Sequence[int]:
+        return self._pads[self._first_pad[block] : self._first_pad[block + 1]].tolist()
+
+    def is_entry(self, block: int) -> bool:
+        return bool(self._flags[block] & _ENTRY)
+
+    def is_landing_pad(self, block: int) -> bool:
+        return bool(self._flags[block] & _LANDING_PAD)
+
+    def falls_through(self, block: int) -> bool:
+        return bool(self._flags[block] & _FALLS_THROUGH)
+
+    def ends_in_conditional(self, block: int) -> bool:
+        return bool(self._flags[block] & _CONDITIONAL)
+
+    @cached_property
+    def entry_offsets(self) -> Sequence[int]:
+        """Indexed by a call record's `disc`."""
+        return [self.offset(block) for block in range(len(self)) if self.is_entry(block)]
+
+    def sites(self, block: int) -> list[Site]:
+        sites, offsets = self._sites, self._sites[::3]
+        first, end = bisect_left(offsets, self._offsets[block]), bisect_left(offsets, self._offsets[block + 1])
+        return [
+            Site(sites[at], SiteKind(sites[at + 1]), sites[at + 2] if sites[at + 1] in DIRECT_SITES else None)
+            for at in range(3 * first, 3 * end, 3)
+        ]
+
+    def order(self, dfs: bool) -> Sequence[int]:
+        """From a profile's `bid` to the block. Depth-first order leaves out unreachable blocks."""
+        return self._depth_first if dfs else range(len(self))
+
+    def block_hashes(self) -> Sequence[int]:
+        return self._block_hashes
+
+    @cached_property
+    def _block_hashes(self) -> list[int]:
+        hashes = hash_strings(*self._code.spell_blocks(self._function))
+        loose, strong = hashes[::2], hashes[1::2]
+        return [
+            block_hash(self.offset(block), strong[block], block, loose, before, self.successors(block))
+            for block, before in enumerate(self._predecessors)
+        ]
+
+    @cached_property
+    def _predecessors(self) -> list[list[int]]:
+        predecessors: list[list[int]] = [[] for _ in range(len(self))]
+        for block in range(len(self)):
+            for target in self.successors(block)[: -1 if self.falls_through(block) else None]:
+                predecessors[target].append(block)
+        for block in range(len(self)):
+            if self.falls_through(block):
+                predecessors[block + 1].append(block)
+        return predecessors

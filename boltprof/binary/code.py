@@ -1,0 +1,173 @@
+"""A binary's CFGs and function hashes, as one run of llvm-bolt sees them."""
+
+from array import array
+from collections.abc import Callable, Sequence
+from enum import IntEnum
+from functools import partial
+from typing import NamedTuple
+
+from boltprof._native import _core
+from boltprof.binary.cfg import Cfg
+from boltprof.binary.functions import FunctionTable
+from boltprof.binary.hashes import HashScheme, hash_strings
+from boltprof.binary.obstacles import Obstacle
+from boltprof.columns import Columns
+from boltprof.parallel import Progress, run_all
+
+__all__ = ["Code", "Examination", "HashScheme", "Misfit", "MisfitKind", "Obstacle"]
+
+# File pages are dropped after each batch, so these bound the resident set as well as the idle time of a core.
+_SCAN_BATCH = 2048
+_SURVEY_BATCH = 256
+_SURVEY_FIELDS = 6
+_OBSTACLES = tuple(Obstacle)
+
+
+class MisfitKind(IntEnum):
+    """The numbers are those of the C core's `bp_misfit_kind`."""
+
+    BLOCK = 0  # the `bid` is out of range
+    CALL_OFFSET = 1  # the call's `off` lies beyond its block
+    NOT_A_CALL = 2
+    EDGE_TARGET = 3  # the successor's `bid` is out of range
+    NO_EDGE = 4
+
+
+class Misfit(NamedTuple):
+    """The first of an entry's records that has no place in the CFG."""
+
+    kind: MisfitKind
+    bid: int
+    detail: int  # the call's `off`, or the successor's `bid`
+    total: int  # how many records have none
+
+
+class Examination(NamedTuple):
+    """A function's shape, and how an entry's records fit it. With no CFG the hash is 0, and everything fits."""
+
+    obstacle: Obstacle
+    nblocks: int
+    hash: int
+    misfit: Misfit | None
+
+    @property
+    def has_cfg(self) -> bool:
+        return self.nblocks > 0
+
+    @property
+    def simple(self) -> bool:
+        return not self.obstacle
+
+
+class Code:
+    """`selected` has a byte for each function: whether lite mode decodes it.
+
+    It matters beyond the functions left out, because BOLT does not see their jump tables, and a table ends where the
+    next known one starts. All code is scanned once, when the first CFG is needed.
+    """
+
+    def __init__(self, table: FunctionTable, has_relocations: bool, selected: bytes | None = None) -> None:
+        self._table = table
+        self._has_relocations = has_relocations
+        self._selected = b"\x01" * len(table) if selected is None else selected
+        self._native: _core.Code | None = None
+        self._cfgs: dict[int, Cfg] = {}
+        self._hashes: dict[tuple[int, HashScheme], int] = {}
+
+    def cfg(self, function: int) -> Cfg | None:
+        graph = self._graph(function)
+        return graph if len(graph) else None
+
+    def obstacle(self, function: int) -> Obstacle:
+        return self._graph(function).obstacle
+
+    def hash(self, function: int, scheme: HashScheme) -> int:
+        if (function, scheme) not in self._hashes:
+            self._hashes[function, scheme] = self.examine([function], scheme)[0].hash
+        return self._hashes[function, scheme]
+
+    def examine(
+        self,
+        functions: Sequence[int],
+        scheme: HashScheme,
+        columns: Columns | None = None,
+        entries: Sequence[int] | None = None,
+        progress: Progress | None = None,
+        *,
+        sample: bool = False,
+    ) -> list[Examination]:
+        """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
+        if not functions:
+            return []
+        native = self._scanned(progress and partial(_report_half, progress, 0))
+
+        def survey(batch: slice) -> list[Examination]:
+            wanted = memoryview(array("I", functions[batch]))
+            if columns is None or entries is None:
+                return _examinations(*native.survey(wanted, scheme.dfs_order), scheme)
+            profile = (
+                memoryview(array("I", entries[batch])),
+                columns.entry_first_block,
+                columns.block_id,
+                columns.block_first_edge,
+                columns.block_first_call,
+                columns.edge_target,
+                columns.call_offset,
+                sample,
+            )
+            return _examinations(*native.survey(wanted, scheme.dfs_order, profile), scheme)
+
+        tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
+        return [found for batch in run_all(tasks, progress and partial(_report_half, progress, 1)) for found in batch]
+
+    def _graph(self, function: int) -> Cfg:
+        if function not in self._cfgs:
+            self._cfgs[function] = Cfg(self._scanned(), function, self._table.address(function))
+        return self._cfgs[function]
+
+    def _scanned(self, progress: Progress | None = None) -> _core.Code:
+        if self._native is None:
+            count = len(self._table)
+            native = _core.Code(self._table.native, self._selected, _families(self._table), self._has_relocations)
+            tasks: list[Callable[[], None]] = [native.scan_relocations]
+            tasks += (partial(native.scan, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
+            run_all(tasks, progress)
+            native.settle()
+            self._native = native
+        return self._native
+
+
+def _report_half(progress: Progress, half: int, done: int, total: int) -> None:
+    progress(500 * half + 500 * done // total, 1000)
+
+
+def _examinations(rows: memoryview, text: memoryview, ends: memoryview, scheme: HashScheme) -> list[Examination]:
+    fields = (rows[field::_SURVEY_FIELDS].tolist() for field in range(_SURVEY_FIELDS))
+    return [
+        Examination(
+            _OBSTACLES[obstacle],
+            nblocks,
+            digest if nblocks else 0,
+            Misfit(MisfitKind(kind), bid, detail, misfits) if misfits else None,
+        )
+        for digest, obstacle, nblocks, misfits, kind, bid, detail in zip(
+            hash_strings(text, ends, scheme.hash_func), *fields, strict=True
+        )
+    ]
+
+
+def _families(table: FunctionTable) -> memoryview:
+    """A number for each function that it shares with its parts, their other parents and so on; 0 if it is whole."""
+    relatives: dict[int, list[int]] = {}
+    for fragment, parents in table.fragment_parents.items():
+        for parent in parents:
+            relatives.setdefault(fragment, []).append(parent)
+            relatives.setdefault(parent, []).append(fragment)
+    families = array("I", [0]) * len(table)
+    for founder in relatives:
+        pending = [founder]
+        while pending:
+            if not families[member := pending.pop()]:
+                families[member] = founder + 1
+                pending += relatives[member]
+    return memoryview(families)

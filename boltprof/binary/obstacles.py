@@ -1,0 +1,50 @@
+"""Why BOLT does not optimise a function."""
+
+from enum import IntEnum
+
+
+class Obstacle(IntEnum):
+    """The numbers are those of the C core's `bp_obstacle`."""
+
+    NONE = 0
+    # These leave a function without a CFG.
+    NOT_SELECTED = 1
+    PSEUDO = 2
+    EMPTY = 3
+    HOLDS_OBJECT = 4
+    OVERLAPS = 5
+    UNDECODABLE = 6
+    UNSUPPORTED_BRANCH = 7
+    BAD_TARGET = 8
+    BAD_PADDING = 9
+    SPLIT_WITHOUT_RELOCATIONS = 10
+    ENTRIES_WITHOUT_RELOCATIONS = 11
+    UNREADABLE_LSDA = 12
+    # With these it has one.
+    UNKNOWN_JUMP = 13
+    TAKES_OWN_ADDRESS = 14
+    UNCLAIMED_POINTER = 15
+
+    @property
+    def description(self) -> str:
+        return _DESCRIPTIONS[self]
+
+
+_DESCRIPTIONS = {
+    Obstacle.NONE: "nothing stands in its way",
+    Obstacle.NOT_SELECTED: "lite mode skips it: the profile has neither its own name nor, for a part, its parent's",
+    Obstacle.PSEUDO: "it is part of the PLT",
+    Obstacle.EMPTY: "it has no instructions",
+    Obstacle.HOLDS_OBJECT: "a data symbol lies inside it",
+    Obstacle.OVERLAPS: "it overlaps another function",
+    Obstacle.UNDECODABLE: "some of its bytes are no instruction",
+    Obstacle.UNSUPPORTED_BRANCH: "it has, or is the target of, a jrcxz or loop instruction",
+    Obstacle.BAD_TARGET: "a branch or pointer to or from it aims at the middle of an instruction",
+    Obstacle.BAD_PADDING: "the bytes after it are not padding",
+    Obstacle.SPLIT_WITHOUT_RELOCATIONS: "it is split into parts, which needs a binary linked with --emit-relocs",
+    Obstacle.ENTRIES_WITHOUT_RELOCATIONS: "it has several entry points, which needs a binary linked with --emit-relocs",
+    Obstacle.UNREADABLE_LSDA: "its exception table is unreadable",
+    Obstacle.UNKNOWN_JUMP: "it has an indirect jump that is neither a known jump table nor a tail call",
+    Obstacle.TAKES_OWN_ADDRESS: "it takes the address of one of its own labels",
+    Obstacle.UNCLAIMED_POINTER: "data outside its jump tables points into it",
+}

@@ -1,0 +1,43 @@
+"""Runs calls into the C core, which release the GIL, on all cores."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]  # done, total
+
+_MOST_THREADS = 8  # each keeps a few megabytes resident, and more would only wait for Python
+
+
+def thread_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_THREADS)
+
+
+def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = None) -> list[Result]:
+    """The results in the tasks' order. The calling thread works too, and it alone reports progress."""
+    results: dict[int, Result] = {}
+    failures: dict[int, BaseException] = {}
+    pending = iter(range(len(tasks)))
+
+    def work(report: Progress | None) -> None:
+        while not failures and (position := next(pending, None)) is not None:
+            try:
+                results[position] = tasks[position]()
+                if report:
+                    report(len(results), len(tasks))
+            except BaseException as failure:  # Ctrl-C too, so that the other threads stop
+                failures[position] = failure
+
+    count = min(thread_count(), len(tasks))
+    threads = [threading.Thread(target=work, args=(None,), daemon=True) for _ in range(count - 1)]
+    for thread in threads:
+        thread.start()
+    work(progress)
+    for thread in threads:
+        thread.join()
+    if failures:
+        raise failures[min(failures)]
+    return [results[position] for position in range(len(tasks))]
