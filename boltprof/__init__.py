@@ -4,7 +4,6 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from boltprof.errors import BoltprofError, InputError
-from boltprof.loading import load_profile
 from boltprof.version import __version__
 
 # The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
