@@ -129,3 +129,11 @@ def test_a_terminal_gets_colour(monkeypatch):
             shown += chunk
     os.close(screen)
     assert b"\x1b[31mstale" in shown
+
+
+def test_the_documented_report_is_the_real_one(capsys, monkeypatch):
+    monkeypatch.chdir(FIXTURES.parent)
+    session = (FIXTURES.parent / "docs/commands.md").read_text().partition("```console\n$ boltprof ")[2]
+    arguments, _, report = session.partition("```")[0].partition("\n")
+    assert main(arguments.split()) == 0
+    assert capsys.readouterr().out == report
