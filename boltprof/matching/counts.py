@@ -164,11 +164,12 @@ def _blocks(sheet: _CountSheet, verdicts: Verdicts, binary: Binary) -> tuple[Mat
     blocks = []
     for block in range(len(cfg)):
         edges = zip(sheet.successors[block], sheet.taken[block], sheet.mispredicted[block], strict=True)
-        calls = [
-            _call(cfg, site, record, verdicts, binary)
-            for site in sheet.sites[block].values()
-            for record in sheet.calls.get(site.offset) or ([] if site.kind == SiteKind.INDIRECT_JUMP else [None])
-        ]
+        calls: list[MatchedCall] = []
+        for site in sheet.sites[block].values():
+            if site.offset in sheet.calls:
+                calls += (_call(cfg, site, record, verdicts, binary) for record in sheet.calls[site.offset])
+            elif site.kind != SiteKind.INDIRECT_JUMP:
+                calls.append(_call(cfg, site, None, verdicts, binary))
         blocks.append(
             MatchedBlock(
                 bid=bids.get(block),

@@ -116,7 +116,7 @@ def test_samples_are_scaled_by_their_event(tmp_path, events, count):
 
 
 def printed_counts(profile, binary):
-    """By function address: its count, and its blocks' counts by offset, once llvm-bolt has derived them."""
+    """By function address: its count, and its blocks' counts, once llvm-bolt has derived them."""
     command = ["llvm-bolt-22", binary, "-data", profile, "-o", "/dev/null", "--print-cfg"]
     printed = subprocess.run(command, capture_output=True, text=True, errors="replace", check=True).stdout
     counts = {}
@@ -124,21 +124,14 @@ def printed_counts(profile, binary):
         head, _, body = section.partition("\n}\n")
         if count := re.search(r"Exec Count *: (\d+)", head):
             # The .LTC blocks that it adds for conditional tail calls are not in the binary.
-            pattern = (
-                r"^(?!\.LTC)\S+ \(\d+ instructions.*\n(?:  .*Entry Point.*\n|  Landing Pad\n)*  Exec Count : (\d+)\n"
-            )
-            blocks = re.findall(pattern + r"(?:  CFI State.*\n)?  Input offset: (\w+)", body, re.MULTILINE)
+            blocks = re.findall(r"^(?!\.LTC)\S+ \(\d+ instructions.*\n(?:  .*\n)*?  Exec Count : (\d+)", body, re.M)
             address = int(re.search(r"Address *: (\w+)", head)[1], 16)
-            counts[address] = int(count[1]), {int(offset, 16): int(runs) for runs, offset in blocks}
+            counts[address] = int(count[1]), list(map(int, blocks))
     return counts
 
 
 def our_counts(match):
-    return {
-        found.address: (found.exec_count, {block.address - found.address: block.exec_count for block in found.blocks})
-        for found in match
-        if found.blocks
-    }
+    return {found.address: (found.exec_count, block_counts(found)) for found in match if found.blocks}
 
 
 def set_both_flags(files):
