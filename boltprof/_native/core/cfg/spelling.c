@@ -43,7 +43,8 @@ bool bp_spell_number(uint64_t number, bp_u8_vector *text) {
 
 bool bp_spell_symbol(const bp_code *code, uint64_t address, uint64_t addend, bp_u8_vector *text) {
     enum { ADD = 0 }; /* the number of LLVM's binary operator */
-    bool anonymous = bp_function_containing(code->table, address) != BP_NONE || bp_table_containing(code, address);
+    bool anonymous = bp_function_containing(code->table, address) != BP_NONE ||
+                     bp_function_entered_at(code->table, address) != BP_NONE || bp_table_containing(code, address);
     if (!anonymous && !bp_spell_number(address, text)) return false;
     return !addend || (bp_spell_number(ADD, text) && bp_spell_number(addend, text));
 }

@@ -3,17 +3,18 @@
 #include "core/cfg/x86_rules.h"
 #include "core/sorted.h"
 
-static bool spell_relative(const bp_body *body, const bp_relocation_range *relocations, uint64_t place, uint64_t target,
-                           bp_u8_vector *text) {
+static bool spell_relative(const bp_body *body, const bp_relocation_range *relocations, uint64_t place,
+                           const bp_instruction *instruction, bp_u8_vector *text) {
     const bp_code *code = body->code;
     bp_relocation relocation;
     if (bp_relocation_at(relocations, place, &relocation) &&
         bp_x86_classify_relocation(relocation.type) == BP_RELATIVE32_RELOCATION) {
-        /* BOLT looks the symbol up by its plain name, which finds no local. */
         bp_relocation_symbol symbol = bp_symbol_of(&code->table->image, relocations->code->table, &relocation);
-        if (symbol.defined && !symbol.local && bp_section_at(&code->table->image, symbol.value))
-            return bp_spell_symbol(code, symbol.value, target - symbol.value, text);
+        uint64_t bytes_after = body->address + instruction->offset + instruction->size - place;
+        if (symbol.defined && !symbol.is_section && bp_section_at(&code->table->image, symbol.value))
+            return bp_spell_symbol(code, symbol.value, (uint64_t)relocation.addend + bytes_after, text);
     }
+    uint64_t target = bp_target_of(body, instruction);
     return bp_body_holds(body, target) || bp_spell_address(code, target, 0, text);
 }
 
@@ -56,7 +57,7 @@ bool bp_x86_spell_operands(const bp_body *body, const bp_relocation_range *reloc
         if (i == 0 && bp_flows(instruction, BP_DIRECT_FLOWS)) spelt = bp_spell_branch_target(body, instruction, text);
         else if (is_displacement && loads_from_table(body, position)) spelt = true;
         else if (is_displacement && instruction->pc_relative)
-            spelt = spell_relative(body, relocations, place, bp_target_of(body, instruction), text);
+            spelt = spell_relative(body, relocations, place, instruction, text);
         else if (operand->width >= 4) spelt = spell_constant(body, relocations, place, (uint64_t)operand->value, text);
         else spelt = bp_spell_number((uint64_t)operand->value, text);
         if (!spelt) return false;

@@ -2,7 +2,7 @@
 
 #include "core/sorted.h"
 
-enum { SYMBOL_SIZE = 24, STB_LOCAL = 0, STB_WEAK = 2, STT_SECTION = 3 };
+enum { SYMBOL_SIZE = 24, STT_SECTION = 3 };
 
 const bp_section *bp_relocated_section(const bp_image *image, const bp_section *table) {
     static const char *const skipped[] = {".plt", ".rela.plt", ".got.plt", ".eh_frame", ".gcc_except_table"};
@@ -22,9 +22,7 @@ bp_relocation_symbol bp_symbol_of(const bp_image *image, const bp_section *table
     return (bp_relocation_symbol){
         .value = bp_load(symbol + 8, 8),
         .defined = bp_load(symbol + 6, 2) != 0,
-        .local = symbol[4] >> 4 == STB_LOCAL,
         .is_section = (symbol[4] & 0xf) == STT_SECTION,
-        .weak = symbol[4] >> 4 == STB_WEAK,
     };
 }
 

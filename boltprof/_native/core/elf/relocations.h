@@ -35,7 +35,7 @@ const bp_section *bp_relocated_section(const bp_image *image, const bp_section *
 
 typedef struct {
     uint64_t value;
-    bool defined, local, is_section, weak;
+    bool defined, is_section;
 } bp_relocation_symbol;
 
 /* An index outside the symbol table gives an undefined symbol. */
