@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof.binary.cfg import Cfg
+from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.hashes import HashScheme, hash_strings
 from boltprof.binary.obstacles import Obstacle
@@ -21,6 +22,7 @@ _SCAN_BATCH = 2048
 _SURVEY_BATCH = 256
 _SURVEY_FIELDS = 6
 _OBSTACLES = tuple(Obstacle)
+_NOT_SELECTED = bytes([Obstacle.NOT_SELECTED]) + bytes(255)
 
 
 class MisfitKind(IntEnum):
@@ -66,10 +68,10 @@ class Code:
     next known one starts. All code is scanned once, when the first CFG is needed.
     """
 
-    def __init__(self, table: FunctionTable, has_relocations: bool, selected: bytes | None = None) -> None:
+    def __init__(self, elf: Elf, table: FunctionTable, selected: bytes | None = None) -> None:
         self._table = table
-        self._has_relocations = has_relocations
-        self._selected = b"\x01" * len(table) if selected is None else selected
+        self._elf = elf
+        self._selected = selected
         self._native: _core.Code | None = None
         self._cfgs: dict[int, Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
@@ -125,10 +127,18 @@ class Code:
             self._cfgs[function] = Cfg(self._scanned(), function, self._table.address(function))
         return self._cfgs[function]
 
+    def _skipped(self) -> bytearray:
+        """The obstacles that do not depend on a function's code."""
+        skipped = bytearray(len(self._table) if self._selected is None else self._selected.translate(_NOT_SELECTED))
+        init = self._table.find(b"_init") if self._elf.is_static else None
+        if init is not None and self._table.primary_name(init.function) == "_init":
+            skipped[init.function] = Obstacle.STATIC_INIT
+        return skipped
+
     def _scanned(self, progress: Progress | None = None) -> _core.Code:
         if self._native is None:
             count = len(self._table)
-            native = _core.Code(self._table.native, self._selected, _families(self._table), self._has_relocations)
+            native = _core.Code(self._table.native, self._skipped(), _families(self._table), self._elf.has_relocations)
             tasks: list[Callable[[], None]] = [native.scan_relocations]
             tasks += (partial(native.scan, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
             run_all(tasks, progress)

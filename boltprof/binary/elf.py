@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MAGIC = b"\x7fELF"
 _SECTION_HEADER_SIZE = 64
-_SHT_NULL, _SHT_SYMTAB, _SHT_NOBITS = 0, 2, 8
+_SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS = 0, 2, 6, 8
 _SHF_EXECINSTR = 4
 _SHN_XINDEX = 0xFFFF
 _MACHINE_NAMES = {"EM_X86_64": "x86-64", "EM_AARCH64": "aarch64"}
@@ -54,6 +54,10 @@ class Elf(NamedTuple):
     def has_relocations(self) -> bool:
         """Whether it was linked with --emit-relocs, which puts BOLT in relocation mode."""
         return any(section.name in (b".rela.text", b".crel.text") for section in self.sections)
+
+    @property
+    def is_static(self) -> bool:
+        return not any(section.type == _SHT_DYNAMIC for section in self.sections)
 
     @property
     def has_symbols(self) -> bool:

@@ -9,21 +9,22 @@ class Obstacle(IntEnum):
     NONE = 0
     # These leave a function without a CFG.
     NOT_SELECTED = 1
-    PSEUDO = 2
-    EMPTY = 3
-    HOLDS_OBJECT = 4
-    OVERLAPS = 5
-    UNDECODABLE = 6
-    UNSUPPORTED_BRANCH = 7
-    BAD_TARGET = 8
-    BAD_PADDING = 9
-    SPLIT_WITHOUT_RELOCATIONS = 10
-    ENTRIES_WITHOUT_RELOCATIONS = 11
-    UNREADABLE_LSDA = 12
+    STATIC_INIT = 2
+    PSEUDO = 3
+    EMPTY = 4
+    HOLDS_OBJECT = 5
+    OVERLAPS = 6
+    UNDECODABLE = 7
+    UNSUPPORTED_BRANCH = 8
+    BAD_TARGET = 9
+    BAD_PADDING = 10
+    SPLIT_WITHOUT_RELOCATIONS = 11
+    ENTRIES_WITHOUT_RELOCATIONS = 12
+    UNREADABLE_LSDA = 13
     # With these it has one.
-    UNKNOWN_JUMP = 13
-    TAKES_OWN_ADDRESS = 14
-    UNCLAIMED_POINTER = 15
+    UNKNOWN_JUMP = 14
+    TAKES_OWN_ADDRESS = 15
+    UNCLAIMED_POINTER = 16
 
     @property
     def description(self) -> str:
@@ -33,6 +34,7 @@ class Obstacle(IntEnum):
 _DESCRIPTIONS = {
     Obstacle.NONE: "nothing stands in its way",
     Obstacle.NOT_SELECTED: "lite mode skips it: the profile has neither its own name nor, for a part, its parent's",
+    Obstacle.STATIC_INIT: "BOLT leaves a static executable's _init alone",
     Obstacle.PSEUDO: "it is part of the PLT",
     Obstacle.EMPTY: "it has no instructions",
     Obstacle.HOLDS_OBJECT: "a data symbol lies inside it",

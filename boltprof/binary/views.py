@@ -16,7 +16,7 @@ class Binary:
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
         self._functions = FunctionTable(elf)
-        self._whole_code = Code(self._functions, elf.has_relocations)
+        self._whole_code = Code(elf, self._functions)
 
     @property
     def path(self) -> str:
@@ -47,7 +47,7 @@ class Binary:
 
     def _code(self, selected: bytes | None = None) -> Code:
         """The CFGs when lite mode decodes only the `selected` functions, or else all."""
-        return self._whole_code if selected is None else Code(self._functions, self._elf.has_relocations, selected)
+        return self._whole_code if selected is None else Code(self._elf, self._functions, selected)
 
 
 class Block(NamedTuple):

@@ -26,30 +26,30 @@ static PyObject *refuse(const char *message) {
     return NULL;
 }
 
-static bool prepare(Code *self, const Py_buffer *selected, bool has_relocations) {
+static bool prepare(Code *self, const Py_buffer *skipped, bool has_relocations) {
     const bp_function_table *table = bp_function_table_of(self->table);
     if (!table) return false;
     const bp_architecture *architecture = bp_architecture_for(table->image.machine);
     if (!architecture) return refuse("there is no decoder for this architecture");
-    if ((size_t)selected->len != table->functions.count || self->families.len != 4 * selected->len)
+    if ((size_t)skipped->len != table->functions.count || self->families.len != 4 * skipped->len)
         return refuse("expected one item for each function");
     bool ready;
     Py_BEGIN_ALLOW_THREADS
-    ready = bp_code_init(&self->code, table, architecture, selected->buf, self->families.buf, has_relocations);
+    ready = bp_code_init(&self->code, table, architecture, skipped->buf, self->families.buf, has_relocations);
     Py_END_ALLOW_THREADS
     return ready || PyErr_NoMemory();
 }
 
 static PyObject *code_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     PyObject *table, *families;
-    Py_buffer selected;
+    Py_buffer skipped;
     int has_relocations;
-    if (!PyArg_ParseTuple(arguments, "Oy*Op", &table, &selected, &families, &has_relocations)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "Oy*Op", &table, &skipped, &families, &has_relocations)) return NULL;
     Code *self = (Code *)PyType_GenericAlloc(type, 0);
     if (self) self->table = Py_NewRef(table);
-    if (self && !(bp_borrow_column(families, 4, &self->families) && prepare(self, &selected, has_relocations)))
+    if (self && !(bp_borrow_column(families, 4, &self->families) && prepare(self, &skipped, has_relocations)))
         Py_CLEAR(self);
-    PyBuffer_Release(&selected);
+    PyBuffer_Release(&skipped);
     return (PyObject *)self;
 }
 

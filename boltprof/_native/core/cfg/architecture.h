@@ -4,7 +4,12 @@
 
 #include "core/cfg/body.h"
 
-typedef enum { BP_OTHER_RELOCATION, BP_ABSOLUTE_RELOCATION, BP_RELATIVE32_RELOCATION } bp_relocation_class;
+typedef enum {
+    BP_OTHER_RELOCATION,
+    BP_ABSOLUTE_RELOCATION,
+    BP_RELATIVE32_RELOCATION,
+    BP_RELAXABLE_RELOCATION, /* a load from the GOT, which the linker may have turned into the address itself */
+} bp_relocation_class;
 
 struct bp_architecture {
     uint16_t machine;

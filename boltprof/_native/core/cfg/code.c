@@ -5,14 +5,14 @@
 
 static const uint64_t MAX_FILTERED_TEXT = (uint64_t)1 << 31; /* beyond it, calls are merely slower to scan */
 
-static bp_obstacle obstacle_before_decoding(const bp_code *code, uint32_t index, bool selected) {
+static bp_obstacle obstacle_before_decoding(const bp_code *code, uint32_t index, bp_obstacle skipped) {
     const bp_function *function = bp_function_of(code, index);
     if (function->flags & BP_FUNCTION_PSEUDO) return BP_PSEUDO;
     if (function->size == 0) return BP_EMPTY;
     if (function->flags & BP_FUNCTION_HOLDS_OBJECT) return BP_HOLDS_OBJECT;
     if (function->flags & BP_FUNCTION_OVERLAPS) return BP_OVERLAPS;
     if (code->families[index] && !code->has_relocations) return BP_SPLIT_WITHOUT_RELOCATIONS;
-    return selected ? BP_NO_OBSTACLE : BP_NOT_SELECTED;
+    return skipped;
 }
 
 static bool allocate_bits(bp_u8_vector *bits, size_t bytes) {
@@ -65,13 +65,13 @@ static bool find_relative_data(bp_code *code) {
 }
 
 bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_architecture *architecture,
-                  const uint8_t *selected, const uint32_t *families, bool has_relocations) {
+                  const uint8_t *skipped, const uint32_t *families, bool has_relocations) {
     *code = (bp_code){
         .table = table, .architecture = architecture, .families = families, .has_relocations = has_relocations};
     size_t count = table->functions.count, start_bytes = 0;
     if (!(code->obstacles = malloc(count + 1)) || !BP_RESERVE(&code->first_start_byte, count)) return false;
     for (uint32_t i = 0; i < count; i++) {
-        code->obstacles[i] = obstacle_before_decoding(code, i, selected[i]);
+        code->obstacles[i] = obstacle_before_decoding(code, i, skipped[i]);
         code->first_start_byte.items[code->first_start_byte.count++] = start_bytes;
         if (code->obstacles[i] == BP_NO_OBSTACLE) start_bytes += bp_function_of(code, i)->size / 8 + 1;
     }

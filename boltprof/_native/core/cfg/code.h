@@ -14,6 +14,7 @@ typedef enum {
     BP_NO_OBSTACLE,
     /* These leave it without a CFG. */
     BP_NOT_SELECTED,
+    BP_STATIC_INIT,
     BP_PSEUDO,
     BP_EMPTY,
     BP_HOLDS_OBJECT,
@@ -85,9 +86,9 @@ typedef struct {
     bool code_relocations_indexed;
 } bp_code;
 
-/* `selected` has a byte per function: whether lite mode decodes it. All of these are false when memory runs out. */
+/* `skipped` has an obstacle per function: why it is not to be decoded, if so. These are false when memory runs out. */
 bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_architecture *architecture,
-                  const uint8_t *selected, const uint32_t *families, bool has_relocations);
+                  const uint8_t *skipped, const uint32_t *families, bool has_relocations);
 void bp_code_deinit(bp_code *code);
 
 /* Each of these two fills `findings` of its own, and may run beside the other. */

@@ -8,6 +8,8 @@ enum {
     R_X86_64_RELATIVE = 8,
     R_X86_64_32 = 10,
     R_X86_64_32S = 11,
+    R_X86_64_GOTPCRELX = 41,
+    R_X86_64_REX_GOTPCRELX = 42,
     CONVERTED_BY_LINKER = 0x80,
 };
 
@@ -18,6 +20,8 @@ bp_relocation_class bp_x86_classify_relocation(uint32_t type) {
     case R_X86_64_32S: return BP_ABSOLUTE_RELOCATION;
     case R_X86_64_PC32:
     case R_X86_64_PLT32: return BP_RELATIVE32_RELOCATION;
+    case R_X86_64_GOTPCRELX:
+    case R_X86_64_REX_GOTPCRELX: return BP_RELAXABLE_RELOCATION;
     default: return BP_OTHER_RELOCATION;
     }
 }

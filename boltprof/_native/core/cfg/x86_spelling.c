@@ -23,9 +23,10 @@ static bool spell_constant(const bp_body *body, const bp_relocation_range *reloc
     const bp_code *code = body->code;
     const bp_image *image = &code->table->image;
     bp_relocation relocation;
-    if (!bp_relocation_at(relocations, place, &relocation) ||
-        bp_x86_classify_relocation(relocation.type) != BP_ABSOLUTE_RELOCATION)
-        return bp_spell_number(value, text);
+    if (!bp_relocation_at(relocations, place, &relocation)) return bp_spell_number(value, text);
+    bp_relocation_class kind = bp_x86_classify_relocation(relocation.type);
+    if (kind == BP_RELAXABLE_RELOCATION) return bp_spell_symbol(code, value, 0, text);
+    if (kind != BP_ABSOLUTE_RELOCATION) return bp_spell_number(value, text);
     bp_relocation_symbol symbol = bp_symbol_of(image, relocations->code->table, &relocation);
     uint64_t base = value - (uint64_t)relocation.addend;
     if (symbol.is_section && bp_section_at(image, value) == bp_section_at(image, base)) base = value;
