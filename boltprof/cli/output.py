@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from boltprof.reports.text import Line
 
 # Wide enough for most demangled names, and still a line in a log.
-_PIPE_WIDTH = 200
+_PIPE_WIDTH = 160
 
 
 def is_terminal(stream: TextIO | None) -> bool:

@@ -60,10 +60,9 @@ def attach(verdicts: Verdicts, binary: Binary, entry: int) -> Counts:
     sheet = _CountSheet(cfg, profile.header)
     for applied in entries:
         sheet.add(applied)
-    # llvm-bolt revises the counts of simple functions only.
-    if verdicts.verdict[entry] == "stale":
+    if not verdicts.keeps_counts(entry):
         sheet.clear()
-    elif verdicts.verdict[entry] == "valid" and "lbr" in profile.header.flags:
+    elif verdicts.verdict[entry] == "valid" and "lbr" in profile.header.flags:  # not for non-simple ones
         sheet.derive_block_counts()
     return Counts(sheet.exec_count, _blocks(sheet, verdicts, binary))
 

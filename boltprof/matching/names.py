@@ -9,6 +9,7 @@ from boltprof.profile import Profile
 
 # In llvm-bolt's order of preference, which overrides their order in a name.
 _LTO_MARKERS = (b".__uniq.", b".lto_priv.", b".constprop.", b".llvm.")
+_DOT = ord(".")
 _LOOKUPS_PER_PAGE_DROP = 4096
 
 
@@ -61,7 +62,7 @@ class Links:
                 self.holder_of.setdefault(function, entry)
                 if link.own_name:
                     self.named.add(function)
-            if ord(".") in name and (common := common_name(name)):
+            if _DOT in name and (common := common_name(name)):
                 self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
             if lacks_file_symbols and name.count(b"/") == 2 and not name.startswith(b"/"):
                 self.needs_file_symbols = True

@@ -19,6 +19,8 @@ _MISFITS = {
 
 def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
     """The reasons for one entry, the most telling first. A valid entry normally has none."""
+    if verdicts.verdict[entry] == "valid" and not verdicts.sharers:
+        return ()
     pairing = verdicts.pairing
     partner, target, examination = pairing.function_of[entry], verdicts.target[entry], verdicts.examination[entry]
     found: list[str] = []

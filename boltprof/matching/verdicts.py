@@ -29,22 +29,27 @@ class Verdicts:
         self.verdict: list[Verdict] = ["unmatched"] * count
         self.fits: list[bool | None] = [None] * count
         self.usable: list[bool] = [False] * count
+        self._fitting_ids: set[int] = set()
         self._judge_entries()
-        for entries in self.sharers.values():
-            self._judge_sharers(entries)
+        for fid, entries in self.sharers.items():
+            self._judge_sharers(fid, entries)
 
     def function(self, entry: int) -> int | None:
         """The function that the entry's verdict is about."""
         return None if self.pairing.function_of[entry] is None else self.target[entry]
 
     def matched_by(self, entry: int) -> MatchedBy | None:
-        if self.function(entry) != self.pairing.function_of[entry]:
+        if self.sharers and self.function(entry) != self.pairing.function_of[entry]:
             return "id"
         return self.pairing.matched_by[entry]
 
     def applied_with(self, entry: int) -> list[int]:
         """Every entry that goes where this one goes, itself included, in file order."""
         return self.sharers.get(self.pairing.profile._columns.entry_fid[entry], [entry])
+
+    def keeps_counts(self, entry: int) -> bool:
+        """Whether the entry's function keeps block and edge counts: some entry that goes there must fit."""
+        return bool(self.fits[entry]) or self.pairing.profile._columns.entry_fid[entry] in self._fitting_ids
 
     def owner(self, function: int) -> int | None:
         """The entry paired with a function, unless a repeated id took its counts elsewhere."""
@@ -91,16 +96,17 @@ class Verdicts:
                 self.usable[entry] = True
                 self.verdict[entry] = "plt" if table.is_plt(function) else "non-simple"
 
-    def _judge_sharers(self, entries: list[int]) -> None:
+    def _judge_sharers(self, fid: int, entries: list[int]) -> None:
         # One fitting entry makes the function valid, whatever the others add to it.
-        valid = any(self.verdict[entry] == "valid" for entry in entries)
+        if any(self.fits[entry] for entry in entries):
+            self._fitting_ids.add(fid)
         for entry in entries:
             partner = self.pairing.function_of[entry]
             if partner != self.target[entry]:
                 self.usable[entry] = False
             if partner is None:
                 self.verdict[entry], self.fits[entry] = "unmatched", None
-            elif valid:
+            elif self.verdict[entry] == "stale" and fid in self._fitting_ids:
                 self.verdict[entry] = "valid"
 
 

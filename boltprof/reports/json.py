@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from itertools import islice
+from json.encoder import encode_basestring_ascii as _quote
 
-from boltprof.matching.result import Match, MatchedFunction
+from boltprof.matching.reasons import reasons
+from boltprof.matching.result import Match
 from boltprof.matching.summary import known_build_id
 
 SCHEMA_VERSION = 1
 
-_encode = json.JSONEncoder().encode
+_BATCH = 1024
 _CONSTANTS = {True: "true", False: "false", None: "null"}
 
 
@@ -29,19 +32,25 @@ def render(match: Match) -> Iterator[str]:
         },
     }
     yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "functions": ['
-    separator = "\n    "
-    for function in match:
-        yield separator + _function(function)
+    lines, separator = _functions(match), "\n    "
+    while batch := list(islice(lines, _BATCH)):
+        yield separator + ",\n    ".join(batch)
         separator = ",\n    "
     yield "\n  ]\n}\n"
 
 
-def _function(function: MatchedFunction) -> str:
-    # Written out by hand: a call to the encoder for each object costs several times as much.
-    address, matched_by = function.address, function.matched_by
-    return (
-        f'{{"name": {_encode(function.name)}, "fid": {function.fid}, "verdict": "{function.verdict}", '
-        f'"address": {"null" if address is None else address}, "fits": {_CONSTANTS[function.fits]}, '
-        f'"usable": {_CONSTANTS[function.usable]}, "matched_by": {_encode(matched_by) if matched_by else "null"}, '
-        f'"weight": {function.weight}, "reasons": [{", ".join(map(_encode, function.reasons))}]}}'
+def _functions(match: Match) -> Iterator[str]:
+    # From the columns and by hand: views and a call to the encoder for each entry cost several times as much.
+    verdicts, profile, address = match._verdicts, match.profile, match.binary._functions.address
+    rows = zip(
+        profile._columns.entry_fid, verdicts.verdict, verdicts.fits, verdicts.usable, match._weights, strict=True
     )
+    for entry, (fid, verdict, fits, usable, weight) in enumerate(rows):
+        name = profile._raw_name(entry).decode("utf-8", "surrogateescape")
+        function, matched_by, why = verdicts.function(entry), verdicts.matched_by(entry), reasons(verdicts, entry)
+        yield (
+            f'{{"name": {_quote(name)}, "fid": {fid}, "verdict": "{verdict}", '
+            f'"address": {"null" if function is None else address(function)}, "fits": {_CONSTANTS[fits]}, '
+            f'"usable": {_CONSTANTS[usable]}, "matched_by": {_quote(matched_by) if matched_by else "null"}, '
+            f'"weight": {weight}, "reasons": [{", ".join(map(_quote, why)) if why else ""}]}}'
+        )

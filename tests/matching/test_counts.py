@@ -124,9 +124,11 @@ def printed_counts(profile, binary):
         head, _, body = section.partition("\n}\n")
         if count := re.search(r"Exec Count *: (\d+)", head):
             # The .LTC blocks that it adds for conditional tail calls are not in the binary.
-            blocks = re.findall(r"^(?!\.LTC)\S+ \(\d+ instructions.*\n(?:  .*\n)*?  Exec Count : (\d+)", body, re.M)
+            blocks = re.findall(r"^(?!\.LTC)\S+ \(\d+ instructions.*\n((?:  .*\n)*)", body, re.MULTILINE)
+            # It prints no block counts for a function that does not fit.
+            found = [re.search(r"Exec Count : (\d+)", block) for block in blocks]
             address = int(re.search(r"Address *: (\w+)", head)[1], 16)
-            counts[address] = int(count[1]), list(map(int, blocks))
+            counts[address] = int(count[1]), [int(runs[1]) if runs else 0 for runs in found]
     return counts
 
 

@@ -5,7 +5,7 @@ from boltprof.reports import text
 from tests.matching.editing import FIXTURES, Edited
 
 
-def report(match, top=10, width=200):
+def report(match, top=10, width=160):
     return text.plain(text.render(match, top, width)).splitlines()
 
 
