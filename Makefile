@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := $(PIP) 'setuptools>=77' --editable .
+COMPILE := $(BIN)/python setup.py --quiet build_ext --inplace --force
 
 # A folder's time changes when a file in it is added or removed.
 NATIVE := setup.py $(shell find boltprof/_native -mindepth 1 -name __pycache__ -prune -o \
@@ -23,7 +25,7 @@ lint: .venv/extra-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-build: .venv/compiled
+build: .venv/built
 
 clean:
 	rm -rf .venv build *.egg-info boltprof/_native/*.so
@@ -33,15 +35,12 @@ $(BIN)/python:
 		{ echo "boltprof needs Python 3.11 or later: try make PYTHON=python3.11" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/python
-	$(PIP) 'setuptools>=77' --editable .
-	@touch $@ .venv/compiled
-
-.venv/compiled: $(NATIVE) | .venv/installed
-	$(BIN)/python setup.py --quiet build_ext --inplace --force
+# Installing compiles too. After that, a change to the C needs only the compiler.
+.venv/built: pyproject.toml $(NATIVE) | $(BIN)/python
+	$(if $(filter pyproject.toml,$?),$(INSTALL),$(COMPILE))
 	@touch $@
 
 # boltprof itself is installed by now, so this adds only the extra's packages.
-.venv/extra-%: .venv/installed
+.venv/extra-%: pyproject.toml | .venv/built
 	$(PIP) 'boltprof[$*]'
 	@touch $@

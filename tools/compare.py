@@ -141,7 +141,7 @@ def compare_listing(binary: boltprof.Binary, listing: Listing, comparison: Compa
 def compare_facts(binary: boltprof.Binary, facts: Sequence[Facts], comparison: Comparison) -> None:
     table, code = binary._functions, binary._code()
     indexes = {table.address(index): index for index in range(len(table))}
-    shapes = code.examine(range(len(table)), HashScheme(False, "std-hash"))
+    shapes, dfs_shapes = (code.examine(range(len(table)), HashScheme(dfs, "std-hash")) for dfs in (False, True))
     for function in facts:
         name, index = function["names"][0], indexes.get(function["address"])
         comparison.expect("addresses", name, function["address"], None if index is None else table.address(index))
@@ -155,7 +155,7 @@ def compare_facts(binary: boltprof.Binary, facts: Sequence[Facts], comparison: C
         if cfg is None:
             continue
         blocks = range(len(cfg))
-        comparison.expect("std::hash, DFS", name, function["std_hash_dfs"], cfg.hash(HashScheme(True, "std-hash")))
+        comparison.expect("std::hash, DFS", name, function["std_hash_dfs"], dfs_shapes[index].hash)
         comparison.expect("entry blocks", name, function["entries"], [b for b in blocks if cfg.is_entry(b)])
         comparison.expect("edges", name, function["successors"], [list(cfg.successors(b)) for b in blocks])
         comparison.expect("landing pads", name, function["landing_pads"], [list(cfg.landing_pads(b)) for b in blocks])
