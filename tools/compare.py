@@ -135,13 +135,13 @@ def compare_listing(binary: boltprof.Binary, listing: Listing, comparison: Compa
             comparison.expect(_FULL_HASHES, subject, full_hash, hashes[block])
     for index, shape in enumerate(shapes):
         if index not in listed:
-            comparison.expect("has no CFG", table.primary_name(index), True, not shape.has_cfg)
+            comparison.expect("has no CFG", table.primary_name(index), "none", "a CFG" if shape.has_cfg else "none")
 
 
 def compare_facts(binary: boltprof.Binary, facts: Sequence[Facts], comparison: Comparison) -> None:
     table, code = binary._functions, binary._code()
     indexes = {table.address(index): index for index in range(len(table))}
-    shapes, dfs_shapes = (code.examine(range(len(table)), HashScheme(dfs, "std-hash")) for dfs in (False, True))
+    shapes = code.examine(range(len(table)), HashScheme(False, "xxh3"))
     for function in facts:
         name, index = function["names"][0], indexes.get(function["address"])
         comparison.expect("addresses", name, function["address"], None if index is None else table.address(index))
@@ -150,12 +150,10 @@ def compare_facts(binary: boltprof.Binary, facts: Sequence[Facts], comparison: C
         comparison.expect("all names", name, function["names"], table.names(index))
         comparison.expect("sizes", name, function["size"], table.size(index))
         comparison.expect("simple", name, function["simple"], shapes[index].simple)
-        comparison.expect("std::hash", name, function["std_hash"], shapes[index].hash)
         cfg = code.cfg(index)
         if cfg is None:
             continue
         blocks = range(len(cfg))
-        comparison.expect("std::hash, DFS", name, function["std_hash_dfs"], dfs_shapes[index].hash)
         comparison.expect("entry blocks", name, function["entries"], [b for b in blocks if cfg.is_entry(b)])
         comparison.expect("edges", name, function["successors"], [list(cfg.successors(b)) for b in blocks])
         comparison.expect("landing pads", name, function["landing_pads"], [list(cfg.landing_pads(b)) for b in blocks])

@@ -7,6 +7,7 @@ Needs gcc, g++, and clang, lld and llvm-bolt with its runtime library, all of th
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -14,6 +15,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import boltprof
+from boltprof.binary.code import HashScheme
 from tools.damage import damage, with_empty_entries
 from tools.listing import read_listing, record_survey
 from tools.oracle import RELEASE, Bolt
@@ -37,18 +40,20 @@ class Program:
     command: str  # run among the folder's sources
     runs: bool = True  # profiled by running it; otherwise each function is given one call
     sampled: bool = False  # also gets a `sample` profile
+    schemes: bool = False  # also gets profiles in depth-first order and with std::hash
     other_profiles: tuple[str, ...] = ()  # of earlier programs in the folder
     other_names: tuple[str, ...] = ()  # that llvm-bolt never writes, but that a profile can hold
 
     @property
-    def own_profiles(self) -> list[str]:
-        kinds = ["", ".damaged"] + [".sample"] * self.sampled + [".names"] * bool(self.other_names)
+    def fresh_profiles(self) -> list[str]:
+        kinds = [""] + [".sample"] * self.sampled + [".dfs", ".std-hash", ".std-hash-dfs"] * self.schemes
         return [f"{self.name}{kind}.yaml" for kind in kinds]
 
     @property
     def profiles(self) -> list[str]:
         """Those on which llvm-bolt's verdicts are recorded."""
-        return [*self.own_profiles, *self.other_profiles]
+        edited = [f"{self.name}.damaged.yaml"] + [f"{self.name}.names.yaml"] * bool(self.other_names)
+        return [*self.fresh_profiles, *edited, *self.other_profiles]
 
     def binary(self, root: Path) -> Path:
         return root / self.folder / self.name
@@ -68,7 +73,7 @@ _RULES_NAMES = (
 _V1 = ("v1.yaml",)
 
 PROGRAMS = [
-    Program("demo", "v1", f"gcc -O2 {PIE} {RELOCS} -DVERSION=1 words.c", sampled=True),
+    Program("demo", "v1", f"gcc -O2 {PIE} {RELOCS} -DVERSION=1 words.c", sampled=True, schemes=True),
     Program("demo", "v2", f"gcc -O2 {PIE} {RELOCS} -DVERSION=2 words.c", other_profiles=(*_V1, "v1.sample.yaml")),
     Program("demo", "v1-nopie", f"gcc -O2 {NO_PIE} {RELOCS} -DVERSION=1 words.c", other_profiles=_V1),
     Program("demo", "v1-norelocs", f"gcc -O2 {PIE} -DVERSION=1 words.c", runs=False, other_profiles=_V1),
@@ -82,7 +87,7 @@ PROGRAMS = [
     ),
     Program("shapes", "gcc-norelocs", f"gcc -O2 {PIE} {SHAPES}", runs=False, other_profiles=("gcc.yaml",)),
     Program("shapes", "clang", f"{CLANG} -Os {NO_PIE} {RELOCS} {SHAPES}", other_profiles=("gcc.yaml",)),
-    Program("exceptions", "gcc", f"g++ -O2 {PIE} {RELOCS} -DVERSION=1 ledger.cpp"),
+    Program("exceptions", "gcc", f"g++ -O2 {PIE} {RELOCS} -DVERSION=1 ledger.cpp", schemes=True),
     Program("exceptions", "clang", f"{CLANGXX} -O2 {NO_PIE} {RELOCS} -DVERSION=1 ledger.cpp"),
     Program(
         "exceptions",
@@ -90,7 +95,7 @@ PROGRAMS = [
         f"{CLANGXX} -O2 {NO_PIE} {RELOCS} -ffunction-sections -Wl,--icf=all -DVERSION=2 ledger.cpp",
         other_profiles=("clang.yaml",),
     ),
-    Program("rules", "nopie", f"gcc {NO_PIE} {RELOCS} {RULES}", runs=False, other_names=_RULES_NAMES),
+    Program("rules", "nopie", f"gcc {NO_PIE} {RELOCS} {RULES}", runs=False, schemes=True, other_names=_RULES_NAMES),
     Program("rules", "pie", f"gcc {PIE} {RELOCS} {RULES}", runs=False, other_profiles=("nopie.yaml",)),
     Program("rules", "norelocs", f"gcc {NO_PIE} {RULES}", runs=False, other_profiles=("nopie.yaml",)),
 ]
@@ -115,6 +120,10 @@ def build(program: Program, root: Path, bolt: Bolt) -> None:
         samples = Path(f"{binary}.sample.fdata")
         samples.write_text("".join(_samples(fdata.read_text())))
         bolt.convert(binary, samples, samples.with_suffix(".yaml"))
+    if program.schemes:
+        bolt.convert(binary, fdata, Path(f"{binary}.dfs.yaml"), "--profile-use-dfs")
+        Path(f"{binary}.std-hash.yaml").write_text(_with_std_hash(binary, profile, dfs=False))
+        Path(f"{binary}.std-hash-dfs.yaml").write_text(_with_std_hash(binary, Path(f"{binary}.dfs.yaml"), dfs=True))
     if program.other_names:
         Path(f"{binary}.names.yaml").write_text(with_empty_entries(profile.read_text(), program.other_names))
 
@@ -144,6 +153,16 @@ def _instrumented_run(binary: Path, bolt: Bolt) -> str:
             os.replace(instrumented, Path(scratch, "plain.so"))
         subprocess.run([runner], env={"LD_LIBRARY_PATH": scratch}, check=True, capture_output=True)
         return "".join(sorted(counts.read_text().splitlines(keepends=True)))  # its order varies from run to run
+
+
+def _with_std_hash(binary: Path, profile: Path, *, dfs: bool) -> str:
+    """llvm-bolt reads std::hash but never writes it. So boltprof proposes the hashes, and llvm-bolt judges them."""
+    opened = boltprof.open_binary(binary)
+    table = opened._functions
+    shapes = opened._code().examine(range(len(table)), HashScheme(dfs, "std-hash"))
+    hashes = {table.fid(index): shape.hash for index, shape in enumerate(shapes)}
+    text = re.sub(r"(hash-func: +)xxh3", r"\1std-hash", profile.read_text())
+    return re.sub(r"(fid: +(\d+)\n    hash: +)\w+", lambda entry: f"{entry[1]}0x{hashes[int(entry[2])]:X}", text)
 
 
 def _samples(fdata: str) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -37,8 +36,6 @@ class Facts(TypedDict):
     address: int
     size: int
     simple: bool
-    std_hash: int
-    std_hash_dfs: int
     entries: list[int]
     successors: list[list[int]]
     landing_pads: list[list[int]]
@@ -85,9 +82,7 @@ def record_survey(bolt: Bolt, binary: Path, folder: Path) -> None:
     if not printed:
         raise OracleError(f"{bolt.command} built no CFG in {binary}")
     bolt.convert(binary, listing, dfs_listing, "--lite=0", "--profile-use-dfs")
-    names = [function.name for function in printed]
-    std_hashes = [bolt.hashes(binary, names, dfs=dfs, hash_func="std-hash") for dfs in (False, True)]
-    rows = (json.dumps(_facts(function, std_hashes), separators=(",", ":")) for function in printed)
+    rows = (json.dumps(_facts(function), separators=(",", ":")) for function in printed)
     facts.write_text("[\n" + ",\n".join(rows) + "\n]\n")
 
 
@@ -96,15 +91,13 @@ def read_survey(folder: Path, name: str) -> Survey:
     return Survey(read_listing(listing), read_listing(dfs_listing), json.loads(facts.read_text()))
 
 
-def _facts(function: Printed, std_hashes: Sequence[dict[int, int]]) -> Facts:
+def _facts(function: Printed) -> Facts:
     number = {block.label: index for index, block in enumerate(function.blocks)}
     return Facts(
         names=function.names,
         address=function.address,
         size=int(function.fields["Size"], 16),
         simple=function.simple,
-        std_hash=std_hashes[0][function.address],
-        std_hash_dfs=std_hashes[1][function.address],
         entries=[number[block.label] for block in function.blocks if block.is_entry],
         successors=[[number[label] for label in block.successors] for block in function.blocks],
         landing_pads=[[number[label] for label in block.landing_pads] for block in function.blocks],

@@ -12,7 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -159,25 +159,6 @@ class Bolt:
             samples.flush()
             order = ["--profile-use-dfs"] if dfs else []
             return self.convert(binary, Path(samples.name), output, "--lite=0", "--print-profile", *order)
-
-    def hashes(self, binary: Path, names: Sequence[str], *, dfs: bool, hash_func: str) -> dict[int, int]:
-        """Function hashes by address, in any scheme.
-
-        llvm-bolt writes only XXH3, but it hashes functions as the header of a profile it reads says, and prints that.
-        """
-        header = {
-            "profile-version": 1,
-            "binary-name": binary.name,
-            "profile-flags": ["lbr"],
-            "dfs-order": dfs,
-            "hash-func": hash_func,
-        }
-        entries = [{"name": name, "fid": i + 1, "hash": 0, "exec": 1, "nblocks": 0} for i, name in enumerate(names)]
-        with tempfile.NamedTemporaryFile("w", suffix=".yaml", errors="surrogateescape") as profile:
-            profile.write("---\n" + json.dumps({"header": header, "functions": entries}, ensure_ascii=False) + "\n")
-            profile.flush()
-            printed, _ = self.run(binary, "-data", Path(profile.name), "--lite=0", "--print-profile")
-        return {function.address: int(function.fields["Hash"], 16) for function in printed if "Hash" in function.fields}
 
 
 def _read_functions(lines: Iterator[str], messages: list[str]) -> Iterator[Printed]:

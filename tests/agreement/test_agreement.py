@@ -16,10 +16,10 @@ FRESH = [
     Program("demo", "v2", f"{CLANG} -O3 {PIE} {RELOCS} -DVERSION=2 words.c", other_profiles=("v1.yaml",)),
     Program("demo", "avx512", f"gcc -O3 -march=x86-64-v4 {NO_PIE} -DVERSION=2 words.c", runs=False),
     Program("demo", "static", f"gcc -O2 -static {RELOCS} -DVERSION=1 words.c", runs=False),
-    Program("shapes", "unoptimised", f"gcc -O0 {NO_PIE} {RELOCS} {SHAPES}"),
+    Program("shapes", "unoptimised", f"gcc -O0 {NO_PIE} {RELOCS} {SHAPES}", schemes=True),
     Program("shapes", "hardened", f"gcc -O2 -fcf-protection -fno-plt -fstack-protector-all {PIE} {RELOCS} {SHAPES}"),
     Program("shapes", "clang.so", f"{CLANG} -O2 -fPIC -shared {RELOCS} {SHAPES}", runs=False),
-    Program("exceptions", "gcc", f"g++ -O1 {NO_PIE} {RELOCS} -DVERSION=2 ledger.cpp"),
+    Program("exceptions", "gcc", f"g++ -O1 {NO_PIE} {RELOCS} -DVERSION=2 ledger.cpp", schemes=True),
     Program("exceptions", "clang", f"{CLANGXX} -O2 {PIE} -DVERSION=2 ledger.cpp", runs=False),
     Program("rules", "lld", f"gcc -fuse-ld=lld -B/usr/lib/llvm-{RELEASE}/bin {PIE} {RULES}", runs=False),
 ]
@@ -52,7 +52,7 @@ def root_of(tmp_path_factory):
         if program not in FRESH:
             return FIXTURES
         for other in FRESH:
-            profiled_first = other.folder == program.folder and set(other.own_profiles) & set(program.other_profiles)
+            profiled_first = other.folder == program.folder and set(other.fresh_profiles) & set(program.other_profiles)
             if (other == program or profiled_first) and other not in built:
                 build(other, scratch, Bolt())
                 built.add(other)
@@ -72,10 +72,11 @@ def test_verdicts_and_summary(program, profile, root_of):
 
 
 @each_program
-def test_a_fresh_profile_is_wholly_usable(program, root_of):
+def test_fresh_profiles_are_wholly_usable(program, root_of):
     binary = program.binary(root_of(program))
-    match = boltprof.match(boltprof.load_profile(f"{binary}.yaml"), boltprof.open_binary(binary))
-    assert match.summary.usable_percent == 100
+    for profile in program.fresh_profiles:
+        match = boltprof.match(boltprof.load_profile(binary.parent / profile), boltprof.open_binary(binary))
+        assert match.summary.usable_percent == 100, profile
 
 
 @each_program
