@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from ctypes import c_char_p, c_size_t, c_void_p
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Opcode(NamedTuple):
@@ -48,13 +48,14 @@ def _load_shim(version: int) -> ctypes.CDLL:
         linking = [*_configuration(version, "--ldflags"), *_configuration(version, "--libs")]
         subprocess.run(["c++", *compiling, source, "-o", library, *linking], check=True)
         shim = ctypes.CDLL(library)
-    for function, result, arguments in (
+    signatures: list[tuple[Any, Any, list[Any]]] = [
         (shim.shim_open, c_void_p, [c_char_p]),
         (shim.shim_opcodes, c_char_p, [c_void_p]),
         (shim.shim_registers, c_char_p, [c_void_p]),
         (shim.shim_decode, c_size_t, [c_void_p, c_char_p, c_size_t, c_void_p]),
         (shim.shim_scan, None, [c_void_p, c_char_p, c_size_t, c_char_p, c_size_t, c_size_t, c_void_p]),
-    ):
+    ]
+    for function, result, arguments in signatures:
         function.restype, function.argtypes = result, arguments
     return shim
 

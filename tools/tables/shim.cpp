@@ -89,7 +89,7 @@ const char *shim_opcodes(Machine *machine) {
     return out.str().c_str();
 }
 
-// One line a register: its name, then the registers that overlap it.
+// One line a register: name|registers that overlap it
 const char *shim_registers(Machine *machine) {
     machine->text.clear();
     raw_string_ostream out(machine->text);

@@ -7,13 +7,14 @@ from itertools import product
 from tools.tables.c_data import Numbering, Runs, array, braces, generated_file
 from tools.tables.llvm import Llvm, Opcode
 from tools.tables.x86_encodings import PREFIXES, Context, Prefixes
-from tools.tables.x86_forms import INVALID, Choice, Form, Survey
+from tools.tables.x86_forms import INVALID, Choice, Survey
 from tools.tables.x86_recipes import BANKS, Step
 
 TRIPLE = "x86_64-unknown-linux"
 
 # C can name these, and every opcode of the one-byte and 0F maps.
 _ALWAYS_NAMED = re.compile(r"JCC|JMP|CALL|RET|LEAVE|POP|PUSH|.*_PREFIX")
+_FULL_DECODER = "P(0)"
 _FLOWS_BY_NAME = {
     "NOP": re.compile(r"NOOP.*"),
     "PREFIX": re.compile(r".*_PREFIX"),
@@ -135,17 +136,20 @@ def _decoding(llvm: Llvm, survey: Survey) -> Iterator[str]:
 
 
 def _quick_leaf(llvm: Llvm, forms: Choice, immediate_size: int) -> str:
-    """Opcode 0 sends whatever needs a closer look to the full decoder."""
-    form: Form = forms[0]
+    """The one leaf for all of `forms`, if the head's length and a single opcode are all that they need."""
+    form = forms[0]
     opcode = llvm.opcodes[form.opcode]
-    target_size = immediate_size if "relative" in opcode.properties else 0
     if len(set(forms)) > 1 or form == INVALID or form.recipe.can_fail or form.recipe.immediate_size != immediate_size:
-        return "{0,0,0}"
-    return braces([form.opcode, f"BP_FLOW_{flow(opcode)}", target_size])
+        return _FULL_DECODER
+    if flow(opcode) == "PLAIN":
+        return f"P({form.opcode})"
+    unused_bits = 32 - 8 * immediate_size
+    target = (unused_bits, 1 << unused_bits) if "relative" in opcode.properties else (0, 0)
+    return braces([form.opcode, f"BP_FLOW_{flow(opcode)}", *target])
 
 
 def _quick(llvm: Llvm, survey: Survey) -> Iterator[str]:
-    heads, leaves = [], Runs("{0,0,0}")
+    heads, leaves = [], Runs(_FULL_DECODER)
     for prefix, wide, opcode_map, byte in product((0, 0x66, 0xF3, 0xF2), (0, 1), (0, 1), range(256)):
         repeat = 0 if prefix == 0x66 else prefix
         context = Context("legacy", opcode_map, wide, Prefixes(prefix, repeat, False, prefix == 0x66))
@@ -153,14 +157,12 @@ def _quick(llvm: Llvm, survey: Survey) -> Iterator[str]:
         is_special = opcode_map == 0 and (repeat or byte == 0x90)
         choice = (INVALID,) if is_special else survey.choices[survey.pages[context][byte]]
         size = next((form.recipe.immediate_size for form in choice if form != INVALID), 0)
-        split, forms = _shortest(choice)
-        groups = [(form,) for form in (forms[:8] if split == 3 else forms)]
-        if split == 3:
-            groups += [forms[start : start + 8] for start in range(8, len(forms), 8)]
+        groups = [*((form,) for form in choice[:8]), *(choice[at : at + 8] for at in range(8, len(choice), 8))]
         first = leaves.add(_quick_leaf(llvm, group, size) for group in groups)
-        heads.append(braces([first, (4, 3, 0, 0)[split], 15 if split else 0, 1 + size]))
+        heads.append(braces([first, 15 if len(choice) > 1 else 0, 1 + opcode_map + size]))
     yield array("x86_quick_head quick_heads[]", heads)
-    yield array("x86_quick_leaf quick_leaves[]", leaves.items)
+    yield "#define P(opcode) {opcode, BP_FLOW_PLAIN, 0, 0}"
+    yield array("x86_quick_leaf quick_leaves[]", leaves.items) + "#undef P\n"
 
 
 def generate(llvm: Llvm) -> dict[str, str]:

@@ -41,6 +41,14 @@ def random_encoding(rng: random.Random) -> bytes:
     return code[: rng.randrange(1, len(code))] if rng.random() < 0.1 else code
 
 
+def _overflows_a_bank(code: bytes) -> bool:
+    """Whether an EVEX prefix adds 16 to a register's number twice. LLVM then names a register of another kind."""
+    _, first, second, third, _, modrm = code.lstrip(bytes(PREFIXES))[:6].ljust(6, b"\0")
+    if modrm >= 0xC0:
+        return first & 0x48 == 0x08
+    return not second & 4 and not third & 8
+
+
 class Comparison:
     def __init__(self, llvm: Llvm) -> None:
         self._llvm = llvm
@@ -65,11 +73,20 @@ class Comparison:
             return "invalid"
         return f"{self._llvm.opcodes[decoded.opcode].name} of {decoded.size} bytes {decoded.operands}"
 
+    def _llvm_misreads(self, code: bytes) -> bool:
+        """LLVM accepts some EVEX instructions that are cut short or overflow a bank. The decoder refuses them."""
+        if not code.lstrip(bytes(PREFIXES)).startswith(b"\x62"):
+            return False
+        with_more_bytes = self._llvm.decode(code + bytes(16))
+        return not with_more_bytes or with_more_bytes.size > len(code) or _overflows_a_bank(code)
+
     def check(self, code: bytes) -> int:
         """Compares a sweep of `code`, and returns how far both decoders agreed."""
         offset = 0
         for ours, consistent in [*self._sweep(code), (None, True)]:
             theirs = self._llvm.decode(code[offset:])
+            if theirs and not ours and self._llvm_misreads(code[offset:]):
+                break
             if ours != theirs or not consistent:
                 shown = code[offset : offset + 24].hex(" ")
                 self.differences.append(f"{shown}: {self._describe(ours)}, but LLVM says {self._describe(theirs)}")

@@ -56,7 +56,7 @@ class Survey:
         return [self._choice(context, byte, row) for byte, row in enumerate(rows)]
 
     def _choice(self, context: Context, byte: int, answers: bytes) -> int:
-        if answers == bytes(_ANSWERS_SIZE) or context.leads_elsewhere(byte, 0):
+        if answers == bytes(_ANSWERS_SIZE) or context.leads_elsewhere(byte, 0xC0):
             return 0
         # The sizes of registers and immediates can follow these, even where the opcode does not.
         sizes = (context.wide, context.prefixes.operand_size, context.prefixes.address_size)
@@ -70,7 +70,7 @@ class Survey:
         return self._known[answers, sizes]
 
     def _form(self, opcode: int, sizes: object, context: Context, byte: int, modrm: int | None) -> Form:
-        if not opcode or context.leads_elsewhere(byte, modrm or 0):
+        if not opcode or context.leads_elsewhere(byte, modrm or 0xC0):
             return INVALID
         if (opcode, sizes) not in self._forms:
             self._forms[opcode, sizes] = Form(opcode, learn(self._llvm, opcode, context, byte, modrm))

@@ -24,7 +24,7 @@ def _numbered(stem: str, count: int) -> list[str]:
     return [f"{stem}{number}" if number < count else "" for number in range(BANK_SIZE)]
 
 
-# The register that each value of a field selects; "" makes the instruction invalid. In the order of `x86_bank`.
+# The register that each value of a field selects; "" makes the instruction invalid. Each is an `x86_bank`.
 BANKS = {
     "GPR8": _general("AL CL DL BL SPL BPL SIL DIL", "B"),
     "GPR8_NO_REX": _general("AL CL DL BL AH CH DH BH", "B"),

@@ -2,7 +2,10 @@
  *
  * What precedes the opcode byte is reduced to a context number, in the order of tools/tables/x86_encodings.py.
  * The context selects a page, the opcode byte a node in it, and ModRM one of the node's leaves, which is a form.
- * Pages are stored as 16 rows of 16 nodes, because most rows recur. */
+ * Pages are stored as 16 rows of 16 nodes, because most rows recur.
+ *
+ * It differs from LLVM in refusing three things that no assembler writes: an instruction of over 255 bytes, an EVEX
+ * instruction whose address is cut short, and an EVEX prefix that adds 16 to a vector register's number twice. */
 #include "core/isa/x86_decode.h"
 
 /* A node is its first leaf << 2 | how ModRM selects among its leaves. */
@@ -20,13 +23,15 @@ typedef struct {
 
 #include "generated/x86_decode.inc"
 
-enum { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A, MAP_3DNOW, LEGACY_MAPS };
+enum { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A, MAP_3DNOW, MAP_REX_B, LEGACY_MAPS };
 enum { VEX_MAPS = 11, FIRST_XOP_MAP = 8, EVEX_MAPS = 8 };
 enum { SELECT_NONE, SELECT_66, SELECT_F3, SELECT_F2 };
 enum {
-    FIRST_VEX_CONTEXT = 4 * 3 * 2 * 2 * 2 * 2 * LEGACY_MAPS,
-    FIRST_EVEX_CONTEXT = FIRST_VEX_CONTEXT + VEX_MAPS * 2 * 2 * 4,
-    CONTEXT_COUNT = FIRST_EVEX_CONTEXT + EVEX_MAPS * 2 * 4 * 16 * 3,
+    SIZE_PREFIX_STATES = 4,
+    LEGACY_CONTEXTS = 4 * 3 * SIZE_PREFIX_STATES * 2 * 2 * LEGACY_MAPS, /* selector, repeat, sizes, REX2, W, map */
+    VEX_CONTEXTS = VEX_MAPS * 2 * 2 * 4,                                /* map, W, L, pp */
+    VECTOR_CONTEXTS = VEX_CONTEXTS + EVEX_MAPS * 2 * 4 * 8 * 3 * 3,     /* map, W, pp, z and L'L, b, mask */
+    CONTEXT_COUNT = LEGACY_CONTEXTS + SIZE_PREFIX_STATES * VECTOR_CONTEXTS,
     NO_CONTEXT = CONTEXT_COUNT,
 };
 _Static_assert(BP_LENGTH(page_of_context) == CONTEXT_COUNT, "the generator numbers contexts differently");
@@ -40,6 +45,8 @@ typedef struct {
 } cursor;
 
 static inline unsigned peek(const cursor *in) { return in->at < in->size ? in->bytes[in->at] : 0; }
+
+static inline unsigned peek_second(const cursor *in) { return in->at + 1 < in->size ? in->bytes[in->at + 1] : 0; }
 
 static inline unsigned take(cursor *in) {
     unsigned byte = peek(in);
@@ -84,6 +91,7 @@ static bool read_prefixes(cursor *in, prefixes *seen, x86_fields *fields) {
         } else if (byte == 0xf2 || byte == 0xf3) {
             if (is_elision_hint(byte, next))
                 return stand_alone(fields, byte == 0xf2 ? BP_X86_OP_XACQUIRE_PREFIX : BP_X86_OP_XRELEASE_PREFIX);
+            if (is_rex(next) && in->at + 1 == in->size) return stand_alone(fields, 0); /* cut short */
             seen->repeat = byte == 0xf3 ? 1 : 2;
             if (next == 0x0f || next == 0x66 || next == REX2 || is_rex(next))
                 seen->selector = byte == 0xf3 ? SELECT_F3 : SELECT_F2;
@@ -121,7 +129,7 @@ static unsigned read_vex(cursor *in, x86_fields *fields) {
     }
     extend_registers(fields, ~first >> 5, 3);
     fields->vvvv = ~last >> 3 & 15;
-    return FIRST_VEX_CONTEXT + (map * 2 + (last >> 7)) * 8 + (last & 7);
+    return (map * 2 + (last >> 7)) * 8 + (last & 7);
 }
 
 static unsigned read_evex(cursor *in, x86_fields *fields) {
@@ -133,8 +141,21 @@ static unsigned read_evex(cursor *in, x86_fields *fields) {
     fields->vvvv = (~second >> 3 & 15) | (~third & 8) << 1;
     fields->mask = third & 7;
     fields->vector_length = third >> 5 & 3;
+    /* A register form has no index for U to extend, so there U qualifies b. ModRM follows the opcode byte. */
+    unsigned broadcast = !(third & 16) ? 0 : second & 4 || peek_second(in) < 0xc0 ? 1 : 2;
     unsigned opcode_space = ((first & 7) * 2 + (second >> 7)) * 4 + (second & 3);
-    return FIRST_EVEX_CONTEXT + (opcode_space * 16 + (third >> 4)) * 3 + (fields->mask > 0) + (fields->mask > 3);
+    unsigned variant = (opcode_space * 8 + (third >> 5)) * 3 + broadcast;
+    return VEX_CONTEXTS + variant * 3 + (fields->mask > 0) + (fields->mask > 3);
+}
+
+static unsigned size_prefixes(const prefixes *seen, const x86_fields *fields) {
+    return fields->short_addresses * 2u + seen->operand_size;
+}
+
+static unsigned read_vector(cursor *in, const prefixes *seen, x86_fields *fields) {
+    unsigned context = peek(in) == 0x62 ? read_evex(in, fields) : read_vex(in, fields);
+    if (context == NO_CONTEXT) return NO_CONTEXT;
+    return LEGACY_CONTEXTS + size_prefixes(seen, fields) * VECTOR_CONTEXTS + context;
 }
 
 static unsigned read_escapes(cursor *in) {
@@ -156,7 +177,8 @@ static unsigned read_legacy(cursor *in, const prefixes *seen, x86_fields *fields
     }
     if (has_rex2 || seen->rex) extend_registers(fields, bits, 3);
     *map = bits & 0x80 ? MAP_0F : read_escapes(in);
-    unsigned state = ((seen->selector * 3 + seen->repeat) * 2 + fields->short_addresses) * 2 + seen->operand_size;
+    if (*map == MAP_ONE_BYTE && bits & 1 && peek(in) == 0x90) *map = MAP_REX_B; /* an xchg, and no nop */
+    unsigned state = (seen->selector * 3 + seen->repeat) * SIZE_PREFIX_STATES + size_prefixes(seen, fields);
     return ((state * 2 + has_rex2) * 2 + (bits >> 3 & 1)) * LEGACY_MAPS + *map;
 }
 
@@ -168,7 +190,7 @@ static void read_modrm(cursor *in, x86_fields *fields) {
     fields->has_sib = base == 4;
     if (fields->has_sib) {
         fields->sib = (uint8_t)take(in);
-        base = fields->sib & 7;
+        base = (fields->sib & 7) | (fields->base_high & 16); /* to LLVM, R21 and R29 need no displacement here */
     }
     fields->displacement_at = (uint8_t)in->at;
     fields->displacement_size = mod == 1 ? 1 : mod == 2 || base == 5 ? 4 : 0;
@@ -192,16 +214,13 @@ bool bp_x86_split(bp_bytes code, x86_fields *fields) {
         return fields->opcode != 0 && in.at <= UINT8_MAX;
     }
 
-    unsigned first = peek(&in), context, legacy_map = LEGACY_MAPS;
-    bool is_xop = first == 0x8f && in.at + 1 < in.size && in.bytes[in.at + 1] & 0x38;
-    if (first == 0x62) context = read_evex(&in, fields);
-    else if (first == 0xc4 || first == 0xc5 || is_xop) context = read_vex(&in, fields);
-    else context = read_legacy(&in, &seen, fields, &legacy_map);
+    unsigned first = peek(&in), legacy_map = LEGACY_MAPS;
+    bool is_vector = first == 0x62 || first == 0xc4 || first == 0xc5 || (first == 0x8f && peek_second(&in) & 0x38);
+    unsigned context = is_vector ? read_vector(&in, &seen, fields) : read_legacy(&in, &seen, fields, &legacy_map);
     if (context == NO_CONTEXT) return false;
 
     if (legacy_map == MAP_3DNOW) read_modrm(&in, fields);
     unsigned byte = fields->opcode_byte = (uint8_t)take(&in);
-    if (legacy_map == MAP_ONE_BYTE && byte == 0x90 && fields->base_high & 8) byte++; /* no nop: an xchg, like 0x91 */
     uint32_t node = nodes[pages[page_of_context[context]][byte >> 4]][byte & 15];
     x86_split split = node & 3;
     if (split != SPLIT_NO_MODRM && legacy_map != MAP_3DNOW) read_modrm(&in, fields);
@@ -214,7 +233,7 @@ bool bp_x86_split(bp_bytes code, x86_fields *fields) {
     fields->step_count = recipe->step_count;
     fields->immediate_at = (uint8_t)in.at;
     fields->size = (uint8_t)size;
-    fields->needs_check = recipe->can_fail || legacy_map == LEGACY_MAPS;
+    fields->needs_check = recipe->can_fail || is_vector;
     return form.opcode != 0 && size <= in.size && size <= UINT8_MAX;
 }
 

@@ -25,8 +25,9 @@ static bool add_memory(const x86_fields *fields, x86_step step, bp_operands *ope
     x86_bank bank = fields->short_addresses ? X86_BANK_GPR32 : X86_BANK_GPR64;
     unsigned base_bits = (fields->has_sib ? fields->sib : fields->modrm) & 7;
     unsigned base = 0, index = 0, scale = 1u << (fields->sib >> 6);
+    bool has_base = fields->modrm >= 0x40 || fields->displacement_size == 0;
     if (fields->rip_relative) base = fields->short_addresses ? BP_X86_REG_EIP : BP_X86_REG_RIP;
-    else if (fields->modrm >= 0x40 || base_bits != 5) base = bp_x86_bank_register(bank, base_bits | fields->base_high);
+    else if (has_base) base = bp_x86_bank_register(bank, base_bits | fields->base_high);
 
     unsigned index_bits = (fields->sib >> 3 & 7) | fields->index_high;
     if (!fields->has_sib) {

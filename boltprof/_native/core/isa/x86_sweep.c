@@ -7,38 +7,56 @@
 
 /* Indexed by prefix, REX.W, map and opcode byte. */
 typedef struct {
-    uint16_t first_leaf;
-    uint8_t class_shift; /* drops the bits of a ModRM class that do not select the leaf */
-    uint8_t modrm_mask : 4; /* all ones if it has a ModRM byte */
-    uint8_t fixed_size : 4; /* the opcode byte and the immediate */
+    uint16_t first_leaf; /* of 16 with a ModRM byte, one for each kind;  else of one */
+    uint8_t modrm_mask;  /* 15 with a ModRM byte, else 0 */
+    uint8_t fixed_size;  /* the escape, the opcode byte and the immediate */
 } x86_quick_head;
+
+enum { HEADS_PER_MAP = 256, HEADS_PER_WIDTH = 2 * HEADS_PER_MAP, HEADS_PER_PREFIX = 2 * HEADS_PER_WIDTH };
 
 typedef struct {
     uint16_t opcode; /* 0 asks for the full decoder */
-    uint8_t flow, target_size;
+    uint8_t flow;
+    /* Multiplying moves a branch's target to the top of 32 bits, and shifting back extends its sign. 0 for others. */
+    uint8_t target_shift;
+    uint32_t target_factor;
 } x86_quick_leaf;
 
 #include "generated/x86_quick.inc"
 
-/* The bytes that ModRM stands for, itself included, but for the displacement of a SIB byte without a base. */
-#define EIGHT_TIMES(...) \
-    __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__, __VA_ARGS__
-static const uint8_t modrm_sizes[256] = {
-    EIGHT_TIMES(1, 1, 1, 1, 2, 5, 1, 1),
-    EIGHT_TIMES(2, 2, 2, 2, 3, 2, 2, 2),
-    EIGHT_TIMES(5, 5, 5, 5, 6, 5, 5, 5),
-    EIGHT_TIMES(1, 1, 1, 1, 1, 1, 1, 1),
+/* What a REX byte says; all zeros for any other byte. */
+typedef struct {
+    uint16_t heads; /* added to the head's index */
+    uint8_t size, bits;
+} rex_byte;
+
+/* What a ModRM byte says. */
+typedef struct {
+    uint8_t size;  /* with SIB and displacement, but for the displacement of a SIB byte that has no base */
+    uint8_t kind;  /* the reg field, plus 8 if rm is a register */
+    uint8_t rip_relative, padding;
+} modrm_byte;
+
+#define FOUR(row, n) row(n), row(n + 1), row(n + 2), row(n + 3)
+#define SIXTEEN(row, n) FOUR(row, n), FOUR(row, n + 4), FOUR(row, n + 8), FOUR(row, n + 12)
+#define SIXTY_FOUR(row, n) SIXTEEN(row, n), SIXTEEN(row, n + 16), SIXTEEN(row, n + 32), SIXTEEN(row, n + 48)
+
+#define REX_ROW(byte) [byte] = {(byte) & 8 ? HEADS_PER_WIDTH : 0, 1, 8}
+#define MODRM_ROW(byte) MODRM_FIELDS((byte) >> 6, (byte) >> 3 & 7, (byte) & 7)
+#define MODRM_FIELDS(mod, reg, rm) \
+    {1 + ((mod) != 3 && (rm) == 4) + ((mod) == 1) + 4 * ((mod) == 2 || ((mod) == 0 && (rm) == 5)), \
+     (reg) + 8 * ((mod) == 3), (mod) == 0 && (rm) == 5, 0}
+
+/* In one object, so that the loop needs one register for them all. */
+static const struct {
+    rex_byte rex[256];
+    uint8_t prefix[256];
+    modrm_byte modrm[256];
+} byte_meanings = {
+    {SIXTEEN(REX_ROW, 0x40)},
+    {[0x66] = 1, [0xf3] = 2, [0xf2] = 3},
+    {SIXTY_FOUR(MODRM_ROW, 0), SIXTY_FOUR(MODRM_ROW, 64), SIXTY_FOUR(MODRM_ROW, 128), SIXTY_FOUR(MODRM_ROW, 192)},
 };
-
-/* A ModRM class is the reg field, plus 8 if rm is a register. Indexed by ModRM >> 3. */
-#define REG_FIELDS 0, 1, 2, 3, 4, 5, 6, 7
-static const uint8_t modrm_classes[32] = {REG_FIELDS, REG_FIELDS, REG_FIELDS, 8, 9, 10, 11, 12, 13, 14, 15};
-
-static const uint8_t prefix_classes[256] = {[0x66] = 1, [0xf3] = 2, [0xf2] = 3};
-
-/* For a target of each size: the bits to keep, and the sign bit. */
-static const uint32_t target_masks[5] = {0, 0xff, 0xffff, 0, 0xffffffff};
-static const uint32_t target_signs[5] = {0, 0x80, 0x8000, 0, 0x80000000};
 
 enum {
     QUICK_READ = 9, /* how many bytes `decode_quickly` reads */
@@ -47,35 +65,31 @@ enum {
 
 /* Fills in all but the offset, and returns the size, which may exceed the bytes at hand. */
 static inline size_t decode_quickly(const uint8_t *bytes, bp_instruction *instruction) {
-    const x86_quick_head *heads = quick_heads;
     uint64_t word = bp_load(bytes, 8);
-    size_t size = 0;
-    unsigned prefix = prefix_classes[word & 0xff];
-    if (__builtin_expect(prefix != 0, 0)) {
-        heads += prefix * 1024;
+    size_t first = bytes[0], size = 0, index = 0;
+    if (__builtin_expect(byte_meanings.prefix[first], 0)) {
+        index = (size_t)byte_meanings.prefix[first] * HEADS_PER_PREFIX;
         word = bp_load(bytes + 1, 8);
+        first = bytes[1];
         size = 1;
     }
-    size_t has_rex = (word & 0xf0) == 0x40;
-    heads += (size_t)((word & 0xf8) == 0x48) * 512;
-    word >>= has_rex * 8;
-    size_t has_escape = (word & 0xff) == 0x0f;
-    heads += has_escape * 256;
-    word >>= has_escape * 8;
+    const rex_byte *rex = &byte_meanings.rex[first];
+    word >>= rex->bits;
+    size_t escape = (size_t)((word & 0xff) == 0x0f) * 8;
+    word >>= escape;
 
-    x86_quick_head head = heads[word & 0xff];
-    unsigned modrm = word >> 8 & 0xff;
-    unsigned modrm_size = modrm_sizes[modrm] + 4u * ((word & 0x07c700) == 0x050400);
-    size += has_rex + has_escape + head.fixed_size + (modrm_size & head.modrm_mask);
+    const x86_quick_head *head = &quick_heads[index + rex->heads + escape * (HEADS_PER_MAP / 8) + (word & 0xff)];
+    const modrm_byte *modrm = &byte_meanings.modrm[word >> 8 & 0xff];
+    size_t lacks_base = (word & 0x07c700) == 0x050400, modrm_mask = head->modrm_mask;
+    size += (size_t)rex->size + head->fixed_size + ((modrm->size + 4 * lacks_base) & modrm_mask);
 
-    x86_quick_leaf leaf = quick_leaves[head.first_leaf + (modrm_classes[modrm >> 3] >> head.class_shift)];
-    uint32_t pc_relative = ((modrm & 0xc7) == 5) & head.modrm_mask;
-    uint32_t sign = target_signs[leaf.target_size];
-    uint32_t target = (((uint32_t)(word >> 8) & target_masks[leaf.target_size]) ^ sign) - sign;
-    instruction->relative = (int32_t)(target | ((uint32_t)(word >> 16) & -pc_relative));
-    instruction->opcode = leaf.opcode;
+    const x86_quick_leaf *leaf = &quick_leaves[head->first_leaf + (modrm->kind & modrm_mask)];
+    uint32_t pc_relative = modrm->rip_relative & modrm_mask;
+    int32_t target = (int32_t)((uint32_t)(word >> 8) * leaf->target_factor) >> leaf->target_shift;
+    instruction->relative = target | (int32_t)((uint32_t)(word >> 16) * pc_relative);
+    instruction->opcode = leaf->opcode;
     instruction->size = (uint8_t)size;
-    instruction->flow = leaf.flow;
+    instruction->flow = leaf->flow;
     instruction->pc_relative = pc_relative;
     return size;
 }
