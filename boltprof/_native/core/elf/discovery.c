@@ -159,15 +159,17 @@ static bool visit_symbol(builder *b, bp_symbol *symbol) {
 }
 
 static bool add_symbol_functions(builder *b) {
-    size_t keys = 0;
-    for (size_t i = 0; i < b->symbols.all.count; i++) {
-        const bp_symbol *symbol = &b->symbols.all.items[i];
-        if (symbol->in_code) keys += symbol->file == BP_NONE ? 1 : 2;
-    }
-    if (!bp_name_table_reserve(&b->table->names.index, keys)) return bp_no_memory(b->error);
-    for (size_t i = 0; i < b->symbols.all.count; i++)
+    bp_function_table *table = b->table;
+    size_t in_code = 0, count = b->symbols.all.count;
+    for (size_t i = 0; i < count; i++) in_code += b->symbols.all.items[i].in_code;
+    size_t roomy = in_code + in_code / 16; /* with stubs and namesakes, so that growing rarely has to copy */
+    if (!BP_RESERVE(&table->functions, roomy) || !BP_RESERVE(&table->names.all, roomy) ||
+        !BP_RESERVE(&table->objects, count - in_code) || !BP_RESERVE(&table->names.unindexed, 2 * roomy))
+        return bp_no_memory(b->error);
+    for (size_t i = 0; i < count; i++)
         if (!visit_symbol(b, &b->symbols.all.items[i])) return false;
-    return true;
+    BP_FREE(&b->symbols.stems);
+    return bp_names_index_symbols(&table->names, b->error);
 }
 
 /* PLT stubs */
@@ -183,10 +185,7 @@ static bool name_of_target(builder *b, const bp_stub *stub, const char **name) {
         const bp_name *defined = bp_names_find(names, symbol, &b->meter);
         target = defined ? defined->address : 0;
     }
-    /* The second run is still unsorted, so the walk is held to the first. */
-    bp_names from_symbols = *names;
-    from_symbols.all.count = names->from_symbols;
-    const bp_name *primary = bp_next_own_name(&from_symbols, &(bp_own_names){.address = target});
+    const bp_name *primary = bp_first_symbol_name(names, target);
     if (!primary) return true;
     if (!bp_spell_name(names, primary, false, &b->meter, &b->spelling)) return bp_no_memory(b->error);
     *name = (const char *)b->spelling.items;
@@ -297,13 +296,11 @@ bool bp_function_table_build(bp_function_table *table, bp_error *error) {
     bool done = bp_symbols_read(&b.symbols, &table->names, &b.meter, error) &&
                 bp_read_frames(&b.meter, &b.frames, error);
     bp_meter_drop_pages(&b.meter);
-    done = done && add_symbol_functions(&b);
-    BP_FREE(&b.symbols.stems);
-    bp_name_table_deinit(&b.file_counts);
-    done = done && add_plt_functions(&b) && add_frame_functions(&b) && settle_ends(&b) &&
+    done = done && add_symbol_functions(&b) && add_plt_functions(&b) && add_frame_functions(&b) && settle_ends(&b) &&
            bp_names_finish(&table->names, &b.meter, error);
 
     bp_symbols_deinit(&b.symbols);
+    bp_name_table_deinit(&b.file_counts);
     BP_FREE(&b.frames);
     BP_FREE(&b.spelling);
     BP_SHRINK(&table->functions);

@@ -14,6 +14,7 @@ void bp_names_deinit(bp_names *names) {
     BP_FREE(&names->made);
     BP_FREE(&names->files);
     BP_FREE(&names->all);
+    BP_FREE(&names->unindexed);
     bp_name_table_deinit(&names->index);
 }
 
@@ -42,11 +43,23 @@ bool bp_names_add_symbol(bp_names *names, bp_name name, uint32_t stem_hash, bool
     uint32_t position = (uint32_t)names->all.count;
     if (!BP_PUSH(&names->all, name)) return bp_no_memory(error);
     names->from_symbols++;
-    if (findable && !bp_name_table_add(&names->index, key_of(stem_hash, 0, name.number), position))
+    if (findable && !BP_PUSH(&names->unindexed, (bp_name_slot){key_of(stem_hash, 0, name.number), position}))
         return bp_no_memory(error);
     if (!name.file_number) return true;
     uint32_t key = key_of(stem_hash, names->files.items[name.file].hash, name.file_number);
-    return bp_name_table_add(&names->index, key, position) || bp_no_memory(error);
+    return BP_PUSH(&names->unindexed, (bp_name_slot){key, position}) || bp_no_memory(error);
+}
+
+bool bp_names_index_symbols(bp_names *names, bp_error *error) {
+    const bp_name_slot *keys = names->unindexed.items;
+    size_t count = names->unindexed.count;
+    bool done = bp_name_table_reserve(&names->index, count);
+    for (size_t i = 0; done && i < count; i++) {
+        if (i + BP_PREFETCH_DISTANCE < count) bp_prefetch_slot(&names->index, keys[i + BP_PREFETCH_DISTANCE].hash);
+        done = bp_name_table_add(&names->index, keys[i].hash, keys[i].value);
+    }
+    BP_FREE(&names->unindexed);
+    return done || bp_no_memory(error);
 }
 
 bool bp_names_add_made(bp_names *names, uint64_t address, const char *head, const char *tail, bp_error *error) {
@@ -82,6 +95,8 @@ bool bp_names_finish(bp_names *names, bp_page_meter *meter, bp_error *error) {
     if (count > first && !bp_sort_by_address(names->all.items + first, count - first, sizeof(bp_name)))
         return bp_no_memory(error);
     for (size_t i = first; i < count; i++) {
+        /* A stub that has a symbol of its own lists `target@PLT` among its names, but BOLT cannot look that up. */
+        if (bp_first_symbol_name(names, names->all.items[i].address)) continue;
         const char *stem = bp_text(names, names->all.items[i].stem);
         name_parts parts = {.stem = {(const uint8_t *)stem, strlen(stem)}};
         /* Stubs for two aliases of one function get the same name, and it leads to the last. */
@@ -138,6 +153,15 @@ const bp_name *bp_next_own_name(const bp_names *names, bp_own_names *walk) {
         walk->end = walk->at;
         while (walk->end < end && names->all.items[walk->end].address == walk->address) walk->end++;
     }
+}
+
+const bp_name *bp_first_symbol_name(const bp_names *names, uint64_t address) {
+    const bp_name *run = names->all.items;
+    size_t count = names->from_symbols;
+    size_t at = address ? bp_count_up_to(run, count, sizeof *run, address - 1) : 0;
+    for (; at < count && run[at].address == address; at++)
+        if (run[at].own) return &run[at];
+    return NULL;
 }
 
 bool bp_spell_name(const bp_names *names, const bp_name *name, bool with_file, bp_page_meter *meter,

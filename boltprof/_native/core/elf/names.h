@@ -31,6 +31,7 @@ typedef struct {
     size_t from_symbols;             /* the length of the first run */
     size_t longest_text;
     bp_name_table index;
+    BP_VECTOR(bp_name_slot) unindexed; /* while the first run is being added */
 } bp_names;
 
 /* Walks the names of the function at an address, the primary one first. Start it as `{.address = address}`. */
@@ -50,11 +51,19 @@ static inline const char *bp_text(const bp_names *names, uint32_t text) {
 /* BOLT puts `PG` before a symbol that starts with `.L`. Stems are kept without it. */
 static inline bool bp_is_private_label(const char *stem) { return stem[0] == '.' && stem[1] == 'L'; }
 
+/* A large table's slots are rarely in the cache. Asking for them this many names ahead hides the wait. */
+enum { BP_PREFETCH_DISTANCE = 32 };
+
+static inline void bp_prefetch_slot(const bp_name_table *table, uint32_t hash) {
+    __builtin_prefetch(&table->slots[bp_name_table_search(table, hash).at]);
+}
+
 /* Makes a text of two parts, neither of which lies in `made`. */
 bool bp_names_make_text(bp_names *names, const char *head, const char *tail, uint32_t *text, bp_error *error);
 
-/* Adds to the first run, in address order. `stem_hash` is bp_name_hash of the stem. */
+/* Adds to the first run, in address order. `stem_hash` is bp_name_hash of the stem. Index the run once it is whole. */
 bool bp_names_add_symbol(bp_names *names, bp_name name, uint32_t stem_hash, bool findable, bp_error *error);
+bool bp_names_index_symbols(bp_names *names, bp_error *error);
 
 /* Adds to the second run, in any order. These count once the names are finished. */
 bool bp_names_add_made(bp_names *names, uint64_t address, const char *head, const char *tail, bp_error *error);
@@ -65,7 +74,10 @@ const bp_name *bp_names_find(const bp_names *names, bp_bytes name, bp_page_meter
 
 const bp_name *bp_next_own_name(const bp_names *names, bp_own_names *walk);
 
-/* Replaces `out` with `stem`, `stem/N` or `stem/FILE/M`, then a NUL that it does not count. False without memory. */
+/* The first name that a symbol gives the function at `address`, or NULL. It works before the names are finished. */
+const bp_name *bp_first_symbol_name(const bp_names *names, uint64_t address);
+
+/* Replaces `out` with `stem`, `stem/N` or `stem/FILE/M`, then an uncounted NUL. False when memory runs out. */
 bool bp_spell_name(const bp_names *names, const bp_name *name, bool with_file, bp_page_meter *meter, bp_u8_vector *out);
 
 #endif

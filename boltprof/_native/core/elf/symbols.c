@@ -14,6 +14,12 @@ typedef struct {
 
 _Static_assert(sizeof(elf_symbol) == BP_SYMBOL_SIZE, "elf_symbol is the file's layout");
 
+/* A symbol whose name is hashed, waiting for its slot to reach the cache. */
+typedef struct {
+    uint32_t symbol;
+    bp_stem stem;
+} waiting_name;
+
 typedef struct {
     bp_symbols *symbols;
     bp_names *names;
@@ -21,6 +27,8 @@ typedef struct {
     bp_error *error;
     bp_bytes table, wide_sections;
     bp_name_table stem_index;
+    waiting_name waiting[BP_PREFETCH_DISTANCE];
+    size_t waiting_count;
 } reader;
 
 void bp_symbols_deinit(bp_symbols *symbols) {
@@ -32,36 +40,47 @@ static bool damaged(const reader *r, const char *cause, size_t index) {
     return bp_fail(r->error, cause, bp_file_offset(r->meter->image, r->table.data + index * BP_SYMBOL_SIZE));
 }
 
-static bool intern(reader *r, uint32_t text, uint32_t *stem) {
+static bp_stem stem_of(reader *r, uint32_t text) {
     const char *name = bp_text(r->names, text);
     size_t size = strlen(name);
-    uint32_t hash = bp_name_hash(name, size);
-    bp_name_search search = bp_name_table_search(&r->stem_index, hash);
+    if (size > r->names->longest_text) r->names->longest_text = size;
+    bool dotted = memchr(name, '.', size) != NULL;
+    return (bp_stem){.text = text, .hash = bp_name_hash(name, size), .first_global = BP_NONE, .dotted = dotted};
+}
+
+static bool intern(reader *r, const bp_stem *fresh, uint32_t *stem) {
+    bp_name_search search = bp_name_table_search(&r->stem_index, fresh->hash);
     for (const uint32_t *found; (found = bp_name_table_next(&r->stem_index, &search));) {
         bp_stem *known = &r->symbols->stems.items[*found];
-        if (known->text != text) {
+        if (known->text != fresh->text) {
             bp_meter_touch(r->meter, bp_text(r->names, known->text));
-            if (strcmp(bp_text(r->names, known->text), name) != 0) continue;
+            if (strcmp(bp_text(r->names, known->text), bp_text(r->names, fresh->text)) != 0) continue;
         }
-        known->text = text; /* the latest copy is the likeliest to be resident */
+        known->text = fresh->text; /* the latest copy is the likeliest to be resident */
         known->repeated = true;
+        known->names_code |= fresh->names_code;
         *stem = *found;
         return true;
     }
-    if (size > r->names->longest_text) r->names->longest_text = size;
     *stem = (uint32_t)r->symbols->stems.count;
-    bp_stem fresh = {text, hash, .first_global = BP_NONE, .dotted = memchr(name, '.', size) != NULL};
-    return (BP_PUSH(&r->symbols->stems, fresh) && bp_name_table_add(&r->stem_index, hash, *stem)) ||
+    return (BP_PUSH(&r->symbols->stems, *fresh) && bp_name_table_add(&r->stem_index, fresh->hash, *stem)) ||
            bp_no_memory(r->error);
+}
+
+static bool intern_waiting(reader *r) {
+    for (size_t i = 0; i < r->waiting_count; i++)
+        if (!intern(r, &r->waiting[i].stem, &r->symbols->all.items[r->waiting[i].symbol].stem)) return false;
+    r->waiting_count = 0;
+    return true;
 }
 
 /* Files with one name share their text, so texts can be compared in place of names. */
 static bool add_file(reader *r, uint32_t text) {
     bp_hashed_text file = {BP_NONE, 0};
     if (*bp_text(r->names, text)) {
-        uint32_t stem;
-        if (!intern(r, text, &stem)) return false;
-        file = (bp_hashed_text){stem, r->symbols->stems.items[stem].hash};
+        bp_stem stem = stem_of(r, text);
+        file.hash = stem.hash;
+        if (!intern(r, &stem, &file.text)) return false;
     }
     return BP_PUSH(&r->names->files, file) || bp_no_memory(r->error);
 }
@@ -99,13 +118,15 @@ static bool add_symbol(reader *r, const elf_symbol *raw, const bp_section *secti
         .in_code = inside && is_code(section) && !(may_be_marker && is_reserved_space_marker(name)),
         .private_label = bp_is_private_label(name),
     };
-    if (*name) {
-        if (name[0] == 'P' && name[1] == 'G' && bp_is_private_label(name + 2)) text += 2;
-        if (!intern(r, text, &symbol.stem)) return false;
-        if (is_code(inside ? section : bp_section_at(r->meter->image, raw->value)))
-            r->symbols->stems.items[symbol.stem].names_code = true;
-    }
-    return BP_PUSH(&r->symbols->all, symbol) || bp_no_memory(r->error);
+    if (!BP_PUSH(&r->symbols->all, symbol)) return bp_no_memory(r->error);
+    if (!*name) return true;
+
+    bool prefixed = name[0] == 'P' && name[1] == 'G' && bp_is_private_label(name + 2);
+    bp_stem stem = stem_of(r, prefixed ? text + 2 : text);
+    stem.names_code = is_code(inside ? section : bp_section_at(r->meter->image, raw->value));
+    bp_prefetch_slot(&r->stem_index, stem.hash);
+    r->waiting[r->waiting_count++] = (waiting_name){(uint32_t)r->symbols->all.count - 1, stem};
+    return r->waiting_count < BP_LENGTH(r->waiting) || intern_waiting(r);
 }
 
 static bool read_symbol(reader *r, size_t index) {
@@ -128,6 +149,12 @@ static bool read_symbol(reader *r, size_t index) {
     const bp_section *section = &image->sections.items[number];
     if (!(section->flags & BP_SHF_ALLOC) || raw.value < section->address) return true;
     return !bp_within(raw.value - section->address, raw.size, section->size) || add_symbol(r, &raw, section);
+}
+
+static void prefetch_name(const reader *r, size_t index) {
+    if (index >= r->table.size / BP_SYMBOL_SIZE) return;
+    uint64_t name = bp_load(r->table.data + index * BP_SYMBOL_SIZE, 4);
+    if (name < r->names->strings.size) __builtin_prefetch(r->names->strings.data + name);
 }
 
 enum { RANKS = 3 };
@@ -159,7 +186,8 @@ bool bp_symbols_read(bp_symbols *symbols, bp_names *names, bp_page_meter *meter,
     const bp_section *table = bp_section_of_type(meter->image, BP_SHT_SYMTAB);
     if (!table || !table->contents.size) return true;
     const bp_section *wide = bp_section_of_type(meter->image, BP_SHT_SYMTAB_SHNDX);
-    reader r = {symbols, names, meter, error, table->contents, wide ? wide->contents : (bp_bytes){0}, {0}};
+    reader r = {.symbols = symbols, .names = names, .meter = meter, .error = error, .table = table->contents};
+    if (wide) r.wide_sections = wide->contents;
     size_t count = r.table.size / BP_SYMBOL_SIZE;
     if (r.table.size % BP_SYMBOL_SIZE) return damaged(&r, "the symbol table ends inside a symbol", count);
     if (!bp_linked_strings(meter->image, table, &names->strings, error)) return false;
@@ -168,7 +196,11 @@ bool bp_symbols_read(bp_symbols *symbols, bp_names *names, bp_page_meter *meter,
     bool done = (BP_RESERVE(&symbols->all, count) && BP_RESERVE(&symbols->stems, count) &&
                  bp_name_table_reserve(&r.stem_index, count)) ||
                 bp_no_memory(error);
-    for (size_t i = 0; done && i < count; i++) done = read_symbol(&r, i);
+    for (size_t i = 0; done && i < count; i++) {
+        prefetch_name(&r, i + BP_PREFETCH_DISTANCE);
+        done = read_symbol(&r, i);
+    }
+    done = done && intern_waiting(&r);
     bp_name_table_deinit(&r.stem_index);
     bp_meter_drop_pages(meter);
     if (!done) return false;
