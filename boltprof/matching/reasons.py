@@ -84,7 +84,7 @@ def _why_misfit(pairing: Pairing, entry: int, examination: Examination) -> str:
     if nblocks != examination.nblocks:
         return f"code changed: {blocks}, now {examination.nblocks}"
     if columns.entry_hash[entry] != examination.hash or examination.misfit is None:
-        return f"code changed: still {blocks}, new hash"
+        return f"code changed: still {blocks}"
     return _describe(examination.misfit)
 
 

@@ -13,6 +13,7 @@ from boltprof.reports.wording import percent, printable, shorten
 _VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}
 _GAP = "  "
 _BUILD_ID_DIGITS = 16
+_WIDE_SCREEN = 100
 _NARROWEST_NAME = 20
 _NARROWEST_REASON = 30
 
@@ -86,14 +87,19 @@ def _problem_table(problems: Sequence[MatchedFunction], weight: int, width: int)
         name, reason = printable(demangle(problem.name)), printable(problem.reasons[0])
         rows.append([Span(percent(problem.weight, weight)), verdict, Span(name), Span(reason)])
 
-    shares, verdicts, names, reasons = _widths(rows)
-    room = width - shares - verdicts - 3 * len(_GAP)
+    sides = "><<<"
+    if width < _WIDE_SCREEN and sum(_widths(rows)) + 3 * len(_GAP) > width:
+        # The reason implies the verdict, so that column gives way to the names.
+        rows, sides = [[share, *rest] for share, _, *rest in rows], "><<"
+
+    *fixed, names, reasons = _widths(rows)
+    room = width - sum(fixed) - (len(sides) - 1) * len(_GAP)
     # When both are long, the reason gets the larger part: a name stays recognisable when it is cut.
     name_width = max(min(names, max(room - reasons, room * 2 // 5)), _NARROWEST_NAME)
     reason_width = max(room - min(names, name_width), _NARROWEST_REASON)
     for row in rows[1:]:
-        row[2:] = Span(shorten(row[2].text, name_width)), Span(shorten(row[3].text, reason_width))
-    return _align(rows, "><<<")
+        row[-2:] = Span(shorten(row[-2].text, name_width)), Span(shorten(row[-1].text, reason_width))
+    return _align(rows, sides)
 
 
 def _heading(*titles: str) -> Line:

@@ -2,10 +2,16 @@
 
 import re
 
-_INNERMOST_BRACKETS = (re.compile(r"(?<!operator)(?<!<)<[^<>]*>"), re.compile(r"\([^()]+\)"))
 # Stand-ins for brackets that are already folded. `printable` leaves no control character to collide with.
-_FOLDED = {"\x00": "<...>", "\x01": "(...)"}
-_UNFOLD = str.maketrans(_FOLDED)
+_UNFOLD = str.maketrans({"\x00": "<...>", "\x01": "(...)"})
+# What a long name gives up, in order: a pattern, its replacement, and how many to replace in a step (0 for all).
+_CUTS = (
+    (r"\(anonymous namespace\)", "{anon}", 0),
+    (r"(?<!operator)(?<!<)<[^<>]*>", "\x00", 0),
+    (r"\([^()]+\)", "\x01", 0),
+    (r"(\x01|(?<!operator)\(\))( const)?", "", 0),
+    (r"(?<![^ ])[\w{}\x00]+::", "", 1),
+)
 
 
 def percent(part: int, whole: int) -> str:
@@ -28,17 +34,13 @@ def _escape(character: str) -> str:
 
 
 def shorten(text: str, width: int) -> str:
-    """Printable text cut to a width. Template arguments go first, then parameters, then the middle."""
-    if len(text) <= width:
-        return text
-    text = text.replace("(anonymous namespace)", "{anon}")
-    for brackets, stand_in in zip(_INNERMOST_BRACKETS, _FOLDED, strict=True):
-        folded = 1
-        while folded and len(text.translate(_UNFOLD)) > width:
-            text, folded = brackets.subn(stand_in, text)
+    """Printable text cut to a width. Template arguments go first, then parameters, outer scopes and the middle."""
+    for pattern, replacement, count in _CUTS:
+        replaced = 1
+        while replaced and len(text.translate(_UNFOLD)) > width:
+            text, replaced = re.subn(pattern, replacement, text, count=count)
     text = text.translate(_UNFOLD)
     if len(text) <= width:
         return text
-    # The end of a qualified name says more than its start.
-    head = (width - 3) // 3
+    head = (width - 3) // 2
     return f"{text[:head]}...{text[len(text) - (width - 3 - head) :]}"

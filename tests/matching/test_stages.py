@@ -22,7 +22,7 @@ def unmatched(reason):
     return "unmatched", None, None, False, reason
 
 
-NEW_HASH = "code changed: still 1 block, new hash"
+NEW_HASH = "code changed: still 1 block"
 AMBIGUOUS = "no such symbol, and its LTO name singles out no function"
 
 

@@ -24,11 +24,17 @@ def test_only_what_cannot_be_shown_is_escaped():
         (55, "ns::Map<std::pair<...>, float>::find(char const*, int)"),
         (40, "ns::Map<...>::find(char const*, int)"),
         (30, "ns::Map<...>::find(...)"),
-        (18, "ns::M...:find(...)"),
+        (18, "ns::Map<...>::find"),
+        (14, "Map<...>::find"),
+        (10, "find"),
     ],
 )
 def test_a_long_name_loses_its_details_first(width, text):
     assert shorten("ns::Map<std::pair<long, long>, float>::find(char const*, int)", width) == text
+
+
+def test_a_plain_name_loses_its_middle():
+    assert shorten("a_very_long_function/12", 15) == "a_very...ion/12"
 
 
 @settings(derandomize=True, max_examples=100)
