@@ -98,7 +98,7 @@ def _problem_table(problems: Sequence[MatchedFunction], weight: int, width: int)
     name_width = max(min(names, max(room - reasons, room * 2 // 5)), _NARROWEST_NAME)
     reason_width = max(room - min(names, name_width), _NARROWEST_REASON)
     for row in rows[1:]:
-        row[-2:] = Span(shorten(row[-2].text, name_width)), Span(shorten(row[-1].text, reason_width))
+        row[-2:] = Span(shorten(row[-2].text, name_width)), Span(shorten(row[-1].text, reason_width, keep_end=False))
     return _align(rows, sides)
 
 

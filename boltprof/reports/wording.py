@@ -33,8 +33,8 @@ def _escape(character: str) -> str:
     return character if character.isprintable() else character.encode("unicode_escape").decode()
 
 
-def shorten(text: str, width: int) -> str:
-    """Printable text cut to a width. Template arguments go first, then parameters, outer scopes and the middle."""
+def shorten(text: str, width: int, *, keep_end: bool = True) -> str:
+    """Printable text cut to a width: template arguments go, then parameters, outer scopes, and the middle or end."""
     for pattern, replacement, count in _CUTS:
         replaced = 1
         while replaced and len(text.translate(_UNFOLD)) > width:
@@ -42,5 +42,5 @@ def shorten(text: str, width: int) -> str:
     text = text.translate(_UNFOLD)
     if len(text) <= width:
         return text
-    head = (width - 3) // 2
+    head = (width - 3) // 2 if keep_end else width - 3
     return f"{text[:head]}...{text[len(text) - (width - 3 - head) :]}"

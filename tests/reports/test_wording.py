@@ -37,6 +37,12 @@ def test_a_plain_name_loses_its_middle():
     assert shorten("a_very_long_function/12", 15) == "a_very...ion/12"
 
 
+def test_a_sentence_loses_its_end():
+    assert (
+        shorten("folded with ns::f(int): its counts are dropped", 28, keep_end=False) == "folded with f: its counts..."
+    )
+
+
 @settings(derandomize=True, max_examples=100)
 @given(st.text("a<>(): ", max_size=80), st.integers(10, 40))
 def test_shortened_text_fits(text, width):
