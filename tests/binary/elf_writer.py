@@ -21,6 +21,7 @@ class Section(NamedTuple):
     flags: int = 0
     type: int = PROGBITS
     link: str = ""
+    info: str = ""
 
 
 class Symbol(NamedTuple):
@@ -108,12 +109,12 @@ def write_elf(symbols=(), extra=(), *, sections=USUAL_SECTIONS, type=3, machine=
 
     body, headers = bytearray(64), bytearray()
     for section, name in zip(sections, name_offsets, strict=True):
-        size, link = len(section.data), names.index(section.link)
+        size, link, info = len(section.data), names.index(section.link), names.index(section.info)
         if extended and not headers:
             size, link = len(sections), len(sections) - 1
         entry_size = 24 if section.type in (SYMTAB, DYNSYM, RELA) else 0
         place = (section.flags, section.address, len(body), size)
-        headers += struct.pack("<IIQQQQIIQQ", name, section.type, *place, link, 0, 1, entry_size)
+        headers += struct.pack("<IIQQQQIIQQ", name, section.type, *place, link, info, 1, entry_size)
         if section.type != NOBITS:
             body += section.data
     counts = (0, EXTENDED) if extended else (len(sections), len(sections) - 1)

@@ -1,0 +1,93 @@
+"""CFGs and hashes of tiny programs. tests/agreement holds the same code to llvm-bolt's answers on real ones."""
+
+import struct
+
+import pytest
+from xxhash import xxh3_64_intdigest
+
+import boltprof
+from boltprof import parallel
+from boltprof.binary import code
+from boltprof.binary.code import HashScheme, Obstacle
+from tests.binary import elf_writer as elf
+from tests.binary.elf_writer import CODE, LOADED, RODATA, TEXT, Section, Symbol
+
+
+def program(tmp_path, text, symbols, extra=(), rodata=bytes(0x100), **options):
+    sections = (Section(".text", text, TEXT, CODE), Section(".rodata", rodata, RODATA, LOADED))
+    path = tmp_path / "program"
+    path.write_bytes(elf.write_elf(symbols, extra, sections=sections, **options))
+    return boltprof.open_binary(path)
+
+
+def text_relocations(*relocations):
+    """Each is (place, type, symbol's position from 1, addend)."""
+    data = b"".join(struct.pack("<QIIq", *relocation) for relocation in relocations)
+    return Section(".rela.text", data, type=elf.RELA, link=".symtab", info=".text")
+
+
+def strong_string(function):
+    text, ends = function._binary._code()._scanned().spell_blocks(function._index)
+    return bytes(text[ends[0] : ends[1]])
+
+
+def test_hashes_of_a_pies_init(tmp_path):
+    text = bytes.fromhex("4883ec08 488b05850f1600 4885c0 7402 ffd0 4883c408 c3")
+    function = program(tmp_path, text, [Symbol("start", TEXT, len(text))]).function("start")
+    assert function.hash == 0xA4597C63995DE6B7
+    assert function.hash == xxh3_64_intdigest(b"SUB64ri8MOV64rmTEST64rrJCC_1CALL64rADD64ri8RET64")
+    assert [block.successors for block in function.blocks] == [(TEXT + 0x12, TEXT + 0x10), (TEXT + 0x12,), ()]
+    assert function.blocks[2] == (TEXT + 0x12, 5, 2, 0x0027E309B7820012, ())
+
+
+@pytest.mark.parametrize("static, obstacle", [(True, Obstacle.STATIC_INIT), (False, Obstacle.NONE)])
+def test_init_has_no_cfg_in_a_static_executable(tmp_path, static, obstacle):
+    binary = program(tmp_path, b"\xc3", [Symbol("_init", TEXT, 1)], elf.dynamic(static=static))
+    assert binary._code().obstacle(0) == obstacle
+
+
+def test_an_operand_past_a_local_label_is_that_label_plus_an_addend(tmp_path):
+    text = b"\x48\x8d\x05" + struct.pack("<i", RODATA + 4 - (TEXT + 7)) + b"\xc3"  # lea .LC0+4(%rip), %rax
+    symbols = [elf.local(".LC0", RODATA, type=elf.NOTYPE, section=".rodata"), Symbol("f", TEXT, len(text))]
+    binary = program(tmp_path, text, symbols, [text_relocations((TEXT + 3, 2, 1, 0))])
+    assert strong_string(binary.function("f")) == b"LEA64r3:\x01\x00" + b"\x00\x08" + b"\x00\x04" + b"\x00RET64"
+
+
+def test_a_got_load_relaxed_to_a_functions_address_adds_nothing(tmp_path):
+    text = b"\x48\x81\xf8" + struct.pack("<i", TEXT) + b"\xc3"  # cmp $f, %rax
+    relaxed = text_relocations((TEXT + 3, 42, 1, -4))
+    binary = program(tmp_path, text, [Symbol("f", TEXT, len(text))], [relaxed], type=2)
+    assert strong_string(binary.function("f")) == b"CMP64ri323RET64"
+
+
+def test_a_table_runs_on_into_that_of_a_function_that_lite_mode_skips(tmp_path):
+    def dispatch(table):
+        return b"\xff\x24\xfd" + struct.pack("<I", table) + b"\xc3\xc3\x90\xc3"  # jmp *table(,%rdi,8)
+
+    tables = struct.pack("<4Q", TEXT + 7, TEXT + 8, TEXT + 10, TEXT + 10)
+    # The second function's table also holds addresses in the first, its parent.
+    text = dispatch(RODATA) + dispatch(RODATA + 16)
+    symbols = [Symbol("f", TEXT, 11), Symbol("f.cold", TEXT + 11, 11)]
+    binary = program(tmp_path, text, symbols, [text_relocations()], tables, type=2)
+    assert binary._code().cfg(0).successors(0) == [1, 2]
+    assert binary._code(b"\x01\x00").cfg(0).successors(0) == [1, 2, 4]
+
+
+def test_a_function_of_many_blocks(tmp_path):
+    text = b"\x74\x01\x50" * 50_000 + b"\xc3"  # je over a push
+    [found] = program(tmp_path, text, [Symbol("f", TEXT, len(text))])._code().examine([0], HashScheme())
+    assert (found.nblocks, found.hash) == (100_001, xxh3_64_intdigest(b"JCC_1PUSH64r" * 50_000 + b"RET64"))
+
+
+def test_results_do_not_depend_on_threads_or_batches(fixtures, monkeypatch):
+    def examine_all():
+        binary = boltprof.open_binary(fixtures / "rules/nopie")
+        return binary._code().examine(range(len(binary._functions)), HashScheme(dfs_order=True))
+
+    monkeypatch.setattr(parallel, "thread_count", lambda: 1)
+    alone = examine_all()
+    monkeypatch.setattr(parallel, "thread_count", lambda: 7)
+    monkeypatch.setattr(code, "_SCAN_BATCH", 1)
+    monkeypatch.setattr(code, "_SURVEY_BATCH", 2)
+    assert examine_all() == alone
+    assert len({found.hash for found in alone}) > 20
