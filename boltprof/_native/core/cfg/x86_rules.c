@@ -26,11 +26,29 @@ bp_relocation_class bp_x86_classify_relocation(uint32_t type) {
     }
 }
 
-static bool decode(bp_body *body, size_t *end) { return bp_x86_sweep(body->bytes, end, &body->instructions); }
+/* Appends the one instruction at `*position`, if there is one. */
+static bool decode_one(bp_bytes code, size_t *position, bp_instruction_vector *instructions) {
+    enum { LONGEST_INSTRUCTION = 15 };
+    size_t end = *position, count = instructions->count;
+    if (code.size - end > LONGEST_INSTRUCTION) code.size = end + LONGEST_INSTRUCTION;
+    if (!bp_x86_sweep(code, &end, instructions)) return false;
+    if (instructions->count > count) {
+        instructions->count = count + 1;
+        *position += instructions->items[count].size;
+    }
+    return true;
+}
+
+/* The last instruction may start in the body and end in the padding. */
+static bool decode(bp_body *body, size_t *end) {
+    bp_bytes padded = {body->bytes.data, bp_function_of(body->code, body->function)->max_size};
+    return bp_x86_sweep(body->bytes, end, &body->instructions) &&
+           (*end == body->bytes.size || decode_one(padded, end, &body->instructions));
+}
 
 /* Padding is breakpoints, then any mix of nops, zero bytes and jumps that skip ahead within it. */
 static bool padding_is_valid(bp_body *body, bp_bytes padding) {
-    enum { INT3 = 0xcc, LONGEST_INSTRUCTION = 15 };
+    enum { INT3 = 0xcc };
     size_t at = 0;
     while (at < padding.size && padding.data[at] == INT3) at++;
     while (at < padding.size) {
@@ -38,13 +56,11 @@ static bool padding_is_valid(bp_body *body, bp_bytes padding) {
             at++;
             continue;
         }
-        size_t end = at;
-        bp_bytes window = {padding.data, padding.size - at > LONGEST_INSTRUCTION ? at + LONGEST_INSTRUCTION : padding.size};
         body->instructions.count = 0;
-        if (!bp_x86_sweep(window, &end, &body->instructions) || body->instructions.count == 0) return false;
+        if (!decode_one(padding, &at, &body->instructions) || body->instructions.count == 0) return false;
         const bp_instruction *filler = body->instructions.items;
-        at += filler->size;
-        bool skips = filler->flow == BP_FLOW_JUMP && filler->relative >= 0 && (size_t)filler->relative <= padding.size - at;
+        bool skips =
+            filler->flow == BP_FLOW_JUMP && filler->relative >= 0 && (size_t)filler->relative <= padding.size - at;
         if (filler->flow != BP_FLOW_NOP && !skips) return false;
     }
     return true;
