@@ -23,6 +23,18 @@ _STAND_IN_BASE = 0x10FE00
 _STAND_INS = {byte: _STAND_IN_BASE + byte for byte in range(0x7F, 0x100)}
 _ORIGINALS = {stand_in: 0xDC00 + byte if byte > 0x7F else byte for byte, stand_in in _STAND_INS.items()}
 
+# Inside brackets, ruamel.yaml's C parser also refuses a valid `ns::f` or `a?b`, so these marks get stand-ins too. Tags,
+# directives and the colon of JSON's `"key":1` must stay.
+_MARK_IN_WORD = re.compile(
+    r"""!<\S*>|^%.*|((?<!["'\]}])(?<!["'\]}] ):(?![\s,\[\]{}])|(?<=[^\s,\[\]{}])\?)""", re.MULTILINE
+)
+_ORIGINALS |= {_STAND_IN_BASE + byte: byte for byte in b":?"}
+
+
+def _for_parser(lines: bytes) -> bytes:
+    text = _TABS_WITHOUT_CONTENT.sub(b"", lines).decode("latin-1").translate(_STAND_INS)
+    return _MARK_IN_WORD.sub(lambda found: chr(_STAND_IN_BASE + ord(found[1])) if found[1] else found[0], text).encode()
+
 
 def scalar_text(event: Any) -> str:
     """A scalar's value, in which bytes that are not UTF-8 are surrogate escapes."""
@@ -84,9 +96,7 @@ class Events:
                 raise self._document.error(self._fed_line, cause, "the file is damaged: write or copy it again")
         self._fed_size += len(text)
         self._fed_line += text.count(b"\n")
-        if b"\t" in text:
-            text = _TABS_WITHOUT_CONTENT.sub(b"", text)
-        return text if text.isascii() and b"\x7f" not in text else text.decode("latin-1").translate(_STAND_INS).encode()
+        return _for_parser(text)
 
     def _line_at(self, mark: Any) -> int:
         return max(min(self._first_line + int(mark.line), self._fed_line - 1), 1)
@@ -98,9 +108,10 @@ class Events:
             cause += f" {error.context}"
             opened = self._line_at(error.context_mark)
             # A quote, a key or a bracket that is left open is only noticed further down.
-            if "simple key" in error.context or "quoted" in error.context or line == opened + 1:
+            is_left_open = "flow" in error.context and line == opened + 1
+            if is_left_open or "simple key" in error.context or "quoted" in error.context:
                 line = opened
-            elif opened != line:
+            elif opened != line and "plain" not in error.context:
                 cause += f" that starts on line {opened}"
         if self._first_line + error.problem_mark.line >= self._fed_line:
             return self._document.error(line, cause, "the file seems to be cut short: write or copy it again")

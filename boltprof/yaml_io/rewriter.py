@@ -9,6 +9,7 @@ from typing import Any
 
 from ruamel.yaml.events import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
+from boltprof.errors import InputError
 from boltprof.yaml_io.document import Document, shown
 from boltprof.yaml_io.events import Events, scalar_text
 from boltprof.yaml_io.schema import RECORDS, Field, Kind, Record
@@ -75,7 +76,11 @@ class Rewriter:
         elif not _is_absent(start):
             advice = f"give it keys such as '{next(iter(record.fields))}'"
             raise self._events.error(start, f"{record.name} must be a mapping", advice)
-        self._document.require_keys(record, seen, self._events.line(start))
+        try:
+            self._document.require_keys(record, seen, self._events.line(start))
+        except InputError:
+            self._events.next()  # if a badly indented line ended the mapping early, that is the better complaint
+            raise
         return f"{{{', '.join(pairs)}}}"
 
     def value(self, event: Any, field: Field) -> str:

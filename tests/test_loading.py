@@ -1,0 +1,48 @@
+import gzip
+import lzma
+
+import pytest
+
+from boltprof import InputError, load_profile
+
+PROFILE = b"---\nheader: { profile-version: 1, binary-name: a, profile-flags: [ lbr ] }\nfunctions:\n...\n"
+
+
+def test_the_name_plays_no_part(tmp_path):
+    path = tmp_path / "profile.fdata"
+    path.write_bytes(PROFILE)
+    profile = load_profile(path)
+    assert (profile.path, len(profile), profile.warnings) == (str(path), 0, ())
+    assert profile.header == ("a", "", ("lbr",), "", "", True, "std-hash")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (b"\x7fELF\x02\x01\x01\0", "ELF file"),
+        (gzip.compress(PROFILE), "compressed"),
+        (lzma.compress(PROFILE), "compressed"),
+        (PROFILE.decode().encode("utf-16"), "UTF-16"),
+        (b"PERFILE2h\0", "perf's raw data"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        (b"1 main 1f 1 puts 0 0 12\n", "fdata"),
+        (b"no_lbr cycles\n1 main 1f 3\n", "fdata"),
+        (bytes(5000), "binary data"),
+        (b"Some prose.\n", "not a BOLT profile"),
+        (b"\n\n", "lacks the required key 'header'"),
+    ],
+    ids=range(12),
+)
+def test_other_files_are_named_for_what_they_are(content, cause, tmp_path):
+    path = tmp_path / "profile.yaml"
+    path.write_bytes(content)
+    with pytest.raises(InputError) as raised:
+        load_profile(path)
+    assert cause in raised.value.cause
+
+
+@pytest.mark.parametrize("name", ["absent.yaml", "."])
+def test_an_unreadable_path(name, tmp_path):
+    with pytest.raises(InputError, match="cannot read the profile"):
+        load_profile(tmp_path / name)
