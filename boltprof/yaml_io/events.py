@@ -32,6 +32,9 @@ _ORIGINALS |= {_STAND_IN_BASE + byte: byte for byte in b":?"}
 
 
 def _for_parser(lines: bytes) -> bytes:
+    has_inner_colon = lines.count(b":") != lines.count(b": ") + lines.count(b":\n")
+    if lines.isascii() and not has_inner_colon and not any(byte in lines for byte in b"\t?\x7f"):
+        return lines  # nearly always, and the patterns are slower than the parser
     text = _TABS_WITHOUT_CONTENT.sub(b"", lines).decode("latin-1").translate(_STAND_INS)
     return _MARK_IN_WORD.sub(lambda found: chr(_STAND_IN_BASE + ord(found[1])) if found[1] else found[0], text).encode()
 

@@ -6,6 +6,9 @@
 
 #define ANY_RECORD BP_YAML_RECORD_TYPES /* a mapping inside an unknown key's value */
 
+/* Run once per key. GCC leaves these out of line at -O2. */
+#define HOT static inline __attribute__((always_inline))
+
 typedef struct {
     bp_yaml_cursor cursor;
     bp_yaml_scanner *scanner;
@@ -31,11 +34,11 @@ typedef struct {
 
 static bool flow_mapping(scan *s, bp_yaml_record_type type);
 static bool block_mapping(scan *s, bp_yaml_record_type type);
-static bool inline_value(scan *s, const target *to, bool in_flow);
+HOT bool inline_value(scan *s, const target *to, bool in_flow);
 
 static bool no_memory(scan *s) { return bp_yaml_stop_at(&s->cursor, BP_YAML_NO_MEMORY); }
 
-static inline bool store(scan *s, bp_u8_vector *column, size_t row, size_t width, uint64_t value) {
+HOT bool store(scan *s, bp_u8_vector *column, size_t row, size_t width, uint64_t value) {
     return !value || bp_yaml_set(column, row, width, value) || no_memory(s);
 }
 
@@ -76,7 +79,7 @@ static inline bool is_key(const uint8_t *at, const bp_yaml_field *field) {
 }
 
 /* Reads a key and its colon. BOLT writes keys in the schema's order, so the search starts after the previous one. */
-static inline bool read_key(scan *s, mapping *map, target *to) {
+HOT bool read_key(scan *s, mapping *map, target *to) {
     for (size_t left = map->field_count, i = map->next_field; left; left--, i++) {
         if (i == map->field_count) i = 0;
         if (!is_key(s->cursor.at, &map->fields[i])) continue;
@@ -104,7 +107,7 @@ static inline mapping open_mapping(scan *s, bp_yaml_record_type type) {
 }
 
 /* Finishes the row: required keys, defaults, and where its ranges end. */
-static inline bool close_mapping(scan *s, const mapping *map) {
+HOT bool close_mapping(scan *s, const mapping *map) {
     s->open_unknown_key_count = map->first_unknown_key;
     if (map->type == ANY_RECORD) return true;
     bp_yaml_store *columns = &s->scanner->store;
@@ -220,7 +223,7 @@ static bool other_inline_value(scan *s, const target *to, bool in_flow) {
 }
 
 /* A scalar or a flow collection. Nearly all are numbers. */
-static inline bool inline_value(scan *s, const target *to, bool in_flow) {
+HOT bool inline_value(scan *s, const target *to, bool in_flow) {
     if (!to->field || to->field->kind != BP_YAML_NUMBER) return other_inline_value(s, to, in_flow);
     uint64_t value;
     return read_number(s, to->field->width, &value) && store(s, to->column, to->row, to->field->width, value);
@@ -271,7 +274,7 @@ static bool value_below(scan *s, const target *to, ptrdiff_t key_indent) {
     return to->field->kind == BP_YAML_RECORD && block_mapping(s, to->field->child);
 }
 
-static inline bool block_pair(scan *s, mapping *map, ptrdiff_t indent) {
+HOT bool block_pair(scan *s, mapping *map, ptrdiff_t indent) {
     bp_yaml_cursor *cursor = &s->cursor;
     target to;
     if (!read_key(s, map, &to)) return false;
