@@ -123,7 +123,8 @@ static bool read_request(const Code *self, const Py_buffer *views, bool with_pro
         .samples_only = request->profile.samples_only,
     };
     for (size_t i = 0; i < request->count; i++)
-        if (!bp_entry_is_sound(&request->profile, request->entries[i])) return refuse("an entry's rows are out of range");
+        if (!bp_entry_is_sound(&request->profile, request->entries[i]))
+            return refuse("an entry's rows are out of range");
     return true;
 }
 
@@ -178,7 +179,8 @@ static PyObject *describe_graph(bp_cfg *cfg) {
     PyObject *blocks = bp_column(cfg->blocks.items, cfg->blocks.count * sizeof(bp_block) / 4, "I");
     cfg->blocks.items = NULL;
     return Py_BuildValue("iNNNNN", (int)cfg->obstacle, blocks, BP_TAKE_COLUMN(&cfg->successors, "I"),
-                         BP_TAKE_COLUMN(&cfg->pads, "I"), BP_TAKE_COLUMN(&sites, "Q"), BP_TAKE_COLUMN(&cfg->order, "I"));
+                         BP_TAKE_COLUMN(&cfg->pads, "I"), BP_TAKE_COLUMN(&sites, "Q"),
+                         BP_TAKE_COLUMN(&cfg->order, "I"));
 }
 
 static PyObject *describe_spelling(bp_cfg *cfg) {

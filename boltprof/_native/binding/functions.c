@@ -46,8 +46,10 @@ static PyObject *functions_new(PyTypeObject *type, PyObject *arguments, PyObject
     self->meter.image = image;
     bool built = PyObject_GetBuffer(file, &self->file, PyBUF_SIMPLE) == 0;
     if (built) {
-        *image = (bp_image){.file = {self->file.buf, (size_t)self->file.len}, .mapped = mapped,
-                            .fixed_address = fixed_address, .machine = machine};
+        *image = (bp_image){.file = {self->file.buf, (size_t)self->file.len},
+                            .mapped = mapped,
+                            .fixed_address = fixed_address,
+                            .machine = machine};
         built = add_sections(image, sections);
     }
     if (built) {
@@ -98,9 +100,9 @@ static void append_new(PyObject **list, PyObject *item) {
     Py_XDECREF(item);
 }
 
-#define FIELD_METHOD(field)                                                     \
-    static PyObject *functions_##field(Functions *self, PyObject *index) {      \
-        const bp_function *function = function_argument(self, index);           \
+#define FIELD_METHOD(field)                                                    \
+    static PyObject *functions_##field(Functions *self, PyObject *index) {     \
+        const bp_function *function = function_argument(self, index);          \
         return function ? PyLong_FromUnsignedLongLong(function->field) : NULL; \
     }
 
@@ -205,13 +207,12 @@ static PyObject *functions_file_count(Functions *self, PyObject *Py_UNUSED(nothi
 static PyObject *functions_bytes_held(Functions *self, PyObject *Py_UNUSED(nothing)) {
     const bp_function_table *table = &self->table;
     const bp_names *names = &table->names;
-    return Py_BuildValue("{snsnsnsnsnsn}",
-                         "functions", (Py_ssize_t)BP_BYTES_HELD(&table->functions),
-                         "entry points", (Py_ssize_t)BP_BYTES_HELD(&table->symbol_entries),
-                         "objects", (Py_ssize_t)BP_BYTES_HELD(&table->objects),
-                         "names", (Py_ssize_t)(BP_BYTES_HELD(&names->all) + BP_BYTES_HELD(&names->files)),
-                         "name index", (Py_ssize_t)(names->index.capacity * sizeof *names->index.slots),
-                         "made names", (Py_ssize_t)BP_BYTES_HELD(&names->made));
+    return Py_BuildValue("{snsnsnsnsnsn}", "functions", (Py_ssize_t)BP_BYTES_HELD(&table->functions), "entry points",
+                         (Py_ssize_t)BP_BYTES_HELD(&table->symbol_entries), "objects",
+                         (Py_ssize_t)BP_BYTES_HELD(&table->objects), "names",
+                         (Py_ssize_t)(BP_BYTES_HELD(&names->all) + BP_BYTES_HELD(&names->files)), "name index",
+                         (Py_ssize_t)(names->index.capacity * sizeof *names->index.slots), "made names",
+                         (Py_ssize_t)BP_BYTES_HELD(&names->made));
 }
 
 static PyObject *functions_drop_pages(Functions *self, PyObject *Py_UNUSED(nothing)) {
@@ -243,8 +244,11 @@ bool bp_add_functions(PyObject *module) {
         METHOD(drop_pages, METH_NOARGS),
         {NULL, NULL, 0, NULL},
     };
-    static PyType_Slot slots[] = {{Py_tp_new, functions_new}, {Py_tp_dealloc, functions_dealloc},
-                                  {Py_sq_length, functions_length}, {Py_tp_methods, methods}, {0, NULL}};
+    static PyType_Slot slots[] = {{Py_tp_new, functions_new},
+                                  {Py_tp_dealloc, functions_dealloc},
+                                  {Py_sq_length, functions_length},
+                                  {Py_tp_methods, methods},
+                                  {0, NULL}};
     static PyType_Spec spec = {"boltprof._native._core.Functions", sizeof(Functions), 0, Py_TPFLAGS_DEFAULT, slots};
     return (functions_type = bp_add_type(module, &spec)) && PyModule_AddIntMacro(module, BP_FUNCTION_PLT) == 0 &&
            PyModule_AddIntMacro(module, BP_FUNCTION_PSEUDO) == 0 &&

@@ -48,9 +48,9 @@ static inline uint64_t bp_load(const uint8_t *bytes, size_t size) {
 }
 
 /* A growable array; all zeros is an empty one. The macros evaluate `vector` more than once. */
-#define BP_VECTOR(type) \
-    struct {            \
-        type *items;    \
+#define BP_VECTOR(type)         \
+    struct {                    \
+        type *items;            \
         size_t count, capacity; \
     }
 

@@ -60,6 +60,8 @@ enum {
                           BP_FLOW_BIT(TAIL_CALL) | BP_FLOW_BIT(CONDITIONAL_TAIL_CALL) | BP_FLOW_BIT(INDIRECT_TAIL_CALL),
 };
 
-static inline bool bp_flows(const bp_instruction *instruction, unsigned flows) { return flows >> instruction->flow & 1; }
+static inline bool bp_flows(const bp_instruction *instruction, unsigned flows) {
+    return flows >> instruction->flow & 1;
+}
 
 #endif

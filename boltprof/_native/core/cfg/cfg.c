@@ -158,7 +158,8 @@ static bool connect_blocks(bp_cfg *cfg) {
         if (last->flow == BP_FLOW_INDIRECT_JUMP && !add_table_successors(cfg, block[1].first_instruction - 1))
             return false;
         if (joined || last->flow == BP_FLOW_CONDITIONAL_JUMP) block->flags |= BP_BLOCK_CONDITIONAL;
-        if (b + 1 < cfg->block_count && (bp_flows(last, BP_CONDITIONAL_FLOWS) || !bp_flows(last, BP_TERMINATOR_FLOWS))) {
+        if (b + 1 < cfg->block_count &&
+            (bp_flows(last, BP_CONDITIONAL_FLOWS) || !bp_flows(last, BP_TERMINATOR_FLOWS))) {
             block->flags |= BP_BLOCK_FALLS_THROUGH;
             if (!BP_PUSH(&cfg->successors, b + 1)) return false;
         }

@@ -56,7 +56,8 @@ static bool find_relative_data(bp_code *code) {
     size_t kept = 0;
     for (size_t i = 0; i < code->relative_data.count; i++) { /* relocations out of order leave runs that touch */
         bp_extent *runs = code->relative_data.items;
-        if (kept && runs[kept - 1].address + runs[kept - 1].size == runs[i].address) runs[kept - 1].size += runs[i].size;
+        if (kept && runs[kept - 1].address + runs[kept - 1].size == runs[i].address)
+            runs[kept - 1].size += runs[i].size;
         else runs[kept++] = runs[i];
     }
     code->relative_data.count = kept;

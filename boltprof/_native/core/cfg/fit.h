@@ -15,7 +15,7 @@ typedef struct {
 typedef enum { BP_NO_SUCH_BLOCK, BP_CALL_PAST_BLOCK, BP_NOT_A_CALL, BP_NO_SUCH_TARGET, BP_NO_SUCH_EDGE } bp_misfit_kind;
 
 typedef struct {
-    uint32_t count;           /* of records that do not fit; the rest describes the first */
+    uint32_t count; /* of records that do not fit; the rest describes the first */
     uint32_t kind, block_id;
     uint32_t detail; /* a call's offset, or an edge's target */
 } bp_misfit;

@@ -20,7 +20,7 @@ static bp_bytes room_for(const bp_code *code, const bp_jump_table *table) {
     if (!section || (section->flags & BP_SHF_EXECINSTR)) return (bp_bytes){0};
     bp_bytes room = bp_bytes_at(image, table->address);
     if (code->has_relocations) { /* each entry needs a static relocation, and a PIE's pointers have none */
-        uint64_t relocated = table->relative      ? relative_data_size(code, table->address)
+        uint64_t relocated = table->relative        ? relative_data_size(code, table->address)
                              : image->fixed_address ? room.size
                                                     : 0;
         if (relocated < room.size) room.size = relocated;

@@ -41,7 +41,8 @@ static bool scan_outgoing_branches(const bp_body *body, bp_findings *findings) {
 
 static bool scan_address(const bp_body *body, uint64_t address, bp_findings *findings) {
     const bp_code *code = body->code;
-    if (bp_body_holds(body, address)) return address == body->address || refer(findings, address, 0, BP_REFERENCE_OWN_ADDRESS);
+    if (bp_body_holds(body, address))
+        return address == body->address || refer(findings, address, 0, BP_REFERENCE_OWN_ADDRESS);
     if (may_be_inner_address(code, address)) return refer(findings, address, body->function, BP_REFERENCE_BRANCH);
     /* With relocations, a table counts even if no jump is seen to use it. */
     bool is_table = code->has_relocations && bp_is_relative_data(code, address) &&
@@ -100,8 +101,8 @@ bool bp_scan(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings)
         if (!(scanned = bp_decode_body(&body, code, function))) break;
         if (*obstacle == BP_NO_OBSTACLE && body.undecodable) *obstacle = BP_UNDECODABLE;
         if (*obstacle == BP_NO_OBSTACLE && body.instructions.count == 0) *obstacle = BP_EMPTY;
-        scanned =
-            *obstacle == BP_NO_OBSTACLE ? scan_selected(code, &body, findings) : scan_outgoing_branches(&body, findings);
+        scanned = *obstacle == BP_NO_OBSTACLE ? scan_selected(code, &body, findings)
+                                              : scan_outgoing_branches(&body, findings);
     }
     bp_body_deinit(&body);
     bp_drop_pages(&code->table->image);
@@ -136,7 +137,8 @@ bool bp_scan_relocations(const bp_code *code, bp_findings *findings) {
             bp_relocation relocation = bp_next_relocation(image, table, i);
             bool scanned = true;
             if (section && code->architecture->classify_relocation(relocation.type) == BP_ABSOLUTE_RELOCATION)
-                scanned = scan_absolute_relocation(code, table, &relocation, section->flags & BP_SHF_EXECINSTR, findings);
+                scanned =
+                    scan_absolute_relocation(code, table, &relocation, section->flags & BP_SHF_EXECINSTR, findings);
             else if (!section && relocation.type == code->architecture->load_address_relocation)
                 scanned = refer_if_inner(code, findings, (uint64_t)relocation.addend, 0, BP_REFERENCE_ENTRY);
             if (!scanned) return false;

@@ -27,8 +27,8 @@ bool bp_spell_function(const bp_cfg *cfg, bp_u8_vector *text) {
         const uint32_t *order = cfg->order.items;
         for (last = first; last + 1 < cfg->order.count && order[last + 1] == order[last] + 1;) last++;
         const bp_block *blocks = cfg->blocks.items;
-        if (!spell_opcodes(&cfg->body, blocks[order[first]].first_instruction, blocks[order[last] + 1].first_instruction,
-                           text))
+        if (!spell_opcodes(&cfg->body, blocks[order[first]].first_instruction,
+                           blocks[order[last] + 1].first_instruction, text))
             return false;
     }
     return true;

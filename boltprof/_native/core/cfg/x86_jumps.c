@@ -48,7 +48,8 @@ static uint64_t named_address(const bp_body *body, uint32_t position, const bp_o
 /* Follows the two registers of the `add` at `jump->load` back to the `lea`. */
 static bool find_relative_table(bp_body *body, bp_indirect_jump *jump, uint32_t sum, uint32_t other,
                                 bp_operands *operands) {
-    uint32_t after_sum = after_last_write(body, sum, jump->load), after_other = after_last_write(body, other, jump->load);
+    uint32_t after_sum = after_last_write(body, sum, jump->load),
+             after_other = after_last_write(body, other, jump->load);
     uint32_t after = after_sum > after_other ? after_sum : after_other;
     if (sum == other || step_back(body, after, &jump->load, operands) != BP_X86_OP_MOVSX64rm32) return false;
     uint32_t base = operands->items[0].value == sum ? other : sum;

@@ -49,8 +49,8 @@ static bp_function *function_at(const builder *b, size_t sorted, uint64_t addres
 
 /* Whether `symbol` marks a place in `function` rather than ending it. Assembly labels are untyped locals. */
 static bool is_label_of(const builder *b, const bp_symbol *symbol, const bp_function *function) {
-    bool label = (symbol->size == 0 && holds(function, symbol->address)) ||
-                 (symbol->type == BP_STT_NOTYPE && !symbol->global);
+    bool label =
+        (symbol->size == 0 && holds(function, symbol->address)) || (symbol->type == BP_STT_NOTYPE && !symbol->global);
     const bp_image *image = &b->table->image;
     return label && bp_section_at(image, symbol->address) == bp_section_at(image, function->address);
 }
@@ -293,8 +293,8 @@ static bool settle_ends(builder *b) {
 
 bool bp_function_table_build(bp_function_table *table, bp_error *error) {
     builder b = {.table = table, .error = error, .meter = {.image = &table->image}};
-    bool done = bp_symbols_read(&b.symbols, &table->names, &b.meter, error) &&
-                bp_read_frames(&b.meter, &b.frames, error);
+    bool done =
+        bp_symbols_read(&b.symbols, &table->names, &b.meter, error) && bp_read_frames(&b.meter, &b.frames, error);
     bp_meter_drop_pages(&b.meter);
     done = done && add_symbol_functions(&b) && add_plt_functions(&b) && add_frame_functions(&b) && settle_ends(&b) &&
            bp_names_finish(&table->names, &b.meter, error);

@@ -6,10 +6,10 @@
 #include "core/elf/names.h"
 
 enum {
-    BP_FUNCTION_PLT = 1,         /* a `target@PLT` stub */
-    BP_FUNCTION_PSEUDO = 2,      /* never decoded: a PLT stub, or the `__BOLT_PSEUDO_` head of a PLT section */
+    BP_FUNCTION_PLT = 1,          /* a `target@PLT` stub */
+    BP_FUNCTION_PSEUDO = 2,       /* never decoded: a PLT stub, or the `__BOLT_PSEUDO_` head of a PLT section */
     BP_FUNCTION_HOLDS_OBJECT = 4, /* a sized symbol that is no function lies inside it */
-    BP_FUNCTION_OVERLAPS = 8,    /* it starts inside another's FDE, or reaches into what follows it */
+    BP_FUNCTION_OVERLAPS = 8,     /* it starts inside another's FDE, or reaches into what follows it */
     BP_FUNCTION_DOTTED_NAME = 16, /* one of its symbols has a dot: it may be a fragment or an LTO clone */
 };
 

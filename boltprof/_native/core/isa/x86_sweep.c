@@ -32,8 +32,8 @@ typedef struct {
 
 /* What a ModRM byte says. */
 typedef struct {
-    uint8_t size;  /* with SIB and displacement, but for the displacement of a SIB byte that has no base */
-    uint8_t kind;  /* the reg field, plus 8 if rm is a register */
+    uint8_t size; /* with SIB and displacement, but for the displacement of a SIB byte that has no base */
+    uint8_t kind; /* the reg field, plus 8 if rm is a register */
     uint8_t rip_relative, padding;
 } modrm_byte;
 
@@ -43,7 +43,7 @@ typedef struct {
 
 #define REX_ROW(byte) [byte] = {(byte) & 8 ? HEADS_PER_WIDTH : 0, 1, 8}
 #define MODRM_ROW(byte) MODRM_FIELDS((byte) >> 6, (byte) >> 3 & 7, (byte) & 7)
-#define MODRM_FIELDS(mod, reg, rm) \
+#define MODRM_FIELDS(mod, reg, rm)                                                                 \
     {1 + ((mod) != 3 && (rm) == 4) + ((mod) == 1) + 4 * ((mod) == 2 || ((mod) == 0 && (rm) == 5)), \
      (reg) + 8 * ((mod) == 3), (mod) == 0 && (rm) == 5, 0}
 

@@ -3,9 +3,7 @@
 #define MAX_KEY_SIZE 128
 
 const uint8_t bp_yaml_hex_digits[256] = {
-    ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10,
-    ['A'] = 11, 12, 13, 14, 15, 16,
-    ['a'] = 11, 12, 13, 14, 15, 16,
+    ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
 };
 
 static bool is_letter(uint8_t byte) { return (unsigned)(byte | 0x20) - 'a' < 26 || byte == '_'; }

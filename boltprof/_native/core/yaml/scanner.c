@@ -120,8 +120,8 @@ HOT bool close_mapping(scan *s, const mapping *map) {
             (field->required || !store(s, &table->values[i], row, field->width, field->default_value)))
             return false;
         if (!bp_yaml_is_range(field)) continue;
-        size_t end = field->kind == BP_YAML_RECORDS ? columns->rows.of[field->child]
-                                                    : table->values[i].count / field->width;
+        size_t end =
+            field->kind == BP_YAML_RECORDS ? columns->rows.of[field->child] : table->values[i].count / field->width;
         if (!store(s, &table->firsts[i], row + 1, bp_yaml_first_width(field), end)) return false;
     }
     return !bp_yaml_schema[map->type].keys_column || store(s, &table->keys, row, 1, map->seen);
@@ -206,19 +206,15 @@ static bool other_inline_value(scan *s, const target *to, bool in_flow) {
     if (!field) return unknown_inline_value(s, to, in_flow);
     uint64_t value;
     switch (field->kind) {
-    case BP_YAML_VERSION:
-        return read_number(s, field->width, &value) && value == 1;
+    case BP_YAML_VERSION: return read_number(s, field->width, &value) && value == 1;
     case BP_YAML_BOOLEAN:
     case BP_YAML_WORD:
         return bp_yaml_word(&s->cursor, field->kind == BP_YAML_WORD ? field->words : booleans, &value) &&
                store(s, to->column, to->row, field->width, value);
     case BP_YAML_TEXT:
-    case BP_YAML_EVENT:
-        return read_text(s, to, in_flow);
-    case BP_YAML_RECORD:
-        return flow_mapping(s, field->child);
-    default:
-        return flow_list(s, to);
+    case BP_YAML_EVENT: return read_text(s, to, in_flow);
+    case BP_YAML_RECORD: return flow_mapping(s, field->child);
+    default: return flow_list(s, to);
     }
 }
 

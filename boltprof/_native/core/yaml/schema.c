@@ -61,14 +61,10 @@ static const bp_yaml_field edge[] = {
 };
 
 static const bp_yaml_field call[] = {
-    {REQUIRED("off"), U32("call_offset")},
-    {REQUIRED("fid"), U32("call_fid")},
-    {KEY("disc"), U32("call_entry?")},
-    {REQUIRED("cnt"), U64("call_count")},
-    {KEY("mis"), U64("call_mispredicted?")},
-    {KEY("pp"), U32("call_probe?")},
-    {KEY("ppn"), U32("call_probe_node?")},
-    {KEY("ind"), VALUE(BOOLEAN, 1, "call_probe_indirect?")},
+    {REQUIRED("off"), U32("call_offset")},   {REQUIRED("fid"), U32("call_fid")},
+    {KEY("disc"), U32("call_entry?")},       {REQUIRED("cnt"), U64("call_count")},
+    {KEY("mis"), U64("call_mispredicted?")}, {KEY("pp"), U32("call_probe?")},
+    {KEY("ppn"), U32("call_probe_node?")},   {KEY("ind"), VALUE(BOOLEAN, 1, "call_probe_indirect?")},
 };
 
 static const bp_yaml_field node[] = {
