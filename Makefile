@@ -9,7 +9,7 @@ COMPILE := $(BIN)/python setup.py --quiet build_ext --inplace --force
 NATIVE := setup.py $(shell find boltprof/_native -mindepth 1 -name __pycache__ -prune -o \
 	\( -type d -o -name '*.[ch]' -o -name '*.inc' \) -print)
 
-.PHONY: demo test lint build clean
+.PHONY: demo test lint bench build clean
 
 demo: build
 	@echo; echo "A profile on the build that it was taken from:"; echo
@@ -24,6 +24,10 @@ lint: .venv/extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# BENCH_FLAGS is described in docs/performance.md.
+bench: build .venv/extra-bench
+	$(BIN)/python -m tools.bench $(BENCH_FLAGS)
 
 build: .venv/built
 

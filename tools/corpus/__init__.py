@@ -1,0 +1,1 @@
+"""Real programs and their BOLT profiles, linked from packaged static libraries."""

@@ -1,0 +1,28 @@
+"""Builds real programs and their BOLT profiles. Instrumenting a clang case takes minutes, and up to 22 GB."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from tools.corpus.cases import DEFAULT_FOLDER, Corpus
+from tools.corpus.recipes import RECIPES
+from tools.corpus.workshop import CorpusError
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m tools.corpus", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="CASE", help=f"of {', '.join(RECIPES)}; all but clang by default")
+    parser.add_argument("--corpus", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="where to build them")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.names if name not in RECIPES]:
+        parser.error(f"no case named {unknown[0]}: choose from {', '.join(RECIPES)}")
+    names = arguments.names or [name for name, recipe in RECIPES.items() if not recipe.large]
+    try:
+        for case in Corpus(arguments.corpus).cases(*names):
+            print(case.folder)
+    except (CorpusError, OSError) as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
