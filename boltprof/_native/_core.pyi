@@ -72,6 +72,9 @@ class Functions:
         """For each of its symbols: the bare name, whether it is local, and which FILE symbol it follows."""
     def find(self, name: bytes, /) -> tuple[int | None, bool, int, int | None] | None:
         """The function it leads to, whether it is that one's own name, its address, and its FILE symbol."""
+    def link(self, names: memoryview, starts: memoryview, /) -> tuple[memoryview, memoryview]:
+        """For each of a profile's names: its function or 2**32 - 1, and whether it is that function's own name."""
+
     def containing(self, address: int, /) -> int | None: ...
     def object_containing(self, address: int, /) -> tuple[int, int] | None:
         """The address and size of the innermost named object."""

@@ -1,22 +1,26 @@
-"""Opens an ELF file: its bytes, its header, its sections and its build id."""
+"""Opens an ELF file: its bytes, its header, its sections and its build id.
 
-import io
+These few records are unpacked here, because importing pyelftools takes longer than matching a small program.
+"""
+
 import mmap
 import os
 import stat
-from typing import TYPE_CHECKING, NamedTuple
+import struct
+from typing import NamedTuple
 
 from boltprof.errors import InputError
 
-if TYPE_CHECKING:
-    from elftools.elf.elffile import ELFFile
-
 _MAGIC = b"\x7fELF"
-_SECTION_HEADER_SIZE = 64
+_HEADER = struct.Struct("<16xHH20xQ10xHHH")  # type, machine; section headers' offset, size, count, and names' index
+_SECTION_HEADER = struct.Struct("<IIQQQQII16x")
+_NOTE_HEADER = struct.Struct("<III")
+_ET_REL, _ET_EXEC, _ET_DYN, _ET_CORE = 1, 2, 3, 4
 _SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS = 0, 2, 6, 8
 _SHF_EXECINSTR = 4
 _SHN_XINDEX = 0xFFFF
-_MACHINE_NAMES = {"EM_X86_64": "x86-64", "EM_AARCH64": "aarch64"}
+_NT_GNU_BUILD_ID = 3
+_MACHINE_NAMES = {3: "i386", 21: "ppc64", 22: "s390", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
 
 _WANTED = "give the executable or shared library that the profile is for"
 _COPY_AGAIN = "the file is damaged or incomplete, so copy or link it again"
@@ -44,7 +48,7 @@ class Elf(NamedTuple):
 
     path: str
     data: mmap.mmap | bytes  # bytes when the file cannot be mapped, like a pipe
-    machine: str  # "x86-64", "aarch64", or ELF's own name for another processor
+    machine: str  # "x86-64", "aarch64", and so on
     machine_number: int
     fixed_address: bool  # neither a PIE nor a shared library
     sections: tuple[Section, ...]
@@ -74,23 +78,16 @@ def open_elf(path: str | os.PathLike[str]) -> Elf:
     data = _read(name)
     _check_identity(name, data)
 
-    from elftools.common.exceptions import ELFError
-    from elftools.construct import ConstructError
-    from elftools.elf.elffile import ELFFile
-
-    try:
-        file = ELFFile(io.BytesIO(data) if isinstance(data, bytes) else data)  # type: ignore[arg-type]
-        _check_type(name, file["e_type"])
-        sections = _read_sections(name, file, data)
-        build_id = _read_build_id(file, sections)
-    except (ELFError, ConstructError, ValueError, OverflowError) as error:
-        raise InputError(name, "its ELF headers or notes cannot be read", _COPY_AGAIN) from error
+    _check_end(name, "header ends", _HEADER.size, data)
+    elf_type, machine, *section_table = _HEADER.unpack_from(data)
+    _check_type(name, elf_type)
+    sections = _read_sections(name, data, *section_table)
 
     code = [section for section in sections if section.flags & _SHF_EXECINSTR and section.size]
     if code and not any(section.in_file for section in code):
         raise InputError(name, "this is a separate debug file, which holds no code", _WANTED)
-    machine = _MACHINE_NAMES.get(file["e_machine"], str(file["e_machine"]))
-    return Elf(name, data, machine, _number(data, 18, 2), file["e_type"] == "ET_EXEC", sections, build_id)
+    machine_name = _MACHINE_NAMES.get(machine, f"ELF machine {machine}")
+    return Elf(name, data, machine_name, machine, elf_type == _ET_EXEC, sections, _read_build_id(name, data, sections))
 
 
 def _read(path: str) -> mmap.mmap | bytes:
@@ -124,48 +121,40 @@ def _check_identity(path: str, data: mmap.mmap | bytes) -> None:
         )
 
 
-def _check_type(path: str, elf_type: str | int) -> None:
-    if elf_type == "ET_REL":
+def _check_type(path: str, elf_type: int) -> None:
+    if elf_type == _ET_REL:
         raise InputError(path, "this is a relocatable object, not a linked program", _WANTED)
-    if elf_type == "ET_CORE":
+    if elf_type == _ET_CORE:
         raise InputError(path, "this is a core dump, not a program", _WANTED)
-    if elf_type not in ("ET_EXEC", "ET_DYN"):
+    if elf_type not in (_ET_EXEC, _ET_DYN):
         raise InputError(path, f"this ELF file is of type {elf_type}, not a program", _WANTED)
 
 
-def _number(data: mmap.mmap | bytes, offset: int, size: int) -> int:
-    """A field that pyelftools gives by name, as the number that the C core wants."""
-    return int.from_bytes(data[offset : offset + size], "little")
-
-
-def _read_sections(path: str, file: "ELFFile", data: mmap.mmap | bytes) -> tuple[Section, ...]:
-    """Parses bare headers: pyelftools' section objects would read hash, version and symbol tables as well."""
-    start = file["e_shoff"]
-    if start and file["e_shentsize"] != _SECTION_HEADER_SIZE:
-        raise InputError(path, f"its section headers have {file['e_shentsize']} bytes, not 64", _COPY_AGAIN)
-    _check_end(path, "section headers end", start + _SECTION_HEADER_SIZE, data)
-    end = start + file.num_sections() * _SECTION_HEADER_SIZE
-    if end == start:
+def _read_sections(
+    path: str, data: mmap.mmap | bytes, start: int, header_size: int, count: int, names_index: int
+) -> tuple[Section, ...]:
+    if start and header_size != _SECTION_HEADER.size:
+        raise InputError(path, f"its section headers have {header_size} bytes, not 64", _COPY_AGAIN)
+    if start:  # numbers too large for the file's header are kept in section 0
+        _check_end(path, "section headers end", start + header_size, data)
+        *_, large_count, large_names_index, _ = _SECTION_HEADER.unpack_from(data, start)
+        count = count or large_count
+        names_index = large_names_index if names_index == _SHN_XINDEX else names_index
+    if not start or not count:
         raise InputError(path, "it has no section headers", "give the binary as it was before it was stripped")
-    _check_end(path, "section headers end", end, data)
-
-    places = range(start, end, _SECTION_HEADER_SIZE)
-    headers = [file.structs.Elf_Shdr.parse(data[place : place + _SECTION_HEADER_SIZE]) for place in places]
-    names_index = headers[0]["sh_link"] if file["e_shstrndx"] == _SHN_XINDEX else file["e_shstrndx"]
-    if not 0 < names_index < len(headers):
+    _check_end(path, "section headers end", start + count * header_size, data)
+    if not 0 < names_index < count:
         raise InputError(path, "it has no table of section names", _COPY_AGAIN)
-    names_start = headers[names_index]["sh_offset"]
-    names_end = names_start + headers[names_index]["sh_size"]
-    _check_end(path, "section names end", names_end, data)
+    *_, names_start, names_size, _, _ = _SECTION_HEADER.unpack_from(data, start + names_index * header_size)
+    _check_end(path, "section names end", names_start + names_size, data)
 
     sections: list[Section] = []
-    for place, header in zip(places, headers, strict=True):
-        name_start = names_start + header["sh_name"]
-        name_end = data.find(b"\0", name_start, names_end)
+    for place in range(start, start + count * header_size, header_size):
+        name_offset, *fields = _SECTION_HEADER.unpack_from(data, place)
+        name_end = data.find(b"\0", names_start + name_offset, names_start + names_size)
         if name_end < 0:
             raise damaged(path, "a section's name lies outside the table of names", place)
-        fields = (header[field] for field in ("sh_flags", "sh_addr", "sh_offset", "sh_size", "sh_link", "sh_info"))
-        section = Section(data[name_start:name_end], _number(data, place + 4, 4), *fields)
+        section = Section(data[names_start + name_offset : name_end], *fields)
         if section.in_file:
             _check_end(path, f"section {len(sections)} ends", section.offset + section.size, data)
         sections.append(section)
@@ -177,15 +166,15 @@ def _check_end(path: str, what: str, end: int, data: mmap.mmap | bytes) -> None:
         raise InputError(path, f"truncated: it has {len(data):,} bytes, but its {what} at {end:,}", _COPY_AGAIN)
 
 
-def _read_build_id(file: "ELFFile", sections: tuple[Section, ...]) -> str | None:
-    """BOLT looks in this one section, so a note elsewhere never reaches a profile."""
-    from elftools.elf.notes import iter_notes
-
+def _read_build_id(path: str, data: mmap.mmap | bytes, sections: tuple[Section, ...]) -> str | None:
+    """BOLT reads the first note of this one section, so a note elsewhere never reaches a profile."""
     for section in sections:
-        if section.name == b".note.gnu.build-id" and section.in_file:
-            for note in iter_notes(file, section.offset, section.size):
-                if note["n_type"] == "NT_GNU_BUILD_ID" and note["n_name"] == "GNU":
-                    if note["n_offset"] + note["n_size"] > section.offset + section.size + 3:
-                        raise ValueError("the build id is longer than its section")
-                    return str(note["n_desc"]) or None
+        if section.name == b".note.gnu.build-id" and section.in_file and section.size >= _NOTE_HEADER.size:
+            name_size, size, note_type = _NOTE_HEADER.unpack_from(data, section.offset)
+            name_start = section.offset + _NOTE_HEADER.size
+            start = name_start + -(-name_size // 4) * 4
+            if start + size > section.offset + section.size:
+                raise damaged(path, "its build id is longer than its section", section.offset)
+            if note_type == _NT_GNU_BUILD_ID and data[name_start:start] == b"GNU\0":
+                return data[start : start + size].hex() or None
     return None

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof.binary.elf import Elf, damaged
+from boltprof.parallel import run_all
 
+_NO_FUNCTION = 2**32 - 1
+_LINK_BATCH = 2048
 _FRAGMENT = re.compile(rb"(.*)\.(?:cold|warm)", re.DOTALL)
 
 
@@ -76,6 +79,13 @@ class FunctionTable:
         if found is None or found[0] is None:
             return None
         return NameLink(found[0], found[1], found[2])
+
+    def link(self, names: memoryview, starts: memoryview) -> tuple[list[int | None], bytes]:
+        """For each name of a profile, as written: its function, and whether it is that function's own name."""
+        batches = (starts[at : at + _LINK_BATCH + 1] for at in range(0, len(starts) - 1, _LINK_BATCH))
+        links = run_all([partial(self.native.link, names, batch) for batch in batches])
+        functions = [None if function == _NO_FUNCTION else function for found, _ in links for function in found]
+        return functions, b"".join(own for _, own in links)
 
     def containing(self, address: int) -> int | None:
         return self.native.containing(address)

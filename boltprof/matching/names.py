@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from bisect import bisect_right
+from itertools import compress
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
@@ -9,8 +12,7 @@ from boltprof.profile import Profile
 
 # In llvm-bolt's order of preference, which overrides their order in a name.
 _LTO_MARKERS = (b".__uniq.", b".lto_priv.", b".constprop.", b".llvm.")
-_DOT = ord(".")
-_LOOKUPS_PER_PAGE_DROP = 4096
+_ANY_LTO_MARKER = re.compile(rb"\.(?=%s)" % b"|".join(re.escape(marker[1:]) for marker in _LTO_MARKERS))
 
 
 def lookup_name(name: bytes) -> bytes:
@@ -40,43 +42,42 @@ class Links:
     __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols")
 
     def __init__(self, profile: Profile, table: FunctionTable) -> None:
-        self.function_of: list[int | None] = []
+        self.function_of, own_name = table.link(profile._columns.names, profile._columns.entry_name_start)
         """By entry: the function that its name leads to."""
         self.holder_of: dict[int, int] = {}
         """By function: the first entry that leads to it. Later ones lose their link."""
-        self.named: set[int] = set()
+        for entry, function in enumerate(self.function_of):
+            if function is not None and function not in self.holder_of:
+                self.holder_of[function] = entry
+        self.named = [function for function in compress(self.function_of, own_name) if function is not None]
         """Functions with an entry under a name of their own, as opposed to a label's or an entry point's."""
-        self.lto_groups: dict[bytes, LtoGroup] = {}
-        self.needs_file_symbols = False
-        """Whether an entry is named `name/FILE/N` although the binary has no FILE symbols."""
 
-        lacks_file_symbols = not table.has_file_symbols
-        for entry in range(len(profile)):
-            name = lookup_name(profile._raw_name(entry))
-            link = table.find(name)
-            if link is None:
-                self.function_of.append(None)
-            else:
-                function = link.function
-                self.function_of.append(function)
-                self.holder_of.setdefault(function, entry)
-                if link.own_name:
-                    self.named.add(function)
-            if _DOT in name and (common := common_name(name)):
+        self.lto_groups: dict[bytes, LtoGroup] = {}
+        for entry in _entries_with(profile, _ANY_LTO_MARKER):
+            if common := common_name(lookup_name(profile._raw_name(entry))):
                 self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
-            if lacks_file_symbols and name.count(b"/") == 2 and not name.startswith(b"/"):
-                self.needs_file_symbols = True
-            if entry % _LOOKUPS_PER_PAGE_DROP == _LOOKUPS_PER_PAGE_DROP - 1:
-                table.drop_pages()
         if self.lto_groups:
             self._add_lto_functions(table)
-        table.drop_pages()
+
+        names = (lookup_name(profile._raw_name(entry)) for entry in range(len(profile)))
+        self.needs_file_symbols = not table.has_file_symbols and any(
+            name.count(b"/") == 2 and not name.startswith(b"/") for name in names
+        )
+        """Whether an entry is named `name/FILE/N` although the binary has no FILE symbols."""
 
     def _add_lto_functions(self, table: FunctionTable) -> None:
         for function in sorted(table.dotted()):
             for common in {common_name(name.encode("utf-8", "surrogateescape")) for name in table.names(function)}:
                 if common is not None and common in self.lto_groups:
                     self.lto_groups[common].functions.append(function)
+        table.drop_pages()
+
+
+def _entries_with(profile: Profile, pattern: re.Pattern[bytes]) -> list[int]:
+    """The entries in whose name a match starts. One search of all names is much quicker than one for each."""
+    starts = profile._columns.entry_name_start
+    found = pattern.finditer(profile._columns.names)
+    return list(dict.fromkeys(bisect_right(starts, match.start()) - 1 for match in found))
 
 
 def select_lite(links: Links, table: FunctionTable) -> bytes:

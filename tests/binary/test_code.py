@@ -91,3 +91,23 @@ def test_results_do_not_depend_on_threads_or_batches(fixtures, monkeypatch):
     monkeypatch.setattr(code, "_SURVEY_BATCH", 2)
     assert examine_all() == alone
     assert len({found.hash for found in alone}) > 20
+
+
+@pytest.mark.parametrize("opcode, width", [("e8", 4), ("e9", 4), ("0f85", 4), ("c7f8", 4), ("eb", 1), ("7f", 1)])
+@pytest.mark.parametrize("size", [6, 17, 32, 100, 300])
+def test_a_branch_anywhere_in_a_skipped_function_makes_an_entry(tmp_path, opcode, width, size):
+    """Skipped functions pass a quick filter before they are decoded, and it must miss nothing."""
+    target, length = b"\x50\x50\xc3", len(opcode) // 2 + width
+    symbols = [Symbol("before", TEXT, 3), Symbol("skipped", TEXT + 3, size), Symbol("after", TEXT + 3 + size, 3)]
+    for at in {
+        *range(min(size - length, 34)),
+        *range(max(size - length - 20, 0), size - length + 1),
+        (size - length) // 2,
+    }:
+        for function, distance in ((0, -2 - at - length), (2, size + 1 - at - length)):
+            if width == 1 and not -128 <= distance < 128:
+                continue
+            branch = bytes.fromhex(opcode) + distance.to_bytes(width, "little", signed=True)
+            skipped = (b"\x90" * at + branch).ljust(size, b"\x90")
+            binary = program(tmp_path, target + skipped + target, symbols, [text_relocations()])
+            assert binary._code(b"\x01\x00\x01").cfg(function).entry_offsets == [0, 1], (at, function)

@@ -55,8 +55,8 @@ REFUSED = {
     "big-endian": patched(PROGRAM, 5, b"\x02"),
     "relocatable object": write_elf(type=1),
     "core dump": write_elf(type=4),
-    "of type ET_NONE": write_elf(type=0),
-    "headers or notes cannot be read": PROGRAM[:30],
+    "of type 0": write_elf(type=0),
+    "its header ends at 64": PROGRAM[:30],
     "truncated: it has 100 bytes": PROGRAM[:100],
     "section headers end at": PROGRAM[:-1],
     "section names end": patched(PROGRAM, len(PROGRAM) - 32, b"\xff" * 8),
@@ -65,7 +65,7 @@ REFUSED = {
     "have 40 bytes": patched(PROGRAM, 58, b"\x28"),
     "no table of section names": patched(PROGRAM, 62, b"\x63"),
     "section's name lies outside": patched(PROGRAM, len(PROGRAM) - 64, b"\xff\xff"),
-    "notes cannot be read": write_elf([], [build_id_note(200, b"abcd")]),
+    "build id is longer than its section": write_elf([], [build_id_note(200, b"abcd")]),
     "separate debug file": write_elf(sections=[Section(".text", bytes(8), TEXT, w.CODE, w.NOBITS)]),
 }
 

@@ -160,6 +160,38 @@ static PyObject *functions_find(Functions *self, PyObject *argument) {
                          PyBool_FromLong(name->own), (unsigned long long)name->address, index_or_none(name->file));
 }
 
+static PyObject *link_names(const bp_function_table *table, bp_bytes text, const uint64_t *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (starts[i] > starts[i + 1] || starts[i + 1] > text.size)
+            return PyErr_Format(PyExc_ValueError, "a name lies outside the text");
+    uint32_t *functions = malloc(count * sizeof *functions + 1);
+    bool *own = malloc(count + 1);
+    Py_BEGIN_ALLOW_THREADS
+    bp_page_meter meter = {.image = &table->image};
+    for (size_t i = 0; functions && own && i < count; i++)
+        functions[i] =
+            bp_function_linked(table, (bp_bytes){text.data + starts[i], starts[i + 1] - starts[i]}, &meter, &own[i]);
+    bp_meter_drop_pages(&meter);
+    Py_END_ALLOW_THREADS
+    if (functions && own) return Py_BuildValue("NN", bp_column(functions, count, "I"), bp_column(own, count, "B"));
+    free(functions);
+    free(own);
+    return PyErr_NoMemory();
+}
+
+static PyObject *functions_link(Functions *self, PyObject *arguments) {
+    Py_buffer text, starts;
+    PyObject *starts_column, *links = NULL;
+    if (!PyArg_ParseTuple(arguments, "y*O", &text, &starts_column)) return NULL;
+    if (bp_borrow_column(starts_column, 8, &starts)) {
+        size_t count = starts.len ? (size_t)starts.len / 8 - 1 : 0;
+        links = link_names(&self->table, (bp_bytes){text.buf, (size_t)text.len}, starts.buf, count);
+        PyBuffer_Release(&starts);
+    }
+    PyBuffer_Release(&text);
+    return links;
+}
+
 static PyObject *functions_containing(Functions *self, PyObject *argument) {
     uint64_t address;
     if (!address_argument(argument, &address)) return none_unless_raised();
@@ -234,6 +266,7 @@ bool bp_add_functions(PyObject *module) {
         METHOD(primary_name, METH_O),
         METHOD(stems, METH_O),
         METHOD(find, METH_O),
+        METHOD(link, METH_VARARGS),
         METHOD(containing, METH_O),
         METHOD(object_containing, METH_O),
         METHOD(with_flags, METH_O),

@@ -18,6 +18,8 @@ struct bp_architecture {
 
     /* Fills `body->instructions`. `*end` is where decoding stopped. */
     bool (*decode)(bp_body *body, size_t *end);
+    /* Optional, and much cheaper than decoding: false if no branch in these bytes can be to bp_may_enter_cfg(). */
+    bool (*may_enter_others)(const bp_code *code, uint64_t address, bp_bytes bytes);
     bool (*padding_is_valid)(bp_body *body, bp_bytes padding);
 
     /* Gives a branch the flow and the opcode that BOLT hashes it under. */

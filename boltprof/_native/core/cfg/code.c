@@ -21,17 +21,27 @@ static bool allocate_bits(bp_u8_vector *bits, size_t bytes) {
     return bits->items != NULL;
 }
 
-static bool mark_function_starts(bp_code *code) {
+static void set_bit(bp_u8_vector *bits, uint64_t bit) { bits->items[bit / 8] |= 1 << bit % 8; }
+
+static bool map_text(bp_code *code) {
     size_t count = code->table->functions.count;
     if (count == 0) return true;
     const bp_function *last = bp_function_of(code, (uint32_t)count - 1);
     code->text_start = bp_function_of(code, 0)->address & ~(uint64_t)15;
     code->text_size = last->address + last->max_size - code->text_start;
     uint64_t filtered = code->text_size < MAX_FILTERED_TEXT ? code->text_size : MAX_FILTERED_TEXT;
-    if (!allocate_bits(&code->function_starts, filtered / 128)) return false;
+    if (!allocate_bits(&code->function_starts, filtered / 128) || !allocate_bits(&code->selected_text, filtered / 128))
+        return false;
+    uint64_t granules = code->function_starts.count * 8, marked = 0;
     for (uint32_t i = 0; i < count; i++) {
-        uint64_t offset = bp_function_of(code, i)->address - code->text_start;
-        if (offset % 16 == 0 && offset < filtered) code->function_starts.items[offset / 128] |= 1 << offset / 16 % 8;
+        const bp_function *function = bp_function_of(code, i);
+        uint64_t offset = function->address - code->text_start, granule = offset / 16;
+        if (granule >= granules) break;
+        if (offset % 16 == 0) set_bit(&code->function_starts, granule);
+        if (code->obstacles[i] != BP_NO_OBSTACLE) continue;
+        if (marked < granule) marked = granule;
+        for (; marked < granules && marked * 16 < offset + function->size; marked++)
+            set_bit(&code->selected_text, marked);
     }
     return true;
 }
@@ -76,12 +86,13 @@ bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_archit
         code->first_start_byte.items[code->first_start_byte.count++] = start_bytes;
         if (code->obstacles[i] == BP_NO_OBSTACLE) start_bytes += bp_function_of(code, i)->size / 8 + 1;
     }
-    return allocate_bits(&code->instruction_starts, start_bytes) && mark_function_starts(code) &&
+    return allocate_bits(&code->instruction_starts, start_bytes) && map_text(code) &&
            (!has_relocations || find_relative_data(code));
 }
 
 static void free_scan_state(bp_code *code) {
     BP_FREE(&code->function_starts);
+    BP_FREE(&code->selected_text);
     BP_FREE(&code->instruction_starts);
     BP_FREE(&code->first_start_byte);
 }

@@ -79,6 +79,7 @@ typedef struct {
     /* Only until settled. */
     uint64_t text_start, text_size;
     bp_u8_vector function_starts;    /* a bit per 16 bytes, so that most calls need no search */
+    bp_u8_vector selected_text;      /* a bit per 16 bytes: whether a function that may get a CFG has any of them */
     bp_u8_vector instruction_starts; /* a bit per byte of each function that may get a CFG */
     bp_u64_vector first_start_byte;  /* per function, into instruction_starts */
 
@@ -105,6 +106,17 @@ static inline const bp_function *bp_function_of(const bp_code *code, uint32_t fu
 
 static inline bool bp_same_family(const bp_code *code, uint32_t a, uint32_t b) {
     return a == b || (code->families[a] && code->families[a] == code->families[b]);
+}
+
+static inline bool bp_text_bit(const bp_u8_vector *bits, uint64_t offset, bool beyond) {
+    return offset / 128 < bits->count ? bits->items[offset / 128] >> offset / 16 % 8 & 1 : beyond;
+}
+
+/* Until settled: false if `address` is sure not to lie in the middle of a function that may get a CFG. */
+static inline bool bp_may_enter_cfg(const bp_code *code, uint64_t address) {
+    uint64_t offset = address - code->text_start;
+    return offset < code->text_size && !(offset % 16 == 0 && bp_text_bit(&code->function_starts, offset, false)) &&
+           bp_text_bit(&code->selected_text, offset, true);
 }
 
 /* Only between the scan and the end of settling, for a function that was decoded. */

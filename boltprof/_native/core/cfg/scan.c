@@ -6,9 +6,7 @@
 static inline bool may_be_inner_address(const bp_code *code, uint64_t address) {
     uint64_t offset = address - code->text_start;
     if (offset >= code->text_size) return false;
-    if (offset % 16 == 0 && offset / 128 < code->function_starts.count &&
-        code->function_starts.items[offset / 128] >> offset / 16 % 8 & 1)
-        return false;
+    if (offset % 16 == 0 && bp_text_bit(&code->function_starts, offset, false)) return false;
     uint32_t function = bp_function_before(code->table, address);
     return function != BP_NONE && bp_function_of(code, function)->address != address;
 }
@@ -92,12 +90,21 @@ static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
     return true;
 }
 
+static bool may_enter_others(const bp_code *code, uint32_t index) {
+    const bp_function *function = bp_function_of(code, index);
+    if (code->obstacles[index] == BP_PSEUDO || function->size == 0) return false;
+    bp_bytes bytes = bp_bytes_at(&code->table->image, function->address);
+    if (bytes.size > function->max_size) bytes.size = function->max_size;
+    return !code->architecture->may_enter_others ||
+           code->architecture->may_enter_others(code, function->address, bytes);
+}
+
 bool bp_scan(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings) {
     bp_body body = {0};
     bool scanned = true;
     for (uint32_t function = first; scanned && function < end; function++) {
         uint8_t *obstacle = &code->obstacles[function];
-        if (*obstacle == BP_PSEUDO || *obstacle == BP_EMPTY) continue;
+        if (*obstacle != BP_NO_OBSTACLE && !may_enter_others(code, function)) continue;
         if (!(scanned = bp_decode_body(&body, code, function))) break;
         if (*obstacle == BP_NO_OBSTACLE && body.undecodable) *obstacle = BP_UNDECODABLE;
         if (*obstacle == BP_NO_OBSTACLE && body.instructions.count == 0) *obstacle = BP_EMPTY;

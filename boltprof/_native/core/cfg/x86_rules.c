@@ -102,6 +102,7 @@ const bp_architecture bp_x86_architecture = {
     .load_address_relocation = R_X86_64_RELATIVE,
     .classify_relocation = bp_x86_classify_relocation,
     .decode = decode,
+    .may_enter_others = bp_x86_may_enter_others,
     .padding_is_valid = padding_is_valid,
     .rewrite_branch = rewrite_branch,
     .explain_jump = bp_x86_explain_jump,

@@ -44,3 +44,13 @@ bool bp_object_containing(const bp_function_table *table, uint64_t address, bp_e
     else if (inner) *object = (bp_extent){inner->address, inner->size};
     return function || inner;
 }
+
+uint32_t bp_function_linked(const bp_function_table *table, bp_bytes name, bp_page_meter *meter, bool *own) {
+    /* Older releases add `(*2)` to a function with two names. */
+    const uint8_t *end = name.data + name.size;
+    for (const uint8_t *at = name.data; at < end && (at = memchr(at, '(', (size_t)(end - at))); at++)
+        if (at + 1 < end && at[1] == '*') end = at;
+    const bp_name *found = bp_names_find(&table->names, (bp_bytes){name.data, (size_t)(end - name.data)}, meter);
+    *own = found && found->own;
+    return found ? bp_function_entered_at(table, found->address) : BP_NONE;
+}

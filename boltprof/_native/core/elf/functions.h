@@ -48,6 +48,9 @@ void bp_function_table_deinit(bp_function_table *table);
 /* The function that starts at `address` or has a symbol's entry point there, or BP_NONE. */
 uint32_t bp_function_entered_at(const bp_function_table *table, uint64_t address);
 
+/* Where a profile's name leads: a function, or BP_NONE. `*own` is false for a label or a secondary entry point. */
+uint32_t bp_function_linked(const bp_function_table *table, bp_bytes name, bp_page_meter *meter, bool *own);
+
 /* The last function that starts at or before `address`, or BP_NONE. It may end before `address`. */
 uint32_t bp_function_before(const bp_function_table *table, uint64_t address);
 
