@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 from boltprof.binary import Binary, Function
@@ -127,6 +128,9 @@ class _CountSheet:
     def _route(self, source: int, target: int) -> list[tuple[int, int]]:
         """The edges, as (block, position among its successors), that a record stands for."""
         targets = self.successors[source]
+        if len(targets) > 2:  # only a jump table has this many, and they are sorted
+            position = bisect_left(targets, target)
+            return [(source, position)] if position < len(targets) and targets[position] == target else []
         if target in targets:
             return [(source, targets.index(target))]
         # A record may skip a fall-through block that leads only to the target.
