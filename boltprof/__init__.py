@@ -15,6 +15,7 @@ _HOMES = {
     "boltprof.matching.counts": ("MatchedBlock", "MatchedCall", "MatchedEdge"),
     "boltprof.matching.result": ("Match", "MatchedFunction"),
     "boltprof.matching.summary": ("Summary",),
+    "boltprof.memory.footprint": ("Footprint", "footprint"),
     "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
 }
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from boltprof.matching.counts import MatchedBlock, MatchedCall, MatchedEdge
     from boltprof.matching.result import Match, MatchedFunction
     from boltprof.matching.summary import Summary
+    from boltprof.memory.footprint import Footprint, footprint
     from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
 else:
 
@@ -48,6 +50,7 @@ __all__ = [
     "EntryBlock",
     "EntryCall",
     "EntryEdge",
+    "Footprint",
     "Function",
     "Header",
     "IdMap",
@@ -60,6 +63,7 @@ __all__ = [
     "Profile",
     "Summary",
     "__version__",
+    "footprint",
     "load_profile",
     "match",
     "open_binary",

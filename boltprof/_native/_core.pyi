@@ -124,4 +124,7 @@ class Code:
     def spell_blocks(self, function: int, /) -> tuple[memoryview, memoryview]:
         """Each block's loose and strong string, and where each ends."""
 
+    def bytes_held(self) -> dict[str, int]:
+        """The heap that each structure keeps, once settled."""
+
 def std_hash(text: memoryview, /) -> int: ...

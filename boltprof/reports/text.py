@@ -72,16 +72,16 @@ def _verdict_table(summary: Summary) -> list[Line]:
         shares = percent(tally.weight, summary.weight), percent(tally.usable_weight, summary.weight)
         return [label, *(Span(text, style) for text in (f"{tally.entries:,}", f"{tally.weight:,}", *shares))]
 
-    rows = [_heading("Verdict", "Entries", "Weight", "Share", "Usable")]
+    rows = [heading("Verdict", "Entries", "Weight", "Share", "Usable")]
     for verdict, tally in summary.verdicts.items():
         style = "" if tally.entries else "dim"
         rows.append(row(Span(verdict, style or _VERDICT_STYLES.get(verdict, "")), tally, style))
     rows.append(row(Span("total", "bold"), Tally(summary.entries, summary.weight, summary.usable_weight), "bold"))
-    return _align(rows, "<>>>>")
+    return align(rows, "<>>>>")
 
 
 def _problem_table(problems: Sequence[MatchedFunction], weight: int, width: int) -> list[Line]:
-    rows = [_heading("Share", "Verdict", "Function", "Reason")]
+    rows = [heading("Share", "Verdict", "Function", "Reason")]
     for problem in problems:
         verdict = Span(problem.verdict, _VERDICT_STYLES.get(problem.verdict, ""))
         name, reason = printable(demangle(problem.name)), printable(problem.reasons[0])
@@ -99,10 +99,10 @@ def _problem_table(problems: Sequence[MatchedFunction], weight: int, width: int)
     reason_width = max(room - min(names, name_width), _NARROWEST_REASON)
     for row in rows[1:]:
         row[-2:] = Span(shorten(row[-2].text, name_width)), Span(shorten(row[-1].text, reason_width, keep_end=False))
-    return _align(rows, sides)
+    return align(rows, sides)
 
 
-def _heading(*titles: str) -> Line:
+def heading(*titles: str) -> Line:
     return [Span(title, "dim") for title in titles]
 
 
@@ -110,7 +110,7 @@ def _widths(rows: Sequence[Line]) -> list[int]:
     return [max(len(cell.text) for cell in column) for column in zip(*rows, strict=True)]
 
 
-def _align(rows: Sequence[Line], sides: str) -> list[Line]:
+def align(rows: Sequence[Line], sides: str) -> list[Line]:
     widths = _widths(rows)
     lines = []
     for row in rows:

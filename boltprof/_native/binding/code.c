@@ -207,6 +207,19 @@ static PyObject *code_spell_blocks(PyObject *self, PyObject *function) {
     return with_cfg(self, function, describe_spelling);
 }
 
+static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
+    const Code *self = (Code *)object;
+    const bp_code *code = &self->code;
+    size_t per_function = code->table->functions.count + (size_t)self->families.len;
+    size_t tables = BP_BYTES_HELD(&code->found.tables) + BP_BYTES_HELD(&code->owned);
+    size_t relocations = BP_BYTES_HELD(&code->relative_data) + BP_BYTES_HELD(&code->code_relocations);
+    for (size_t i = 0; i < code->code_relocations.count; i++)
+        relocations += BP_BYTES_HELD(&code->code_relocations.items[i].by_place);
+    return Py_BuildValue("{snsnsnsn}", "function states", (Py_ssize_t)per_function, "references",
+                         (Py_ssize_t)BP_BYTES_HELD(&code->found.references), "jump tables", (Py_ssize_t)tables,
+                         "relocations", (Py_ssize_t)relocations);
+}
+
 static PyObject *std_hash(PyObject *Py_UNUSED(module), PyObject *argument) {
     Py_buffer text;
     if (!bp_borrow_column(argument, 1, &text)) return NULL;
@@ -223,6 +236,7 @@ bool bp_add_code(PyObject *module) {
         {"survey", code_survey, METH_VARARGS, NULL},
         {"graph", code_graph, METH_O, NULL},
         {"spell_blocks", code_spell_blocks, METH_O, NULL},
+        {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
         {0},
     };
     static PyMethodDef functions[] = {{"std_hash", std_hash, METH_O, NULL}, {0}};

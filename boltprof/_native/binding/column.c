@@ -4,7 +4,7 @@
 typedef struct {
     PyObject_HEAD
     void *items;
-    Py_ssize_t count, item_size;
+    Py_ssize_t count, capacity, item_size;
     const char *format;
 } Column;
 
@@ -28,7 +28,12 @@ static void column_dealloc(PyObject *self) {
     bp_free_object(self);
 }
 
-PyObject *bp_column(void *items, size_t count, const char *format) {
+static PyObject *column_sizeof(PyObject *self, PyObject *Py_UNUSED(none)) {
+    const Column *column = (Column *)self;
+    return PyLong_FromSize_t(sizeof *column + (size_t)(column->capacity * column->item_size));
+}
+
+static PyObject *new_column(void *items, size_t count, size_t capacity, const char *format) {
     Column *column = (Column *)PyType_GenericAlloc(column_type, 0);
     if (!column) {
         free(items);
@@ -36,6 +41,7 @@ PyObject *bp_column(void *items, size_t count, const char *format) {
     }
     column->items = items;
     column->count = (Py_ssize_t)count;
+    column->capacity = (Py_ssize_t)capacity;
     column->item_size = *format == 'Q' ? 8 : *format == 'I' ? 4 : 1;
     column->format = format;
     PyObject *view = PyMemoryView_FromObject((PyObject *)column);
@@ -43,13 +49,15 @@ PyObject *bp_column(void *items, size_t count, const char *format) {
     return view;
 }
 
+PyObject *bp_column(void *items, size_t count, const char *format) { return new_column(items, count, count, format); }
+
 PyObject *bp_take_column(void *items_field, size_t *count, size_t *capacity, const char *format) {
     void *items, *const none = NULL;
     memcpy(&items, items_field, sizeof items);
     memcpy(items_field, &none, sizeof none);
-    size_t taken = *count;
+    size_t taken = *count, room = *capacity;
     *count = *capacity = 0;
-    return bp_column(items, taken, format);
+    return new_column(items, taken, room, format);
 }
 
 bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view) {
@@ -61,7 +69,9 @@ bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view) {
 }
 
 bool bp_add_column(PyObject *module) {
-    static PyType_Slot slots[] = {{Py_bf_getbuffer, column_get_buffer}, {Py_tp_dealloc, column_dealloc}, {0, NULL}};
+    static PyMethodDef methods[] = {{"__sizeof__", column_sizeof, METH_NOARGS, NULL}, {0}};
+    static PyType_Slot slots[] = {
+        {Py_tp_methods, methods}, {Py_bf_getbuffer, column_get_buffer}, {Py_tp_dealloc, column_dealloc}, {0, NULL}};
     static PyType_Spec spec = {"boltprof._native._core.Column", sizeof(Column), 0,
                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     return (column_type = bp_add_type(module, &spec)) != NULL;

@@ -1,0 +1,82 @@
+"""`boltprof memory`: where the bytes go."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from boltprof.cli import output
+from boltprof.errors import InputError
+
+if TYPE_CHECKING:
+    from boltprof.matching.result import Match
+    from boltprof.profile import Profile
+
+_STANDARD_OUTPUT = 1
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "memory",
+        help="show the memory that a profile, or a match, takes",
+        description="Load a profile, match it to a binary if one is given, and show the bytes in each structure.",
+        epilog="exit status: 0 done, 2 bad input or usage",
+        allow_abbrev=False,
+    )
+    parser.add_argument("profile", metavar="PROFILE", help="a BOLT profile in YAML")
+    parser.add_argument("binary", metavar="BINARY", nargs="?", help="the ELF file to match it to")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON, not the report")
+    parser.add_argument("--memray", metavar="FILE", help="record the run with memray, and leave its capture in FILE")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    if options.memray is None:
+        from boltprof.cli.progress import DelayedProgress
+
+        with DelayedProgress("Reading", "Checking functions") as progress:
+            subject, recording = _load(options, progress), None
+    else:
+        from boltprof.memory.recording import record
+
+        _check_destination(options)
+        subject, recording = record(lambda: _load(options), options.memray)  # a progress bar would be recorded too
+
+    from boltprof.memory.footprint import footprint
+    from boltprof.reports import memory
+
+    measured = footprint(subject)
+    for warning in subject.warnings:
+        output.note(f"warning: {warning}")
+
+    if options.json:
+        output.write([memory.render_json(measured, recording)])
+    else:
+        output.show(memory.render(measured, recording, output.width()))
+    return 0
+
+
+def _load(options: argparse.Namespace, progress: Callable[[int, int], None] | None = None) -> Profile | Match:
+    """The imports are here so that a recording shows their cost."""
+    if options.binary is None:
+        from boltprof.loading import load_profile
+
+        return load_profile(options.profile)
+    from boltprof.matching import match
+
+    return match(options.profile, options.binary, progress=progress)
+
+
+def _check_destination(options: argparse.Namespace) -> None:
+    taken = (
+        (options.profile, "the capture would replace the profile"),
+        (options.binary, "the capture would replace the binary"),
+        (_STANDARD_OUTPUT, "the report is printed there"),
+    )
+    for other, cause in taken:
+        with suppress(OSError):
+            if other is not None and options.memray != os.devnull and os.path.samefile(options.memray, other):
+                raise InputError(options.memray, cause, "give --memray a file of its own")
