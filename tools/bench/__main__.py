@@ -10,11 +10,12 @@ import importlib
 import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from tools.bench import page
 from tools.bench.context import Context
-from tools.bench.measure import ROOT, BenchError
+from tools.bench.measure import ROOT, BenchError, others_cpu_seconds
 from tools.corpus.cases import DEFAULT_FOLDER, Corpus
 from tools.corpus.workshop import CorpusError
 
@@ -44,12 +45,14 @@ def parse(words: list[str] | None) -> argparse.Namespace:
 
 def run(name: str, arguments: argparse.Namespace) -> None:
     page.check(page.PERFORMANCE, name)  # before the minutes of measuring
+    start, others = time.monotonic(), others_cpu_seconds()
     with tempfile.TemporaryDirectory(prefix="boltprof-bench-") as scratch:
         context = Context(Corpus(arguments.corpus), Path(scratch), arguments.large, arguments.repeat)
         context.say(f"== {name}")
         text = importlib.import_module(f"tools.bench.{name}").run(context).strip()
     command = f'make bench BENCH_FLAGS="{name}{" --large" * arguments.large} --repeat {arguments.repeat}"'
     text += f"\n\n{page.conditions(command, context.peers)}"
+    text += page.disturbance((others_cpu_seconds() - others) / (time.monotonic() - start))
     print(text, flush=True)
     page.rewrite(page.PERFORMANCE, name, text)
     if context.headline:

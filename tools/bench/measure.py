@@ -1,5 +1,6 @@
 """The wall time and peak resident memory of commands."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -68,6 +69,12 @@ def repeated(once: Callable[[], Cost], repeat: int) -> Cost:
 
 def typical(command: Command, repeat: int, *, until: str = "") -> Cost:
     return repeated(lambda: measure(command, until=until), repeat)
+
+
+def others_cpu_seconds() -> float:
+    """A clock that advances when the machine works for anything but this process and its finished children."""
+    user, nice, system = map(int, Path("/proc/stat").read_text().split()[1:4])
+    return (user + nice + system) / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
 
 
 def warm(*files: Path) -> None:

@@ -44,6 +44,13 @@ def conditions(command: str, peers: Mapping[str, str]) -> str:
     return f"Measured by `{command}`\non {machine} with {memory / 2**30:.0f} GiB, under Linux:\n{software}."
 
 
+def disturbance(busy_cores: float) -> str:
+    """Other work slows the programs unequally, so figures taken beside it say so."""
+    if busy_cores < 0.1 * len(os.sched_getaffinity(0)):
+        return ""
+    return f"\n**Other work kept {busy_cores:.1f} cores busy meanwhile, which distorts times and their ratios.**"
+
+
 def check(path: Path, name: str) -> None:
     _around(path, name)
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from tools.bench.measure import MIB, Cost
 from tools.bench.page import figure
 
-# Shapes differ as well as colours, for readers who cannot tell the colours apart.
-_MARKS = (("o", "#0072b2"), ("s", "#e69f00"), ("D", "#555555"))
+# Shapes differ as well as colours, and the last leaves a mark beneath it visible.
+_MARKS = (("o", "#0072b2"), ("s", "#e69f00"), ("x", "#222222"))
 
 
 def draw(path: Path, programs: Sequence[str], cases: Mapping[str, Sequence[Cost]]) -> None:
