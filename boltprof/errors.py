@@ -18,3 +18,13 @@ class InputError(BoltprofError):
     def __str__(self) -> str:
         place = self.file if self.line is None else f"{self.file}:{self.line}"
         return f"{place}: {self.cause}; {self.advice}"
+
+
+class StreamError(BoltprofError):
+    """A fault in a stream of bytes, which knows no file name. The loader makes it an InputError."""
+
+    def __init__(self, cause: str, advice: str, line: int | None = None) -> None:
+        super().__init__(cause, advice, line)
+        self.cause = cause
+        self.advice = advice
+        self.line = line

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import lzma
+import tarfile
 
 import pytest
 
@@ -21,13 +23,13 @@ def test_the_name_plays_no_part(tmp_path):
     [
         (b"", "empty"),
         (b"\x7fELF\x02\x01\x01\0", "ELF file"),
-        (gzip.compress(PROFILE), "compressed"),
-        (lzma.compress(PROFILE), "compressed"),
-        (PROFILE.decode().encode("utf-16"), "UTF-16"),
+        (gzip.compress(b""), "empty"),
+        (lzma.compress(gzip.compress(PROFILE)), "compressed twice"),
+        (bz2.compress(PROFILE), "not with gzip, xz or zstd"),
+        (gzip.compress(tarfile.TarInfo("profile.yaml").tobuf() + PROFILE), "archive"),
+        (PROFILE.decode().encode("utf-16")[:-1], "starts as UTF-16 text, but is damaged or cut short"),
         (b"PERFILE2h\0", "perf's raw data"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
-        (b"1 main 1f 1 puts 0 0 12\n", "fdata"),
-        (b"no_lbr cycles\n1 main 1f 3\n", "fdata"),
         (bytes(5000), "binary data"),
         (b"Some prose.\n", "not a BOLT profile"),
         (b"\n\n", "lacks the required key 'header'"),

@@ -39,8 +39,8 @@ class Document:
     def error(self, line: int | None, cause: str, advice: str) -> InputError:
         return InputError(self.path, cause, advice, line)
 
-    def warn(self, message: str) -> None:
-        self._warnings.append(f"{self.path}: {message}")
+    def warn(self, message: str, line: int | None = None) -> None:
+        self._warnings.append(f"{self.path}: {message}" if line is None else f"{self.path}:{line}: {message}")
 
     def add_key(self, keys: set[str], key: str, line: int) -> None:
         if key in keys:
@@ -60,7 +60,7 @@ class Document:
     def finish(self, last_line: int) -> Profile:
         self.require_keys(DOCUMENT, self.sections, last_line)
         if self.may_be_cut:
-            self.warn("the closing '...' is missing, so the file may have been cut short")
+            self.warn("the closing '...' is missing, so the file may have been cut short", last_line)
         columns = dict(self.scanner.take_columns())
         header = _take_header(columns)
         return Profile(self.path, header, Columns(**columns), (*self._warnings, *self._key_warnings()))

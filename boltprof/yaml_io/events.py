@@ -6,10 +6,11 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.events import AliasEvent, ScalarEvent
 
+from boltprof import limits
 from boltprof.errors import InputError
-from boltprof.lines import LineWindow
+from boltprof.lines import FILLER, LineWindow
 from boltprof.yaml_io.document import Document
 
 _FEED_SIZE = 2048
@@ -57,6 +58,9 @@ class Events:
         self._unread = memoryview(context)
         self._fed_size = 0  # counted from the window's start
         self._fed_line = window.line
+        self._pending_size = 0  # of the content fed since the latest event
+        self._is_starved = False  # the parser was told that the file ends, because a value does not
+        self._latest: Any = None
         self._events: Iterator[Any] = YAML(typ="safe").parse(self)
 
     def next(self) -> Any:
@@ -64,6 +68,9 @@ class Events:
             event = next(self._events)
         except MarkedYAMLError as error:
             raise self._syntax_error(error) from None
+        if self._is_starved:
+            raise self._endless_value(self.line(event))
+        self._latest, self._pending_size = event, 0
         if type(event) is AliasEvent:
             raise self.error(event, "llvm-bolt does not accept aliases", "write the value out in full")
         return event
@@ -80,14 +87,23 @@ class Events:
 
     def read(self, size: int) -> bytes:
         """Called by the parser."""
+        if self._pending_size > limits.MAX_VALUE_SIZE:
+            self._is_starved = True  # only the parser knows where the value started, and it tells that at the end
+            return b""
         if not self._unread:
             self._unread = memoryview(self._next_lines())
-        piece, self._unread = self._unread[:size], self._unread[size:]
-        return bytes(piece)
+        piece, self._unread = bytes(self._unread[:size]), self._unread[size:]
+        if not (piece.endswith(b"\n") and FILLER.fullmatch(piece)):
+            self._pending_size += len(piece)
+        return piece
 
     def _next_lines(self) -> bytes:
         window = self._window
-        text = window.peek(self._fed_size, _FEED_SIZE)
+        text = window.peek(self._fed_size, _FEED_SIZE, at_most=limits.MAX_PARSED_LINE_SIZE + _FEED_SIZE)
+        if text and not text.endswith(b"\n"):
+            limit = limits.in_units(limits.MAX_PARSED_LINE_SIZE)
+            cause = f"this line is not as BOLT writes it, and is longer than the limit of {limit} for such lines"
+            raise self._document.error(self._fed_line + text.count(b"\n"), cause, "write the profile again")
         if _LONE_CR.search(text):  # a line break too; the window must count lines as the parser does
             text = _LONE_CR.sub(b"\n", text)
             start = window.start + self._fed_size
@@ -104,8 +120,19 @@ class Events:
     def _line_at(self, mark: Any) -> int:
         return max(min(self._first_line + int(mark.line), self._fed_line - 1), 1)
 
+    def _endless_value(self, line: int) -> InputError:
+        cause = f"the value that starts here does not end within the limit of {limits.in_units(limits.MAX_VALUE_SIZE)}"
+        return self._document.error(line, cause, "check that its quotes are closed")
+
     def _syntax_error(self, error: Any) -> InputError:
+        if self._is_starved:
+            return self._endless_value(self._line_at(error.context_mark or error.problem_mark))
         line = self._line_at(error.problem_mark)
+        latest = self._latest
+        is_quoted = type(latest) is ScalarEvent and latest.style in ("'", '"')
+        if is_quoted and latest.start_mark.line < latest.end_mark.line == error.problem_mark.line:
+            cause = f"not valid YAML: the quote that opens here is only closed on line {line}"
+            return self.error(latest, cause, "close it on its own line")
         cause = f"not valid YAML: {error.problem}"
         if error.context and error.context_mark and "block" not in error.context:
             cause += f" {error.context}"

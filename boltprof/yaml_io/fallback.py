@@ -46,8 +46,8 @@ class _Fallback:
         events.next()  # the stream's start
         start = events.next()  # the document's
         if type(start) is not DocumentStartEvent or type(root := events.next()) is not MappingStartEvent:
-            cause = "not a BOLT profile: expected the keys 'header' and 'functions'"
-            raise document.error(self._first_line, cause, "pass a YAML profile written by llvm-bolt or perf2bolt")
+            cause = "not a BOLT profile: expected the keys 'header' and 'functions', or fdata records"
+            raise document.error(self._first_line, cause, "pass a YAML or fdata profile, as perf2bolt writes it")
         if document.entry_indent is not None:
             events.next()  # the context's key
             entries = events.next()

@@ -2,13 +2,13 @@
 
 import re
 
+from boltprof.errors import InputError
 from boltprof.lines import LineWindow
 from boltprof.profile import Profile
 from boltprof.yaml_io.document import Document, Stop
 
-_BOM = b"\xef\xbb\xbf"
+_PEEK_SIZE = 4096  # a line that needs more to be recognized is left to the fallback
 _LINE_END = rb"(?:[ \t]+(?:#[^\r\n]*)?)?\r?\n"
-_NO_CONTENT = re.compile(rb"[ \t]*(?:#[^\r\n]*)?\r?\n")
 _DOCUMENT_START = re.compile(rb"---" + _LINE_END)
 _DOCUMENT_MARKER = re.compile(rb"(?:---|\.\.\.)[ \t\r\n]")
 _FUNCTIONS = re.compile(rb"functions:" + _LINE_END)
@@ -17,42 +17,62 @@ _ITEM = re.compile(rb"( *)-[ \r\n]")
 
 
 def read_yaml(path: str, window: LineWindow) -> Profile:
-    """Reads the first document; like llvm-bolt, it never looks at a later one."""
+    """Reads the first document; like llvm-bolt, it never parses a later one."""
     document = Document(path)
+    try:
+        _read_document(document, window)
+    except InputError as error:
+        is_on_last_line = error.line == window.line_at(window.end) - 1
+        if document.may_be_cut and window.lacks_final_newline and is_on_last_line:
+            cause = f"the file ends in the middle of a record ({error.cause})"
+            raise document.error(error.line, cause, "it was cut short: write or copy it again") from None
+        raise
+    last_line = max(window.line - 1, 1)
+    _note_what_follows(document, window)
+    return document.finish(last_line)
+
+
+def _read_document(document: Document, window: LineWindow) -> None:
     started = _open(document, window)
     while line := _next_content(window):
         if started and _DOCUMENT_MARKER.match(line):
             document.may_be_cut = False
-            break
+            return
         if not _scan(document, window, line):
             from boltprof.yaml_io.fallback import read_declined
 
             if read_declined(document, window):
-                break
+                return
         started = True
-    return document.finish(max(window.line - 1, 1))
 
 
 def _open(document: Document, window: LineWindow) -> bool:
     """Consumes what comes before the first key. True if that included a line of `---`."""
-    first_line = window.peek()
-    if first_line == b"---\n":
-        document.may_be_cut = True
-    else:
-        document.warn("llvm-bolt will not read this file: its first line must be exactly '---', with no BOM or CR")
-    if first_line.startswith(_BOM):
-        window.start += len(_BOM)
+    first_line = window.peek(at_most=_PEEK_SIZE)
+    if first_line != b"---\n":
+        remedy = "save it with LF line ends" if first_line == b"---\r\n" else "put that line at the top"
+        document.warn(f"llvm-bolt will not read this file: its first line must be exactly '---'; {remedy}")
     if not _DOCUMENT_START.match(_next_content(window)):
         return False
+    document.may_be_cut = True
     window.advance_to(window.line + 1)
     return True
 
 
+def _note_what_follows(document: Document, window: LineWindow) -> None:
+    """Profiles joined by `cat` would lose all but the first without a word."""
+    if not _DOCUMENT_MARKER.match(window.peek(at_most=_PEEK_SIZE)):
+        return
+    window.advance_to(window.line + 1)
+    if _next_content(window):
+        message = "the text after the first document is ignored, as llvm-bolt ignores it; use merge-fdata to join"
+        document.warn(f"{message} profiles", window.line)
+
+
 def _next_content(window: LineWindow) -> bytes:
-    """Consumes blank lines and comments, and peeks at the line after them."""
-    while _NO_CONTENT.match(line := window.peek()):
-        window.advance_to(window.line + 1)
-    return line
+    """Consumes blank lines and comments, and peeks at the start of the line after them."""
+    window.skip_filler()
+    return window.peek(at_most=_PEEK_SIZE)
 
 
 def _scan(document: Document, window: LineWindow, line: bytes) -> bool:
@@ -75,9 +95,7 @@ def _scan(document: Document, window: LineWindow, line: bytes) -> bool:
 
 
 def _indent_of_items(window: LineWindow, skipped: int) -> int | None:
-    while _NO_CONTENT.match(line := window.peek(skipped)):
-        skipped += len(line)
-    item = _ITEM.match(line)
+    item = _ITEM.match(window.peek(window.filler_size(skipped), at_most=_PEEK_SIZE))
     return len(item[1]) if item else None
 
 

@@ -10,11 +10,10 @@ from typing import Any
 from ruamel.yaml.events import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from boltprof.errors import InputError
+from boltprof.limits import MAX_DEPTH
 from boltprof.yaml_io.document import Document, shown
 from boltprof.yaml_io.events import Events, scalar_text
 from boltprof.yaml_io.schema import RECORDS, Field, Kind, Record
-
-MAX_DEPTH = 64
 
 _NUMBER = re.compile(r"0[xX]([0-9a-fA-F]+)|0[bB]([01]+)|0o?([0-7]+)|(0|[1-9][0-9]*)")
 _BASES = (16, 2, 8, 10)

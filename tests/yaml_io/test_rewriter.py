@@ -191,6 +191,18 @@ def test_warnings_are_limited():
         PROFILE + "---\n[ not: { even YAML\n",
         changed("...\n", "---\n[ not: { even YAML\n"),
         changed("1\n...\n", "'1'\n...\n[ not: { even YAML\n"),
+    ],
+)
+def test_a_later_document_is_not_parsed_but_warned_about(text):
+    (warning,) = load(text).warnings
+    assert "the text after the first document is ignored" in warning
+    assert load(text)._columns == load(PROFILE)._columns
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PROFILE + "\n# a note\n",
         changed("66\n", "66\n\t\n \t# tabs\n"),
         changed("66\n", "66\r"),
         PROFILE[:-1],
@@ -201,7 +213,7 @@ def test_variants_that_need_no_warning(text):
     assert load(text)._columns == load(PROFILE)._columns
 
 
-@pytest.mark.parametrize("start", ["", "\ufeff---\n", "# note\n---\n", "--- \n", "---\r\n", "%YAML 1.1\n---\n"])
+@pytest.mark.parametrize("start", ["", "# note\n---\n", "--- \n", "---\r\n", "%YAML 1.1\n---\n"])
 def test_a_start_that_llvm_bolt_refuses_is_warned_about(start):
     profile = load(changed("---\n", start))
     assert profile._columns == load(PROFILE)._columns

@@ -1,0 +1,30 @@
+"""Every limit on input. docs/inputs.md states them, each beside what real use needs."""
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+MAX_SIZE = 32 * GIB  # of a profile, as stored and once decompressed
+MAX_ENTRY_SIZE = 256 * MIB  # of a line, a YAML entry or a YAML section, which are held whole
+MAX_FILLER_SIZE = 16 * MIB  # of a run of blank lines and comments
+
+# Text may outgrow its compressed form by these factors. gzip cannot pass about 1,000 on any text, so its own is lower.
+MAX_RATIOS = {"gzip": 200, "xz": 1000, "zstd": 1000}
+RATIO_FREE_SIZE = 64 * MIB  # text up to this size may have any ratio
+MAX_WINDOW_SIZE = 256 * MIB  # of the history that an xz or zstd stream asks for; a power of two
+
+# YAML that the C scanner declines. Aliases have no number: llvm-bolt accepts none.
+MAX_DEPTH = 64
+MAX_VALUE_SIZE = 4 * MIB
+MAX_PARSED_LINE_SIZE = 64 * MIB
+
+MAX_SECTIONS = 1_000_000
+MAX_SECTION_NAMES_SIZE = 64 * MIB  # of all sections together; they can share one long name in the file
+MAX_SYMBOLS = 100_000_000
+MAX_PIPED_BINARY_SIZE = 8 * GIB  # a binary that cannot be mapped is held whole
+
+
+def in_units(size: int) -> str:
+    """A limit on size, for a message."""
+    if size >= GIB:
+        return f"{size / GIB:g} GiB"
+    return f"{size / MIB:g} MiB" if size >= MIB else f"{size:,} bytes"
