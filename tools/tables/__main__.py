@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from tools.tables import x86
+from tools.tables import aarch64, x86
 from tools.tables.llvm import Llvm, is_installed
 
 GENERATED = Path(__file__).parents[2] / "boltprof/_native/generated"
-ARCHITECTURES = {"x86": (x86.TRIPLE, x86.generate)}
+ARCHITECTURES = {"x86": (x86.TRIPLE, x86.generate), "aarch64": (aarch64.TRIPLE, aarch64.generate)}
 
 
 def main() -> None:

@@ -53,6 +53,7 @@ def _load_shim(version: int) -> ctypes.CDLL:
         (shim.shim_opcodes, c_char_p, [c_void_p]),
         (shim.shim_registers, c_char_p, [c_void_p]),
         (shim.shim_decode, c_size_t, [c_void_p, c_char_p, c_size_t, c_void_p]),
+        (shim.shim_decode_words, None, [c_void_p, c_char_p, c_size_t, c_size_t, c_void_p]),
         (shim.shim_scan, None, [c_void_p, c_char_p, c_size_t, c_char_p, c_size_t, c_size_t, c_void_p]),
     ]
     for function, result, arguments in signatures:
@@ -90,6 +91,13 @@ class Llvm:
             return None
         opcode, size, register_bits, *operands = self._answer[:count]
         return Decoded(opcode, size, register_bits, tuple(operands))
+
+    def decode_words(self, words: bytes, width: int) -> bytearray:
+        """Gives `width` 64-bit numbers a word: operand count + 3 (0 if invalid), then the fields of a `Decoded`."""
+        count = len(words) // 4
+        rows = bytearray(8 * width * count)
+        self._shim.shim_decode_words(self._machine, words, count, width, (ctypes.c_char * len(rows)).from_buffer(rows))
+        return rows
 
     def scan(self, head: bytes, tails: bytes, tail_size: int) -> bytes:
         """Decodes `head` before each tail. Gives 32 bits a tail: opcode | (size - len(head)) << 16, or 0."""

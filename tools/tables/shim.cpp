@@ -28,7 +28,7 @@ struct Machine {
 static size_t decode(Machine *machine, const uint8_t *bytes, size_t size, MCInst &instruction) {
     uint64_t length;
     auto status = machine->disassembler->getInstruction(instruction, length, {bytes, size}, 0, nulls());
-    return status == MCDisassembler::Success ? length : 0;
+    return status == MCDisassembler::Fail ? 0 : length; // BOLT accepts what is merely unpredictable
 }
 
 extern "C" {
@@ -50,7 +50,7 @@ Machine *shim_open(const char *triple_name) {
     machine->registers = target->createMCRegInfo(key);
     machine->opcodes = target->createMCInstrInfo();
     auto *syntax = target->createMCAsmInfo(*machine->registers, key, machine->options);
-    auto *subtarget = target->createMCSubtargetInfo(key, "", "");
+    auto *subtarget = target->createMCSubtargetInfo(key, "", triple.isAArch64() ? "+all" : "");
     auto *context = new MCContext(triple, syntax, machine->registers, subtarget);
     machine->disassembler = target->createMCDisassembler(*subtarget, *context);
     machine->printer = target->createMCInstPrinter(triple, 0, *syntax, *machine->opcodes, *machine->registers);
@@ -115,6 +115,11 @@ size_t shim_decode(Machine *machine, const uint8_t *bytes, size_t size, int64_t 
         out[3 + i] = operand.isReg() ? int64_t(unsigned(operand.getReg())) : operand.getImm();
     }
     return 3 + instruction.getNumOperands();
+}
+
+// Decodes `count` words of four bytes. Each has a row of `width` numbers: its operand count + 3, then as shim_decode.
+void shim_decode_words(Machine *machine, const uint8_t *words, size_t count, size_t width, int64_t *rows) {
+    for (size_t i = 0; i < count; i++) rows[i * width] = shim_decode(machine, words + 4 * i, 4, rows + i * width + 1);
 }
 
 // Decodes `head` followed by each of `count` tails. An answer is opcode | (size - head_size) << 16, or 0.
