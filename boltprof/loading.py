@@ -43,8 +43,9 @@ def _read(name: str, source: Source) -> Profile:
 
 def _parse(name: str, window: LineWindow) -> Profile:
     if is_fdata(window.peek(window.filler_size(), HEAD_SIZE, at_most=CHUNK_SIZE)):
-        advice = "convert it: llvm-bolt BINARY -o /dev/null -data FDATA -w profile.yaml"
-        raise InputError(name, "this is an fdata profile, not a YAML one", advice)
+        from boltprof.fdata_io.reader import read_fdata
+
+        return read_fdata(name, window)
     from boltprof.yaml_io.reader import read_yaml
 
     return read_yaml(name, window)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, overload
 
 from boltprof.columns import Columns, entry_sums, rows, value
 from boltprof.id_map import IdMap
+from boltprof.records import Records
 
 
 class Header(NamedTuple):
@@ -116,31 +117,38 @@ class Entry:
         return self._profile._raw_name(self._index).decode("utf-8", "surrogateescape")
 
     @property
-    def fid(self) -> int:
-        """The id by which calls name this entry."""
-        return self._profile._columns.entry_fid[self._index]
+    def fid(self) -> int | None:
+        """The id by which calls name this entry. None in fdata, as are `hash` and `nblocks`."""
+        return self._optional(self._profile._columns.entry_fid)
 
     @property
-    def hash(self) -> int:
-        return self._profile._columns.entry_hash[self._index]
+    def hash(self) -> int | None:
+        return self._optional(self._profile._columns.entry_hash)
 
     @property
     def exec_count(self) -> int:
+        if records := self._profile._records:
+            return records.exec_count(self._index)
         return self._profile._columns.entry_exec[self._index]
 
     @property
     def extern_count(self) -> int:
         """The part of `exec_count` that came from no known function."""
+        if records := self._profile._records:
+            return records.extern_count(self._index)
         return value(self._profile._columns.entry_extern, self._index)
 
     @property
-    def nblocks(self) -> int:
+    def nblocks(self) -> int | None:
         """The number of blocks in the whole function, of which `blocks` may list only some."""
-        return self._profile._columns.entry_nblocks[self._index]
+        return self._optional(self._profile._columns.entry_nblocks)
 
     @property
     def weight(self) -> int:
-        """`exec_count` plus all edge and call counts; in a `sample` profile, the sum of the blocks' events."""
+        """`exec_count` plus all edge and call counts; in a `sample` profile, the sum of the blocks' events.
+
+        In fdata, the counts of the records that start in the function.
+        """
         return self._profile._weights()[self._index]
 
     @property
@@ -155,22 +163,38 @@ class Entry:
         return self._index
 
     def __repr__(self) -> str:
-        return f"<Entry {self.name!r}, fid {self.fid}>"
+        return f"<Entry {self.name!r}>" if self.fid is None else f"<Entry {self.name!r}, fid {self.fid}>"
+
+    def _optional(self, column: memoryview) -> int | None:
+        return None if self._profile._records else column[self._index]
 
 
 class Profile(Sequence[Entry]):
     """A BOLT profile: a read-only sequence of entries in file order. `load_profile` makes one."""
 
-    __slots__ = ("_columns", "_ids", "_known_edge_totals", "_known_weights", "header", "path", "warnings")
+    __slots__ = ("_columns", "_ids", "_known_edge_totals", "_known_weights", "_records", "header", "path", "warnings")
 
-    def __init__(self, path: str, header: Header, columns: Columns, warnings: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        path: str,
+        header: Header,
+        columns: Columns,
+        warnings: tuple[str, ...] = (),
+        records: Records | None = None,
+    ) -> None:
         self.path = path
         self.header = header
         self.warnings = warnings
         self._columns = columns
+        self._records = records
         self._ids = IdMap._from_column(columns.entry_fid)
         self._known_weights: list[int] | None = None
         self._known_edge_totals: list[int] | None = None
+
+    @property
+    def format(self) -> Literal["yaml", "fdata"]:
+        """fdata has no ids, hashes or blocks: its records find their blocks when it is matched to a binary."""
+        return "fdata" if self._records else "yaml"
 
     @property
     def is_sample(self) -> bool:
@@ -183,7 +207,7 @@ class Profile(Sequence[Entry]):
         return None if index is None else Entry(self, index)
 
     def __len__(self) -> int:
-        return len(self._columns.entry_fid)
+        return len(self._records.by_entry.first_leaving) - 1 if self._records else len(self._columns.entry_fid)
 
     @overload
     def __getitem__(self, index: int) -> Entry: ...
@@ -215,7 +239,9 @@ class Profile(Sequence[Entry]):
     def _weights(self) -> list[int]:
         if self._known_weights is None:
             columns = self._columns
-            if self.is_sample:
+            if self._records:
+                self._known_weights = self._records.weights()
+            elif self.is_sample:
                 self._known_weights = entry_sums(columns, columns.block_events)
             else:
                 call_totals = entry_sums(columns, columns.call_count, columns.block_first_call)

@@ -40,6 +40,19 @@ class YamlScanner:
 def yaml_schema() -> list[tuple[str, list[tuple[str, int, bool, int, int, list[str]]]]]:
     """Each record's name, and each field's key, kind, whether it is required, width, child record and words."""
 
+# binding/fdata.c
+
+class FdataScanner:
+    def scan(self, text: bytes | memoryview, line: int, samples: bool, /) -> tuple[int, int, str | None]:
+        """Reads whole lines up to one that is no record: the bytes consumed, the next line's number, its damage."""
+
+    def record_count(self) -> int: ...
+    def oddities(self) -> memoryview:
+        """The first line of each `bp_fdata_oddity`, or 0."""
+
+    def finish(self) -> tuple[tuple[memoryview, ...], tuple[memoryview, ...], tuple[memoryview, ...], int]:
+        """The fields of `Records`. It leaves the scanner empty."""
+
 # binding/functions.c
 
 BP_FUNCTION_PLT: int

@@ -116,9 +116,9 @@ class MatchedFunction:
         return self._match.profile._raw_name(self._entry).decode("utf-8", "surrogateescape")
 
     @property
-    def fid(self) -> int:
-        """The entry's id in the profile."""
-        return self._match.profile._columns.entry_fid[self._entry]
+    def fid(self) -> int | None:
+        """The entry's id in the profile; None in fdata."""
+        return self._match.profile[self._entry].fid
 
     @property
     def verdict(self) -> Verdict:

@@ -1,0 +1,116 @@
+"""Reads an fdata profile: its header lines here, and its records with the C scanner."""
+
+import re
+
+from boltprof._native._core import FdataScanner
+from boltprof.columns import Columns
+from boltprof.errors import InputError
+from boltprof.lines import LineWindow
+from boltprof.profile import Header, Profile
+from boltprof.records import Index, Records, Rows
+
+_SAMPLE = re.compile(rb"\s*[0-2]\s+\S+\s+[0-9a-fA-F]+\s+\d+\s*")
+_BRANCH = re.compile(rb"\s*(?:[0-2]\s+\S+\s+[0-9a-fA-F]+\s+){2}\d+\s+\d+\s*")
+_SEPARATE = "keep samples and branches in separate files, each with its own header"
+_RESTORE = "the line is damaged, cut short or run into another: remove it, or make the profile again"
+
+# In the order of the C core's `bp_fdata_oddity`: what llvm-bolt cannot read, whether it is fatal, and the remedy.
+_ODDITIES = (
+    ("a CRLF line end", True, "save it with LF line ends"),
+    ("a tab", True, "separate fields with spaces"),
+    ("a blank line", False, "remove it"),
+    ("a comment", False, "remove it"),
+    ("an indented line", False, "remove the indent"),
+    ("a branch or sample after memory records", False, "put the memory records last"),
+)
+
+
+def read_fdata(path: str, window: LineWindow) -> Profile:
+    return _Reader(path, window).read()
+
+
+class _Reader:
+    def __init__(self, path: str, window: LineWindow) -> None:
+        self.path = path
+        self.window = window
+        self.scanner = FdataScanner()
+        self.headers: dict[bytes, list[bytes]] = {}  # with the words that follow each
+        self.warnings: dict[str, str] = {}  # the first of each kind
+
+    def read(self) -> Profile:
+        window, scanner = self.window, self.scanner
+        while window.start < window.end or window.extend():
+            with memoryview(window.buffer)[window.start : window.end] as text:
+                consumed, window.line, damage = scanner.scan(text, window.line, b"no_lbr" in self.headers)
+            window.start += consumed
+            if damage:
+                raise self._damaged(damage)
+            if window.start < window.end:
+                self._read_header()
+        return self._finish()
+
+    def _damaged(self, damage: str) -> InputError:
+        line, samples = self.window.peek(), b"no_lbr" in self.headers
+        if samples and _BRANCH.fullmatch(line):
+            return self._error("a branch record in a 'no_lbr' profile, which holds samples", _SEPARATE)
+        if not samples and not self.scanner.record_count() and _SAMPLE.fullmatch(line):
+            return self._error("a sample record, but no 'no_lbr' header", "make 'no_lbr' the first line")
+        if self.window.lacks_final_newline and self.window.start + len(line) == self.window.end:
+            return self._error(f"the file ends in the middle of a record: its {damage}", "copy or make the file again")
+        return self._error(f"the record's {damage}", _RESTORE)
+
+    def _error(self, cause: str, advice: str) -> InputError:
+        return InputError(self.path, cause, advice, self.window.line)
+
+    def _read_header(self) -> None:
+        line = self.window.line
+        word, *events = self.window.peek().split() or [b""]
+        if word != b"no_lbr" and (word != b"boltedcollection" or events):
+            raise self._error("this line is neither a record nor a header of fdata", _RESTORE)
+        if word in self.headers or self.scanner.record_count():
+            if self.headers.get(word) != events:
+                cause = f"this '{word.decode()}' header does not hold for the lines before it"
+                raise self._error(cause, "keep profiles of different kinds in separate files")
+            self._warn("a repeated header", line, False, "remove it")
+        elif word == b"no_lbr" and self.headers:
+            self._warn("'no_lbr' after 'boltedcollection'", line, True, "swap the two lines")
+        self.headers[word] = events
+        self.window.advance_to(line + 1)
+
+    def _warn(self, what: str, line: int, fatal: bool, advice: str) -> None:
+        outcome = "refuse this file" if fatal else "ignore the rest of this file, or refuse it,"
+        self.warnings.setdefault(what, f"{self.path}:{line}: llvm-bolt will {outcome} because of {what}; {advice}")
+
+    def _finish(self) -> Profile:
+        for (what, fatal, advice), line in zip(_ODDITIES, self.scanner.oddities(), strict=True):
+            if line:
+                self._warn(what, line, fatal, advice)
+        if self.window.lacks_final_newline:
+            advice = "add one, unless the file was cut short there"
+            self._warn("a missing final newline", self.window.line - 1, True, advice)
+        warnings = list(self.warnings.values())
+        if not self.scanner.record_count():
+            warnings.append(f"{self.path}: llvm-bolt will refuse this file because it has no records")
+        index, branches, memory, outside_names = self.scanner.finish()
+        records = Records(
+            Index(*index), Rows(*branches), Rows(*memory), outside_names, b"boltedcollection" in self.headers
+        )
+        events = self.headers.get(b"no_lbr")
+        header = Header(
+            binary_name="",
+            build_id="",
+            flags=("lbr",) if events is None else ("sample",),
+            origin="",
+            events=b",".join(events or ()).decode("utf-8", "surrogateescape"),
+            dfs_order=False,
+            hash_func="xxh3",
+        )
+        return Profile(self.path, header, _entry_names(records.by_entry), tuple(warnings), records)
+
+
+def _entry_names(index: Index) -> Columns:
+    """Of a YAML profile's columns, fdata has only the names."""
+    starts = index.name_start[: len(index.first_leaving)]
+    nothing = memoryview(b"").cast("I")
+    empty = Columns._make([nothing] * len(Columns._fields))
+    return empty._replace(names=index.names[: starts[-1]], entry_name_start=starts)
