@@ -9,6 +9,7 @@ import stat
 import struct
 from typing import NamedTuple
 
+from boltprof._native import _core
 from boltprof.errors import InputError
 
 _MAGIC = b"\x7fELF"
@@ -17,10 +18,22 @@ _SECTION_HEADER = struct.Struct("<IIQQQQII16x")
 _NOTE_HEADER = struct.Struct("<III")
 _ET_REL, _ET_EXEC, _ET_DYN, _ET_CORE = 1, 2, 3, 4
 _SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS = 0, 2, 6, 8
+_SHT_GNU_VERDEF = 0x6FFFFFFD
 _SHF_EXECINSTR = 4
 _SHN_XINDEX = 0xFFFF
 _NT_GNU_BUILD_ID = 3
-_MACHINE_NAMES = {3: "i386", 21: "ppc64", 22: "s390", 40: "arm", 62: "x86-64", 183: "aarch64", 243: "riscv"}
+_MACHINE_NAMES = {
+    3: "i386",
+    8: "mips",
+    20: "ppc",
+    21: "ppc64",
+    22: "s390",
+    40: "arm",
+    62: "x86-64",
+    183: "aarch64",
+    243: "riscv",
+    258: "loongarch",
+}
 
 _WANTED = "give the executable or shared library that the profile is for"
 _COPY_AGAIN = "the file is damaged or incomplete, so copy or link it again"
@@ -44,7 +57,10 @@ class Section(NamedTuple):
 
 
 class Elf(NamedTuple):
-    """A linked, 64-bit, little-endian ELF file whose sections all lie within it."""
+    """A linked, 64-bit, little-endian ELF file whose sections all lie within it.
+
+    A file whose code cannot be decoded is restated as one, and then only `path` and `machine` tell of the original.
+    """
 
     path: str
     data: mmap.mmap | bytes  # bytes when the file cannot be mapped, like a pipe
@@ -58,6 +74,18 @@ class Elf(NamedTuple):
     def has_relocations(self) -> bool:
         """Whether it was linked with --emit-relocs, which puts BOLT in relocation mode."""
         return any(section.name in (b".rela.text", b".crel.text") for section in self.sections)
+
+    @property
+    def decodable(self) -> bool:
+        return _core.can_decode(self.machine_number)
+
+    @property
+    def rewritten_by_bolt(self) -> bool:
+        return any(section.name.startswith(b".bolt.org") for section in self.sections)
+
+    @property
+    def defines_versions(self) -> bool:
+        return any(section.type == _SHT_GNU_VERDEF for section in self.sections)
 
     @property
     def is_static(self) -> bool:
@@ -76,17 +104,19 @@ def damaged(path: str, cause: str, offset: int) -> InputError:
 def open_elf(path: str | os.PathLike[str]) -> Elf:
     name = os.fsdecode(path)
     data = _read(name)
-    _check_identity(name, data)
-
-    _check_end(name, "header ends", _HEADER.size, data)
-    elf_type, machine, *section_table = _HEADER.unpack_from(data)
+    elf_type, machine_name, decodable = _identify(name, data)
     _check_type(name, elf_type)
+    if not decodable:
+        from boltprof.binary.foreign import restate
+
+        data = restate(name, data, elf_type, _COPY_AGAIN)
+
+    _, machine, *section_table = _HEADER.unpack_from(data)
     sections = _read_sections(name, data, *section_table)
 
     code = [section for section in sections if section.flags & _SHF_EXECINSTR and section.size]
     if code and not any(section.in_file for section in code):
         raise InputError(name, "this is a separate debug file, which holds no code", _WANTED)
-    machine_name = _MACHINE_NAMES.get(machine, f"ELF machine {machine}")
     return Elf(name, data, machine_name, machine, elf_type == _ET_EXEC, sections, _read_build_id(name, data, sections))
 
 
@@ -112,13 +142,15 @@ def _describe_other_file(magic: bytes) -> str:
     return "not an ELF file"
 
 
-def _check_identity(path: str, data: mmap.mmap | bytes) -> None:
-    if data[4:5] == b"\x01":
-        raise InputError(path, "this is a 32-bit ELF file", "give a 64-bit build, as BOLT optimizes no other")
-    if data[5:6] == b"\x02":
-        raise InputError(
-            path, "this is a big-endian ELF file", "give a little-endian build, as BOLT optimizes no other"
-        )
+def _identify(path: str, data: mmap.mmap | bytes) -> tuple[int, str, bool]:
+    """The file's type, its machine's name, and whether its code can be decoded."""
+    _check_end(path, "header ends", _HEADER.size, data)
+    narrow, big_endian = data[4] == 1, data[5] == 2
+    elf_type, machine = struct.unpack_from(">HH" if big_endian else "<HH", data, 16)
+    name = _MACHINE_NAMES.get(machine, f"ELF machine {machine}")
+    if traits := ["32-bit"] * narrow + ["big-endian"] * big_endian:
+        return elf_type, f"{name} ({', '.join(traits)})", False
+    return elf_type, name, _core.can_decode(machine)
 
 
 def _check_type(path: str, elf_type: int) -> None:

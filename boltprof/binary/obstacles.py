@@ -25,6 +25,8 @@ class Obstacle(IntEnum):
     UNKNOWN_JUMP = 14
     TAKES_OWN_ADDRESS = 15
     UNCLAIMED_POINTER = 16
+    # Only Python gives this one.
+    NO_DECODER = 255
 
     @property
     def description(self) -> str:
@@ -49,4 +51,5 @@ _DESCRIPTIONS = {
     Obstacle.UNKNOWN_JUMP: "it has an indirect jump that is neither a known jump table nor a tail call",
     Obstacle.TAKES_OWN_ADDRESS: "it takes the address of one of its own labels",
     Obstacle.UNCLAIMED_POINTER: "data outside its jump tables points into it",
+    Obstacle.NO_DECODER: "its architecture is not decoded",
 }

@@ -1,13 +1,17 @@
 """The public views of a binary and its functions."""
 
 import os
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.binary.code import Code
 from boltprof.binary.elf import Elf, open_elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.hashes import HashScheme
-from boltprof.errors import InputError
+from boltprof.binary.unread import UnreadCode
+
+if TYPE_CHECKING:
+    from boltprof.binary.stems import StemIndex
 
 
 class Binary:
@@ -16,7 +20,7 @@ class Binary:
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
         self._functions = FunctionTable(elf)
-        self._whole_code = Code(elf, self._functions)
+        self._whole_code = (Code if elf.decodable else UnreadCode)(elf, self._functions)
 
     @property
     def path(self) -> str:
@@ -47,7 +51,15 @@ class Binary:
 
     def _code(self, selected: bytes | None = None) -> Code:
         """The CFGs when lite mode decodes only the `selected` functions, or else all."""
-        return self._whole_code if selected is None else Code(self._elf, self._functions, selected)
+        if selected is None or not self._elf.decodable:
+            return self._whole_code
+        return Code(self._elf, self._functions, selected)
+
+    @cached_property
+    def _stems(self) -> "StemIndex":
+        from boltprof.binary.stems import StemIndex
+
+        return StemIndex(self._functions, self._elf.defines_versions)
 
 
 class Block(NamedTuple):
@@ -130,7 +142,4 @@ class Function:
 
 def open_binary(path: str | os.PathLike[str]) -> Binary:
     """Reads an ELF file's functions. The file stays mapped while the result lives, and its code is read on demand."""
-    elf = open_elf(path)
-    if elf.machine != "x86-64":
-        raise InputError(elf.path, f"its code is for {elf.machine}", "give an x86-64 binary")
-    return Binary(elf)
+    return Binary(open_elf(path))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from boltprof.binary.code import Examination, Misfit, MisfitKind
 from boltprof.demangling import demangle
 from boltprof.matching.names import common_name, lookup_name
+from boltprof.matching.puzzles import and_more
 from boltprof.matching.stages import Pairing
 from boltprof.matching.verdicts import Verdicts
 
@@ -28,14 +29,16 @@ def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
         fid = pairing.profile._columns.entry_fid[entry]
         found.append(f"duplicate id {fid}: its counts go to {_function_name(pairing, target)}")
     elif partner is None:
-        found.append(_why_unmatched(pairing, entry))
+        found += [*_renamed(verdicts, entry), _why_unmatched(pairing, entry)]
     elif examination is not None:
         if verdicts.fits[entry] is False:
-            found.append(_why_misfit(pairing, entry, examination))
+            found += [*_renamed(verdicts, entry), _why_misfit(pairing, entry, examination)]
             if pairing.matched_by[entry] == "lto-name" and pairing.links.function_of[entry] != partner:
                 found.append(f"paired by LTO name with {_function_name(pairing, partner)}")
         if verdicts.verdict[entry] == "plt":
             found.append("a PLT stub, which llvm-bolt leaves as it is")
+        elif verdicts.verdict[entry] == "unchecked":
+            found.append("matched by name: nothing else was checked")
         elif verdicts.verdict[entry] == "non-simple":
             found.append(f"not optimized: {examination.obstacle.description}")
         if verdicts.sharers and len(verdicts.applied_with(entry)) > 1:
@@ -44,21 +47,16 @@ def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
     return tuple(found)
 
 
-def stops(pairing: Pairing) -> list[str]:
-    """What would make llvm-bolt stop before it gives any verdict."""
-    found = []
-    if pairing.links.needs_file_symbols:
-        found.append(
-            "the profile names source files, but the binary has no FILE symbols; "
-            "llvm-bolt stops at this unless it is given --allow-stripped"
-        )
-    orphans = [fragment for fragment, parents in pairing.table.fragment_parents.items() if not parents]
-    if orphans:
-        found.append(
-            f"the fragment {_function_name(pairing, min(orphans))}{_and_more(len(orphans))} has no parent function; "
-            "llvm-bolt stops at this, so keep the parent's symbol in the binary"
-        )
-    return found
+def _renamed(verdicts: Verdicts, entry: int) -> list[str]:
+    """The likely new name of an entry that found no function, or one with another hash."""
+    pairing, examination = verdicts.pairing, verdicts.examination[entry]
+    name, function_hash = lookup_name(pairing.profile._raw_name(entry)), pairing.profile._columns.entry_hash[entry]
+    partner, line = pairing.function_of[entry], None
+    if partner is None and pairing.links.function_of[entry] is None:
+        line = verdicts.renames.for_missing(name, function_hash)
+    elif partner is not None and examination is not None and examination.hash != function_hash:
+        line = verdicts.renames.for_misfit(name, function_hash, partner)
+    return [line] if line else []
 
 
 def _why_unmatched(pairing: Pairing, entry: int) -> str:
@@ -68,7 +66,9 @@ def _why_unmatched(pairing: Pairing, entry: int) -> str:
         common = common_name(name)
         if common is not None and pairing.links.lto_groups[common].functions:
             return "no such symbol, and its LTO name singles out no function"
-        return "no such symbol"
+        if not pairing.binary._elf.decodable and name.endswith(b"@PLT"):
+            return "PLT stubs are not read for this architecture"
+        return "no such symbol" if pairing.table.has_symbols else "no such symbol: the binary is stripped"
     holder = pairing.links.holder_of[function]
     if holder == entry:
         return f"its function went to {_entry_name(pairing, pairing.entry_of[function])}: its counts are dropped"
@@ -90,11 +90,7 @@ def _why_misfit(pairing: Pairing, entry: int, examination: Examination) -> str:
 
 def _describe(misfit: Misfit) -> str:
     first = _MISFITS[misfit.kind].format(bid=misfit.bid, detail=misfit.detail)
-    return f"same hash, but {first}{_and_more(misfit.total)}"
-
-
-def _and_more(count: int) -> str:
-    return f" (and {count - 1} more)" if count > 1 else ""
+    return f"same hash, but {first}{and_more(misfit.total)}"
 
 
 def _entry_name(pairing: Pairing, entry: int) -> str:

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from boltprof.matching import puzzles
 from boltprof.matching.names import lookup_name
-from boltprof.matching.reasons import reasons, stops
+from boltprof.matching.reasons import reasons
 from boltprof.matching.summary import Summary, summarize
 
 if TYPE_CHECKING:
@@ -37,7 +38,9 @@ class Match:
     @cached_property
     def warnings(self) -> tuple[str, ...]:
         """Oddities of the two files that did not prevent the match."""
-        return (*self.profile.warnings, *stops(self._verdicts.pairing))
+        needs_file_symbols = self._verdicts.pairing.links.needs_file_symbols
+        found = puzzles.warnings(self.profile, self.binary, self.summary.build_ids_agree, needs_file_symbols)
+        return (*self.profile.warnings, *found)
 
     def __len__(self) -> int:
         return len(self._weights)
@@ -122,7 +125,7 @@ class MatchedFunction:
 
     @property
     def verdict(self) -> Verdict:
-        """`valid`, `stale`, `non-simple`, `plt` or `unmatched`."""
+        """`valid`, `stale`, `non-simple`, `plt` or `unmatched`; `unchecked` if the code cannot be decoded."""
         return self._match._verdicts.verdict[self._entry]
 
     @property

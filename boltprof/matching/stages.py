@@ -18,6 +18,7 @@ class Pairing:
 
     def __init__(self, profile: Profile, binary: Binary, progress: Callable[[int, int], None] | None) -> None:
         self.profile = profile
+        self.binary = binary
         self.table = binary._functions
         self.links = Links(profile, self.table)
         self.code = binary._code(select_lite(self.links, self.table))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
 
-from boltprof.binary.code import Examination
+from boltprof.binary.code import Examination, Obstacle
 from boltprof.matching.stages import MatchedBy, Pairing
 
-Verdict = Literal["valid", "stale", "non-simple", "plt", "unmatched"]
-VERDICTS: tuple[Verdict, ...] = ("valid", "stale", "non-simple", "plt", "unmatched")
+if TYPE_CHECKING:
+    from boltprof.matching.renames import Renames
+
+Verdict = Literal["valid", "stale", "non-simple", "plt", "unmatched", "unchecked"]
+VERDICTS: tuple[Verdict, ...] = ("valid", "stale", "non-simple", "plt", "unmatched", "unchecked")
 
 
 class Verdicts:
@@ -56,6 +60,12 @@ class Verdicts:
         entry = self.pairing.entry_of.get(function)
         return entry if entry is not None and self.target[entry] == function else None
 
+    @cached_property
+    def renames(self) -> Renames:
+        from boltprof.matching.renames import Renames
+
+        return Renames(self.pairing, self.fits)
+
     def _targets(self) -> list[int | None]:
         targets = list(self.pairing.function_of)
         if self.sharers:
@@ -92,6 +102,8 @@ class Verdicts:
                 fits = found.hash == function_hash and found.nblocks == nblocks and found.misfit is None
                 self.fits[entry] = self.usable[entry] = fits
                 self.verdict[entry] = "non-simple" if not found.simple else "valid" if fits else "stale"
+            elif found.obstacle == Obstacle.NO_DECODER:
+                self.usable[entry], self.verdict[entry] = True, "unchecked"
             else:
                 self.usable[entry] = True
                 self.verdict[entry] = "plt" if table.is_plt(function) else "non-simple"

@@ -24,6 +24,7 @@ def render(match: Match) -> Iterator[str]:
         "schema_version": SCHEMA_VERSION,
         "profile": {"path": match.profile.path, "build_id": known_build_id(match.profile.header.build_id)},
         "binary": {"path": match.binary.path, "build_id": known_build_id(match.binary.build_id)},
+        "code_checked": match.binary._elf.decodable,
         "warnings": match.warnings,
         "summary": {
             **summary._asdict(),

@@ -30,7 +30,10 @@ Line = list[Span]
 
 def render(match: Match, top: int, width: int) -> list[Line]:
     """The report, with at most `top` problems, each shortened to a line of `width` columns."""
-    lines = [_headline(match.summary), _build_ids(match), [], *_verdict_table(match.summary)]
+    checked = match.binary._elf.decodable
+    lines = [_headline(match.summary, checked), _build_ids(match), [], *_verdict_table(match.summary, checked)]
+    if not checked:
+        lines.insert(1, [Span("Nothing else was checked", "yellow"), Span(f": {match.binary.machine} is not decoded.")])
     problems = match._problems() if top else []
     if problems:
         shown = [MatchedFunction(match, entry) for entry in problems[:top]]
@@ -43,14 +46,15 @@ def plain(lines: Sequence[Line]) -> str:
     return "".join("".join(span.text for span in line) + "\n" for line in lines)
 
 
-def _headline(summary: Summary) -> Line:
+def _headline(summary: Summary, checked: bool) -> Line:
     if not summary.weight:
         lack = "its counts are all zero" if summary.entries else "it has no entries"
         return [Span("The profile has no usable share", "bold red"), Span(f": {lack}.")]
-    style = "bold green" if summary.usable_weight == summary.weight else "bold"
+    style = "bold green" if checked and summary.usable_weight == summary.weight else "bold"
+    claim = "is usable" if checked else "matches by name"
     entries = "entry" if summary.entries == 1 else "entries"
     return [
-        Span(f"{percent(summary.usable_weight, summary.weight)} of the profile is usable", style),
+        Span(f"{percent(summary.usable_weight, summary.weight)} of the profile {claim}", style),
         Span(f", by weight ({summary.usable_entries:,} of {summary.entries:,} {entries})."),
     ]
 
@@ -67,13 +71,15 @@ def _build_ids(match: Match) -> Line:
     return [Span("Build ids differ", "yellow"), Span(printable(f": profile {recorded}, binary {actual}."))]
 
 
-def _verdict_table(summary: Summary) -> list[Line]:
+def _verdict_table(summary: Summary, checked: bool) -> list[Line]:
     def row(label: Span, tally: Tally, style: str) -> Line:
         shares = percent(tally.weight, summary.weight), percent(tally.usable_weight, summary.weight)
         return [label, *(Span(text, style) for text in (f"{tally.entries:,}", f"{tally.weight:,}", *shares))]
 
     rows = [heading("Verdict", "Entries", "Weight", "Share", "Usable")]
     for verdict, tally in summary.verdicts.items():
+        if verdict != "unmatched" and (verdict == "unchecked") == checked:
+            continue  # no entry can have it
         style = "" if tally.entries else "dim"
         rows.append(row(Span(verdict, style or _VERDICT_STYLES.get(verdict, "")), tally, style))
     rows.append(row(Span("total", "bold"), Tally(summary.entries, summary.weight, summary.usable_weight), "bold"))

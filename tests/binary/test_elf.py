@@ -51,8 +51,6 @@ REFUSED = {
     "looks like a script": b"#!/bin/sh\n",
     "looks like a static library": b"!<arch>\n",
     "looks like YAML": b"---\nheader:\n",
-    "32-bit": patched(PROGRAM, 4, b"\x01"),
-    "big-endian": patched(PROGRAM, 5, b"\x02"),
     "relocatable object": write_elf(type=1),
     "core dump": write_elf(type=4),
     "of type 0": write_elf(type=0),

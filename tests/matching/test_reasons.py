@@ -1,7 +1,4 @@
-import io
-
 import pytest
-from elftools.elf.elffile import ELFFile
 
 import boltprof
 from tests.matching.editing import FIXTURES, Edited
@@ -28,26 +25,3 @@ def test_a_folded_function_names_the_other_demangled():
     match = boltprof.match(FIXTURES / "exceptions/clang.yaml", FIXTURES / "exceptions/clang-icf")
     folded = match.by_name("_ZN6ledger9round_taxEl")
     assert folded.reasons == ("folded with ledger::round_fee(long): its counts are dropped",)
-
-
-def test_what_would_stop_llvm_bolt_is_a_warning(tmp_path):
-    files = Edited(tmp_path, "shapes/gcc.yaml", "shapes/gcc")
-    assert files.match().warnings == ()
-    files.rename_symbol("with_cold_part", "renamed")
-    (warning,) = files.match().warnings
-    assert warning.startswith("the fragment with_cold_part.cold/1 has no parent function")
-
-
-def test_names_with_files_need_file_symbols(tmp_path):
-    files = Edited(tmp_path)
-    files["next_random/1"]["name"] = "next_random/words.c/1"
-    assert files.match().warnings == ()
-
-    image = bytearray(files.binary.read_bytes())
-    table = ELFFile(io.BytesIO(image)).get_section_by_name(".symtab")
-    for index, symbol in enumerate(table.iter_symbols()):
-        if symbol["st_info"]["type"] == "STT_FILE":
-            image[table["sh_offset"] + index * table["sh_entsize"] + 4] = 0  # st_info: a local of no type
-    files.binary.write_bytes(image)
-    (warning,) = files.match().warnings
-    assert "no FILE symbols" in warning

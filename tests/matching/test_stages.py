@@ -198,7 +198,7 @@ def test_outcome(edit, files):
     expected = edit(files)
     for found, (*outcome, reason) in zip(files.match(), expected, strict=True):
         assert [found.verdict, found.function and found.function.name, found.matched_by, found.usable] == outcome
-        assert found.reasons[0].startswith(reason) if reason else not found.reasons
+        assert any(given.startswith(reason) for given in found.reasons) if reason else not found.reasons
 
 
 @pytest.mark.needs("llvm-bolt-22")

@@ -228,6 +228,12 @@ static PyObject *std_hash(PyObject *Py_UNUSED(module), PyObject *argument) {
     return PyLong_FromUnsignedLongLong(hash);
 }
 
+static PyObject *can_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    unsigned short machine;
+    if (!PyArg_ParseTuple(arguments, "H", &machine)) return NULL;
+    return PyBool_FromLong(bp_architecture_for(machine) != NULL);
+}
+
 bool bp_add_code(PyObject *module) {
     static PyMethodDef methods[] = {
         {"scan", code_scan, METH_VARARGS, NULL},
@@ -239,7 +245,8 @@ bool bp_add_code(PyObject *module) {
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
         {0},
     };
-    static PyMethodDef functions[] = {{"std_hash", std_hash, METH_O, NULL}, {0}};
+    static PyMethodDef functions[] = {
+        {"std_hash", std_hash, METH_O, NULL}, {"can_decode", can_decode, METH_VARARGS, NULL}, {0}};
     static PyType_Slot slots[] = {{Py_tp_new, code_new}, {Py_tp_dealloc, code_dealloc}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"boltprof._native._core.Code", sizeof(Code), 0, Py_TPFLAGS_DEFAULT, slots};
     return bp_add_type(module, &spec) && PyModule_AddFunctions(module, functions) == 0;

@@ -1,0 +1,100 @@
+"""Stems: names without the parts that change from build to build, and an index from them to a binary's functions."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+from boltprof.binary.functions import FunctionTable
+
+_LOCAL_NUMBER = re.compile(rb"/[0-9]+\Z")
+_SUFFIX = re.compile(rb"\.(?:llvm|lto_priv|isra|part|constprop|__uniq)\.[0-9]+")
+_VERSION = re.compile(rb"@@?(?!PLT\Z)[^@]+\Z")
+_LEGACY_RUST_HASH = re.compile(rb"17h[0-9a-f]{16}E(?=\.|\Z)")
+# A crate's hash, and the back references, which are offsets and so move when a hash has another length.
+_V0_RUST_HASH = re.compile(rb"(?<=C)s[0-9A-Za-z]{6,11}_|(?<=B)[0-9A-Za-z]{0,2}_")
+
+
+class Namesake(NamedTuple):
+    """A function, and the name through which it has a stem."""
+
+    function: int
+    name: bytes
+
+
+def symbol_of(name: bytes) -> bytes:
+    """A BOLT name without the `/N` or `/FILE/N` of a local."""
+    return name.partition(b"/")[0] if is_local(name) else name
+
+
+def is_local(name: bytes) -> bool:
+    return _LOCAL_NUMBER.search(name) is not None
+
+
+def without_suffixes(symbol: bytes) -> bytes:
+    """`foo` of `foo.isra.0`. A `.cold` stays, because a part is not its parent."""
+    return _SUFFIX.sub(b"", symbol)
+
+
+def without_version(symbol: bytes) -> bytes:
+    return _VERSION.sub(b"", symbol) if b"@" in symbol else symbol
+
+
+def without_rust_hash(symbol: bytes) -> bytes:
+    if symbol.startswith(b"_R"):
+        return _V0_RUST_HASH.sub(b"", symbol)
+    return _LEGACY_RUST_HASH.sub(b"E", symbol) if symbol.startswith(b"_ZN") else symbol
+
+
+def stem(name: bytes) -> bytes:
+    """What is left of a BOLT name without a local's number, compiler suffixes, a symbol version or a Rust hash."""
+    return without_rust_hash(without_suffixes(without_version(symbol_of(name))))
+
+
+class StemIndex:
+    """Finds the functions that share a stem.
+
+    Most symbols are their own stem, and the function table finds those. Only the others are indexed here, on first use.
+    The table knows which have a dot. Rust hashes and versions take a pass over all names, made only where they can be.
+    """
+
+    def __init__(self, table: FunctionTable, defines_versions: bool) -> None:
+        self._table = table
+        self._defines_versions = defines_versions
+
+    def namesakes(self, name: bytes) -> list[Namesake]:
+        """The functions with this name's stem, by address, each once."""
+        wanted = stem(name)
+        needs_all = self._defines_versions or wanted != without_suffixes(without_version(symbol_of(name)))
+        found = dict((self._all if needs_all else self._dotted).get(wanted, ()))
+        if (link := self._table.find(wanted)) and link.own_name:
+            found[link.function] = wanted
+        for number in count(1):
+            local = b"%s/%d" % (wanted, number)
+            numbered = self._table.native.find(local)  # data takes numbers too
+            if numbered is None:
+                break
+            if numbered[0] is not None and numbered[1]:
+                found.setdefault(numbered[0], local)
+        return [Namesake(*item) for item in sorted(found.items())]
+
+    @cached_property
+    def _dotted(self) -> dict[bytes, list[Namesake]]:
+        return self._index(self._table.dotted())
+
+    @cached_property
+    def _all(self) -> dict[bytes, list[Namesake]]:
+        return self._index(range(len(self._table)))
+
+    def _index(self, functions: Iterable[int]) -> dict[bytes, list[Namesake]]:
+        index: dict[bytes, list[Namesake]] = {}
+        for function in functions:
+            # In reverse, so that a function's primary name is the last of its names under a stem.
+            for text in reversed(self._table.names(function)):
+                if "." in text or "@" in text or "17h" in text or text.startswith("_R"):
+                    name = text.encode("utf-8", "surrogateescape")
+                    if (key := stem(name)) != symbol_of(name):
+                        index.setdefault(key, []).append(Namesake(function, name))
+        self._table.drop_pages()
+        return index
