@@ -9,7 +9,7 @@ COMPILE := $(BIN)/python setup.py --quiet build_ext --inplace --force
 NATIVE := setup.py $(shell find boltprof/_native -mindepth 1 -name __pycache__ -prune -o \
 	\( -type d -o -name '*.[ch]' -o -name '*.inc' \) -print)
 
-.PHONY: demo test lint bench build clean
+.PHONY: demo test sanitize lint bench build clean
 
 demo: build
 	@echo; echo "A profile on the build that it was taken from:"; echo
@@ -19,6 +19,9 @@ demo: build
 
 test: build .venv/extra-test
 	$(BIN)/python -m pytest $(PYTEST_FLAGS)
+
+sanitize: .venv/extra-test
+	tools/fuzz/sanitize.sh $(BIN)/python $(PYTEST_FLAGS)
 
 lint: .venv/extra-dev
 	$(BIN)/ruff check .
@@ -48,3 +51,5 @@ $(BIN)/python:
 .venv/extra-%: pyproject.toml | .venv/built
 	$(PIP) 'boltprof[$*]'
 	@touch $@
+
+include tools/fuzz/fuzz.mk

@@ -9,6 +9,10 @@ NATIVE = "boltprof/_native"
 FLAGS = ["-std=c11", "-O2", "-fvisibility=hidden", "-Wall", "-Wextra", "-Wshadow", "-Wvla", "-Wstrict-prototypes"]
 if os.environ.get("BOLTPROF_WERROR"):  # off for users: a newer compiler's warning must not stop an install
     FLAGS.append("-Werror")
+SANITIZERS = []
+if os.environ.get("BOLTPROF_SANITIZE"):  # for `make sanitize`
+    SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    FLAGS += [*SANITIZERS, "-O1", "-g", "-fno-omit-frame-pointer", "-fno-wrapv"]  # Python's -fwrapv hides overflows
 
 setup(
     ext_modules=[
@@ -19,6 +23,7 @@ setup(
             include_dirs=[NATIVE],
             define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_DEFAULT_SOURCE", "1")],
             extra_compile_args=FLAGS,
+            extra_link_args=SANITIZERS,
             py_limited_api=True,
         )
     ],

@@ -44,6 +44,7 @@ def test_every_json_key_is_documented(capsys):
     assert (report["id_map"]["vector_bytes"], report["memray"]) == ((report["id_map"]["highest_id"] + 1) * 8, None)
 
 
+@pytest.mark.unsanitized
 def test_memray_agrees_and_opens_the_capture(tmp_path):
     pytest.importorskip("memray")
     profile, capture = write_profile(tmp_path / "profile", range(40, 600_001, 40)), tmp_path / "capture"
@@ -57,6 +58,7 @@ def test_memray_agrees_and_opens_the_capture(tmp_path):
     assert "load_profile" in (tmp_path / "graph.html").read_text()
 
 
+@pytest.mark.unsanitized
 def test_bad_input_leaves_no_capture(tmp_path):
     pytest.importorskip("memray")
     done = run("boltprof", "memory", BINARY, "--memray", tmp_path / "capture")
@@ -64,6 +66,7 @@ def test_bad_input_leaves_no_capture(tmp_path):
     assert b"not a profile" in done.stderr
 
 
+@pytest.mark.unsanitized
 def test_a_capture_that_was_cut_short_is_not_kept(tmp_path):
     pytest.importorskip("memray")
 

@@ -1,0 +1,92 @@
+"""Writes a fuzz target's first inputs, made from the fixtures: python -m tools.fuzz.seeds TARGET FOLDER"""
+
+import argparse
+import hashlib
+import struct
+from collections.abc import Callable, Iterator
+from functools import partial
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
+
+FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
+
+# The layout that checks/program.c reads.
+HEADER = struct.Struct("<BBBIIHBB")
+SYMBOL = struct.Struct("<BHH")
+RELOCATION = struct.Struct("<BHHh")
+MOST_RECORDS = 15
+HAS_RELOCATIONS, FIXED_ADDRESS, DATA_IS_RELATIVE = 1, 2, 8
+FUNCTION, DATA_MARKER, CODE_MARKER = 0, 4, 5
+
+LONGEST_SEED = 2048  # of text, code or data: short inputs run faster, and a mutation is likelier to matter
+
+
+def binaries() -> Iterator[bytes]:
+    for path in sorted(FIXTURES.rglob("*")):
+        if path.is_file() and (content := path.read_bytes()).startswith(b"\x7fELF\x02\x01"):
+            yield content
+
+
+def profiles(pattern: str, record_start: bytes) -> Iterator[bytes]:
+    """The first and the last records of each profile."""
+    for path in sorted(FIXTURES.rglob(pattern)):
+        text = path.read_bytes()
+        yield text[: text.rfind(record_start, 0, LONGEST_SEED) + 1]
+        yield text[text.find(record_start, -LONGEST_SEED) + 1 :]
+
+
+def programs(machine: str) -> Iterator[bytes]:
+    """Each function with the next one and the read-only data, at their own addresses, so that jump tables work."""
+    for content in binaries():
+        elf: Any = ELFFile(BytesIO(content))  # type: ignore[no-untyped-call, unused-ignore]
+        if elf["e_machine"] == machine and elf.has_section(".symtab"):
+            yield from _programs_of(elf)
+
+
+def _programs_of(elf: Any) -> Iterator[bytes]:
+    text, rodata, rela = map(elf.get_section_by_name, (".text", ".rodata", ".rela.text"))
+    code, base = text.data(), text["sh_addr"]
+    data, data_address = (rodata.data()[:LONGEST_SEED], rodata["sh_addr"]) if rodata else (b"", 0)
+    relocations = [(r["r_offset"], r["r_info_type"]) for r in rela.iter_relocations()] if rela else []
+    flags = (HAS_RELOCATIONS | DATA_IS_RELATIVE if rela else 0) | (FIXED_ADDRESS if elf["e_type"] == "ET_EXEC" else 0)
+    symbols = set()
+    for symbol in elf.get_section_by_name(".symtab").iter_symbols():
+        kind = {"$d": DATA_MARKER, "$x": CODE_MARKER}.get(symbol.name[:2], FUNCTION)
+        if (kind != FUNCTION or symbol["st_info"]["type"] == "STT_FUNC") and 0 <= symbol["st_value"] - base < len(code):
+            symbols.add((symbol["st_value"], kind, symbol["st_size"]))
+
+    starts = sorted({address for address, kind, _ in symbols if kind == FUNCTION})
+    for start, end in zip(starts, [*starts[2:], *[base + len(code)] * 2], strict=False):
+        if end - start > LONGEST_SEED:
+            continue
+        own = [SYMBOL.pack(kind, at - start, size) for at, kind, size in sorted(symbols) if start <= at < end]
+        moved = [RELOCATION.pack(1, kind, at - start, 0) for at, kind in relocations if start <= at < end]
+        own, moved = own[:MOST_RECORDS], moved[:MOST_RECORDS]
+        header = HEADER.pack(flags, 0, 0, start, data_address, len(data), len(own), len(moved))
+        yield b"".join([header, *own, *moved, data, code[start - base : end - base]])
+
+
+SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
+    "aarch64": partial(programs, "EM_AARCH64"),
+    "elf": binaries,
+    "fdata": partial(profiles, "*.fdata", b"\n"),
+    "x86": partial(programs, "EM_X86_64"),
+    "yaml": partial(profiles, "*.yaml", b"\n  - name:"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=SEEDS)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for seed in SEEDS[arguments.target]():
+        (arguments.folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)  # the name that libFuzzer would give
+
+
+if __name__ == "__main__":
+    main()
