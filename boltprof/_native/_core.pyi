@@ -126,15 +126,16 @@ class Code:
         self,
         functions: memoryview,
         depth_first: bool,
+        dialect: tuple[int, bool] = ...,
         profile: tuple[memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, bool] = ...,
         /,
     ) -> tuple[memoryview, memoryview, memoryview]:
         """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
 
-    def graph(self, function: int, /) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
+    def graph(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
         """The obstacle, `bp_block` records, successors, landing pads, call sites and the depth-first order."""
 
-    def spell_blocks(self, function: int, /) -> tuple[memoryview, memoryview]:
+    def spell_blocks(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[memoryview, memoryview]:
         """Each block's loose and strong string, and where each ends."""
 
     def bytes_held(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from boltprof._native import _core
 from boltprof.binary.hashes import block_hash, hash_strings
 from boltprof.binary.obstacles import Obstacle
+from boltprof.binary.releases import CURRENT, Dialect
 
 # The layout and the flags of the C core's `bp_block`.
 _BLOCK_FIELDS = 5
@@ -40,11 +41,12 @@ class Site(NamedTuple):
 class Cfg:
     """Blocks are numbered by address, and there are none if an obstacle leaves the function without a CFG."""
 
-    def __init__(self, code: _core.Code, function: int, address: int) -> None:
+    def __init__(self, code: _core.Code, function: int, address: int, dialect: Dialect = CURRENT) -> None:
         self._code = code
         self._function = function
+        self._dialect = dialect
         self.address = address
-        obstacle, blocks, self._successors, self._pads, self._sites, self._depth_first = code.graph(function)
+        obstacle, blocks, self._successors, self._pads, self._sites, self._depth_first = code.graph(function, dialect)
         self.obstacle = Obstacle(obstacle)
         self._offsets, self._first_instruction, self._first_successor, self._first_pad, self._flags = (
             blocks[field::_BLOCK_FIELDS] for field in range(_BLOCK_FIELDS)
@@ -107,7 +109,7 @@ class Cfg:
 
     @cached_property
     def _block_hashes(self) -> list[int]:
-        hashes = hash_strings(*self._code.spell_blocks(self._function))
+        hashes = hash_strings(*self._code.spell_blocks(self._function, self._dialect))
         loose, strong = hashes[::2], hashes[1::2]
         return [
             block_hash(self.offset(block), strong[block], block, loose, before, self.successors(block))

@@ -12,6 +12,7 @@ from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.hashes import HashScheme, hash_strings
 from boltprof.binary.obstacles import Obstacle
+from boltprof.binary.releases import CURRENT, Dialect
 from boltprof.columns import Columns
 from boltprof.parallel import Progress, run_all
 
@@ -73,11 +74,11 @@ class Code:
         self._elf = elf
         self._selected = selected
         self._native: _core.Code | None = None
-        self._cfgs: dict[int, Cfg] = {}
+        self._cfgs: dict[tuple[int, Dialect], Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
 
-    def cfg(self, function: int) -> Cfg | None:
-        graph = self._graph(function)
+    def cfg(self, function: int, dialect: Dialect = CURRENT) -> Cfg | None:
+        graph = self._graph(function, dialect)
         return graph if len(graph) else None
 
     def obstacle(self, function: int) -> Obstacle:
@@ -97,6 +98,7 @@ class Code:
         progress: Progress | None = None,
         *,
         sample: bool = False,
+        dialect: Dialect = CURRENT,
     ) -> list[Examination]:
         """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
         if not functions:
@@ -106,7 +108,7 @@ class Code:
         def survey(batch: slice) -> list[Examination]:
             wanted = memoryview(array("I", functions[batch]))
             if columns is None or entries is None:
-                return _examinations(*native.survey(wanted, scheme.dfs_order), scheme)
+                return _examinations(*native.survey(wanted, scheme.dfs_order, dialect), scheme)
             profile = (
                 memoryview(array("I", entries[batch])),
                 columns.entry_first_block,
@@ -117,15 +119,15 @@ class Code:
                 columns.call_offset,
                 sample,
             )
-            return _examinations(*native.survey(wanted, scheme.dfs_order, profile), scheme)
+            return _examinations(*native.survey(wanted, scheme.dfs_order, dialect, profile), scheme)
 
         tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
         return [found for batch in run_all(tasks, progress and partial(_report_half, progress, 1)) for found in batch]
 
-    def _graph(self, function: int) -> Cfg:
-        if function not in self._cfgs:
-            self._cfgs[function] = Cfg(self._scanned(), function, self._table.address(function))
-        return self._cfgs[function]
+    def _graph(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
+        if (function, dialect) not in self._cfgs:
+            self._cfgs[function, dialect] = Cfg(self._scanned(), function, self._table.address(function), dialect)
+        return self._cfgs[function, dialect]
 
     def _skipped(self) -> bytearray:
         """The obstacles that do not depend on a function's code."""

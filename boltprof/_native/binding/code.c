@@ -95,6 +95,17 @@ static bool can_build(const Code *self, size_t function) {
     return (self->settled && function < self->code.table->functions.count) || refuse("no such function yet");
 }
 
+/* A converter for PyArg_ParseTuple, from a release's number and whether it is strict. */
+static int read_dialect(PyObject *pair, void *dialect) {
+    int number, strict;
+    if (!PyTuple_Check(pair)) return refuse("a dialect is a release and whether it is strict") != NULL;
+    if (!PyArg_ParseTuple(pair, "ip", &number, &strict)) return false;
+    if (number != 22 && number != 19 && number != 16) return refuse("no such release") != NULL;
+    bp_release release = number == 22 ? BP_RELEASE_22 : number == 19 ? BP_RELEASE_19 : BP_RELEASE_16;
+    *(bp_dialect *)dialect = (bp_dialect){release, strict};
+    return true;
+}
+
 enum { FUNCTIONS, ENTRIES, FIRST_BLOCK, BLOCK_ID, FIRST_EDGE, FIRST_CALL, EDGE_TARGET, CALL_OFFSET, SURVEY_COLUMNS };
 
 static bool read_request(const Code *self, const Py_buffer *views, bool with_profile, bp_survey_request *request) {
@@ -144,14 +155,15 @@ static PyObject *run_survey(Code *self, const bp_survey_request *request) {
 static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     PyObject *columns[SURVEY_COLUMNS] = {0}, *result = NULL;
     int depth_first, samples_only = 0;
-    if (!PyArg_ParseTuple(arguments, "Op|(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, &columns[ENTRIES],
+    bp_dialect dialect = {0};
+    if (!PyArg_ParseTuple(arguments, "Op|O&(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, read_dialect, &dialect, &columns[ENTRIES],
                           &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE], &columns[FIRST_CALL],
                           &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only))
         return NULL;
     Py_buffer views[SURVEY_COLUMNS];
     size_t wanted = columns[ENTRIES] ? SURVEY_COLUMNS : 1, borrowed = 0;
     while (borrowed < wanted && bp_borrow_column(columns[borrowed], 4, &views[borrowed])) borrowed++;
-    bp_survey_request request = {.depth_first = depth_first, .profile.samples_only = samples_only};
+    bp_survey_request request = {.depth_first = depth_first, .dialect = dialect, .profile.samples_only = samples_only};
     if (borrowed == wanted && read_request((Code *)object, views, wanted > 1, &request))
         result = run_survey((Code *)object, &request);
     while (borrowed) PyBuffer_Release(&views[--borrowed]);
@@ -159,11 +171,12 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
 }
 
 /* Builds the function's CFG, and returns what `describe` makes of it. */
-static PyObject *with_cfg(PyObject *object, PyObject *argument, PyObject *(*describe)(bp_cfg *)) {
+static PyObject *with_cfg(PyObject *object, PyObject *arguments, PyObject *(*describe)(bp_cfg *)) {
     Code *self = (Code *)object;
-    size_t function = PyLong_AsSize_t(argument);
-    if (PyErr_Occurred() || !can_build(self, function)) return NULL;
+    Py_ssize_t function;
     bp_cfg cfg = {0};
+    if (!PyArg_ParseTuple(arguments, "n|O&", &function, read_dialect, &cfg.dialect) || !can_build(self, (size_t)function))
+        return NULL;
     PyObject *result = bp_build_cfg(&cfg, &self->code, (uint32_t)function) ? describe(&cfg) : PyErr_NoMemory();
     bp_cfg_deinit(&cfg);
     return result;
@@ -193,9 +206,9 @@ static PyObject *describe_spelling(bp_cfg *cfg) {
     return PyErr_NoMemory();
 }
 
-static PyObject *code_graph(PyObject *self, PyObject *function) { return with_cfg(self, function, describe_graph); }
+static PyObject *code_graph(PyObject *self, PyObject *arguments) { return with_cfg(self, arguments, describe_graph); }
 
-static PyObject *code_spell_blocks(PyObject *self, PyObject *function) {
+static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
     bp_code *code = &((Code *)self)->code;
     if (code->has_relocations && !code->code_relocations_indexed) {
         if (!bp_relocation_index_init(&code->code_relocations, &code->table->image)) {
@@ -204,7 +217,7 @@ static PyObject *code_spell_blocks(PyObject *self, PyObject *function) {
         }
         code->code_relocations_indexed = true;
     }
-    return with_cfg(self, function, describe_spelling);
+    return with_cfg(self, arguments, describe_spelling);
 }
 
 static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
@@ -240,8 +253,8 @@ bool bp_add_code(PyObject *module) {
         {"scan_relocations", code_scan_relocations, METH_NOARGS, NULL},
         {"settle", code_settle, METH_NOARGS, NULL},
         {"survey", code_survey, METH_VARARGS, NULL},
-        {"graph", code_graph, METH_O, NULL},
-        {"spell_blocks", code_spell_blocks, METH_O, NULL},
+        {"graph", code_graph, METH_VARARGS, NULL},
+        {"spell_blocks", code_spell_blocks, METH_VARARGS, NULL},
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
         {0},
     };

@@ -5,7 +5,7 @@
 #include "core/cfg/code.h"
 #include "core/isa/instruction.h"
 
-typedef enum { BP_JUMP_UNKNOWN, BP_JUMP_TAIL_CALL, BP_JUMP_TABLE, BP_JUMP_FIXED } bp_jump_kind;
+typedef enum { BP_JUMP_UNKNOWN, BP_JUMP_TAIL_CALL, BP_JUMP_TABLE, BP_JUMP_FIXED, BP_JUMP_TO_HELD } bp_jump_kind;
 
 typedef struct {
     uint64_t instruction; /* first, because it is the search key */

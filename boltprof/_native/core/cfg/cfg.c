@@ -16,6 +16,7 @@ void bp_cfg_deinit(bp_cfg *cfg) {
     bp_scope_table_deinit(&cfg->block_at);
     BP_FREE(&cfg->try_ranges);
     BP_FREE(&cfg->work);
+    BP_FREE(&cfg->held);
 }
 
 uint32_t bp_instruction_at(const bp_body *body, uint32_t first, uint32_t end, uint64_t offset) {
@@ -48,7 +49,8 @@ static bp_obstacle label_references(bp_cfg *cfg) {
     for (size_t i = BP_LOWER_BOUND(&code->found.references, body->address + 1); i < code->found.references.count; i++) {
         const bp_reference *reference = &code->found.references.items[i];
         if (reference->target - body->address > body->bytes.size) break;
-        label(cfg, reference->target, reference->kind == BP_REFERENCE_POINTER ? 0 : BP_BLOCK_ENTRY);
+        if (reference->kind == BP_REFERENCE_DYNAMIC && cfg->dialect.release != BP_RELEASE_22) continue;
+        label(cfg, reference->target, reference->kind == BP_REFERENCE_POINTER ? BP_BLOCK_HELD : BP_BLOCK_ENTRY);
         if (reference->kind == BP_REFERENCE_OWN_ADDRESS) obstacle = BP_TAKES_OWN_ADDRESS;
         if (reference->kind != BP_REFERENCE_POINTER || obstacle) continue;
         const bp_jump_table *table = bp_table_containing(code, reference->source), *first = code->found.tables.items;
@@ -66,7 +68,7 @@ static bool label_table_targets(bp_cfg *cfg) {
     size_t position = 0;
     for (const bp_jump_table *table; (table = bp_next_table_of(code, cfg->body.function, &position));) {
         bp_bytes entries = bp_bytes_at(&code->table->image, table->address);
-        for (size_t i = 0; i < table->length; i++) label(cfg, bp_table_target(table, entries, i), 0);
+        for (size_t i = 0; i < table->length; i++) label(cfg, bp_table_target(table, entries, i), BP_BLOCK_HELD);
         spans_fragments |= table->spans_fragments;
     }
     return spans_fragments;
@@ -128,6 +130,8 @@ static int compare_blocks(const void *left, const void *right) {
 static bool add_table_successors(bp_cfg *cfg, uint32_t instruction) {
     const bp_body *body = &cfg->body;
     const bp_indirect_jump *jump = &body->jumps.items[BP_LOWER_BOUND(&body->jumps, instruction)];
+    for (size_t i = 0; jump->kind == BP_JUMP_TO_HELD && i < cfg->held.count; i++)
+        if (!BP_PUSH(&cfg->successors, cfg->held.items[i])) return false;
     const bp_jump_table *table = jump->kind == BP_JUMP_TABLE ? bp_table_containing(body->code, jump->address) : NULL;
     if (!table) return true;
     bp_bytes entries = bp_bytes_at(&body->code->table->image, table->address);
@@ -229,12 +233,15 @@ bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function) {
     }
     if (!BP_RESERVE(&cfg->labels, body->bytes.size)) return false;
     memset(cfg->labels.items, 0, body->bytes.size);
+    bp_restore_old_flows(body, cfg->dialect.release);
     label_branch_targets(cfg);
     bp_obstacle referenced = label_references(cfg);
     if (!label_table_targets(cfg) && !label_landing_pads(cfg)) return false;
     if (cfg->obstacle) return true;
 
-    if (!split_blocks(cfg) || !connect_blocks(cfg) || !connect_landing_pads(cfg)) return false;
-    cfg->obstacle = confirm_indirect_jumps(cfg) ? referenced : BP_UNKNOWN_JUMP;
+    bool strict = cfg->dialect.strict, explained = false;
+    if (!split_blocks(cfg) || (strict && !bp_decide_jumps_strictly(cfg, &explained))) return false;
+    if (!connect_blocks(cfg) || !connect_landing_pads(cfg)) return false;
+    cfg->obstacle = (strict ? explained : confirm_indirect_jumps(cfg)) ? referenced : BP_UNKNOWN_JUMP;
     return true;
 }

@@ -3,18 +3,20 @@
 #ifndef BP_CFG_H
 #define BP_CFG_H
 
-#include "core/cfg/body.h"
+#include "core/cfg/dialect.h"
 #include "core/elf/lsda.h"
 #include "core/tables/scope_table.h"
 
 /* boltprof.binary.cfg has the same numbers. */
 enum { BP_BLOCK_ENTRY = 1, BP_BLOCK_LANDING_PAD = 2, BP_BLOCK_FALLS_THROUGH = 4, BP_BLOCK_CONDITIONAL = 8 };
+enum { BP_BLOCK_HELD = 16 }; /* a jump table or a pointer in data holds its address */
 
 typedef struct {
     uint32_t offset, first_instruction, first_successor, first_pad, flags;
 } bp_block;
 
 typedef struct {
+    bp_dialect dialect; /* set before building */
     bp_body body;
     bp_obstacle obstacle;
     uint32_t block_count;
@@ -27,6 +29,7 @@ typedef struct {
     bp_scope_table block_at; /* by offset, for blocks that have a label */
     BP_VECTOR(bp_try_range) try_ranges;
     bp_u32_vector work;
+    bp_u32_vector held; /* the BP_BLOCK_HELD blocks, in strict mode */
 } bp_cfg;
 
 void bp_cfg_deinit(bp_cfg *cfg);
@@ -34,6 +37,9 @@ void bp_cfg_deinit(bp_cfg *cfg);
 /* A function without a CFG gets no blocks. Both are false when memory runs out. */
 bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function);
 bool bp_order_blocks(bp_cfg *cfg, bool depth_first);
+
+/* A step of bp_build_cfg, between splitting and connecting blocks. False when memory runs out. */
+bool bp_decide_jumps_strictly(bp_cfg *cfg, bool *explained);
 
 static inline const bp_instruction *bp_last_instruction(const bp_cfg *cfg, uint32_t block) {
     return &cfg->body.instructions.items[cfg->blocks.items[block + 1].first_instruction - 1];

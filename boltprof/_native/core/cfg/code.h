@@ -40,6 +40,7 @@ typedef enum {
     BP_REFERENCE_ENTRY,       /* makes a secondary entry point */
     BP_REFERENCE_BRANCH,      /* the same, from a decoded function, which is lost too if the target is no instruction */
     BP_REFERENCE_OWN_ADDRESS, /* the same, where a function takes the address of its own middle */
+    BP_REFERENCE_DYNAMIC,     /* the same, from a dynamic relocation, which only release 22 reads */
     BP_REFERENCE_POINTER,     /* from data: a plain label */
     BP_REFERENCE_UNSUPPORTED, /* from a branch that BOLT cannot rewrite, so the target must stay as it is */
 } bp_reference_kind;

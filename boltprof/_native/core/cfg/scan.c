@@ -147,7 +147,7 @@ bool bp_scan_relocations(const bp_code *code, bp_findings *findings) {
                 scanned =
                     scan_absolute_relocation(code, table, &relocation, section->flags & BP_SHF_EXECINSTR, findings);
             else if (!section && relocation.type == code->architecture->load_address_relocation)
-                scanned = refer_if_inner(code, findings, (uint64_t)relocation.addend, 0, BP_REFERENCE_ENTRY);
+                scanned = refer_if_inner(code, findings, (uint64_t)relocation.addend, 0, BP_REFERENCE_DYNAMIC);
             if (!scanned) return false;
         }
     }

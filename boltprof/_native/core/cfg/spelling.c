@@ -22,13 +22,14 @@ static bool spell_opcodes(const bp_body *body, uint32_t first, uint32_t end, bp_
     return true;
 }
 
-bool bp_spell_function(const bp_cfg *cfg, bp_u8_vector *text) {
+bool bp_spell_function(const bp_cfg *cfg, bp_old_speller *old, bp_u8_vector *text) {
     for (size_t first = 0, last; first < cfg->order.count; first = last + 1) {
         const uint32_t *order = cfg->order.items;
         for (last = first; last + 1 < cfg->order.count && order[last + 1] == order[last] + 1;) last++;
         const bp_block *blocks = cfg->blocks.items;
-        if (!spell_opcodes(&cfg->body, blocks[order[first]].first_instruction,
-                           blocks[order[last] + 1].first_instruction, text))
+        uint32_t start = blocks[order[first]].first_instruction, end = blocks[order[last] + 1].first_instruction;
+        if (!(old->release == BP_RELEASE_22 ? spell_opcodes(&cfg->body, start, end, text)
+                                            : bp_spell_old_opcodes(old, &cfg->body, start, end, text)))
             return false;
     }
     return true;

@@ -4,8 +4,8 @@
 
 #include "core/cfg/cfg.h"
 
-/* The opcode names of the blocks in `cfg->order`. */
-bool bp_spell_function(const bp_cfg *cfg, bp_u8_vector *text);
+/* The opcode names of the blocks in `cfg->order`. `old` is used if its release is not 22. */
+bool bp_spell_function(const bp_cfg *cfg, bp_old_speller *old, bp_u8_vector *text);
 
 /* For each block by address, two strings: its distinct mnemonics (loose), and its instructions with their operands
  * (strong). `ends` gets the end of each. The code's relocations must be indexed. */

@@ -10,6 +10,7 @@ typedef struct {
     size_t count;
     bp_profile_shape profile;
     bool depth_first;
+    bp_dialect dialect;
 } bp_survey_request;
 
 typedef struct {

@@ -71,6 +71,7 @@ static void rewrite_branch(bp_instruction *branch, bp_flow flow) {
     if (flow == BP_FLOW_NOP) branch->opcode = BP_X86_OP_NOOP;
     else if (flow == BP_FLOW_TAIL_CALL) branch->opcode = BP_X86_OP_JMP_4;
     else if (branch->opcode == BP_X86_OP_JCC_4 || branch->opcode == BP_X86_OP_JCC_2) branch->opcode = BP_X86_OP_JCC_1;
+    else if (flow == BP_FLOW_INDIRECT_JUMP && branch->opcode == BP_X86_OP_JMP32r) branch->opcode = BP_X86_OP_JMP64r;
     else if (flow != BP_FLOW_INDIRECT_TAIL_CALL) return;
     else if (branch->opcode == BP_X86_OP_JMP64r) branch->opcode = BP_X86_OP_JMP32r;
     else if (branch->opcode == BP_X86_OP_JMP64m) branch->opcode = BP_X86_OP_JMP32m;

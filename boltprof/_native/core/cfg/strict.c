@@ -1,0 +1,43 @@
+/* Indirect jumps in strict mode, which perf2bolt turns on for a binary with relocations.
+ *
+ * It trusts the relocations to name every inner address that data holds. So where there is none, a jump can only leave
+ * the function; and where there are some, an unexplained jump leads to any of them. */
+#include "core/cfg/architecture.h"
+#include "core/cfg/cfg.h"
+
+/* Each such jump has an edge to each such block. Real interpreters have some 100,000. */
+static const uint64_t MAX_EDGES = 1 << 26;
+
+static bool list_held_blocks(bp_cfg *cfg) {
+    cfg->held.count = 0;
+    for (uint32_t b = 0; b < cfg->block_count; b++)
+        if (cfg->blocks.items[b].flags & BP_BLOCK_HELD && !BP_PUSH(&cfg->held, b)) return false;
+    return true;
+}
+
+bool bp_decide_jumps_strictly(bp_cfg *cfg, bool *explained) {
+    bp_body *body = &cfg->body;
+    const bp_architecture *architecture = body->code->architecture;
+    const bp_block *block = cfg->blocks.items;
+    if (!list_held_blocks(cfg)) return false;
+    if ((uint64_t)cfg->held.count * body->jumps.count > MAX_EDGES) cfg->held.count = 1;
+    *explained = true;
+    for (size_t j = 0; j < body->jumps.count; j++) {
+        bp_indirect_jump *jump = &body->jumps.items[j];
+        bp_instruction *instruction = &body->instructions.items[jump->instruction];
+        if (instruction->flow == BP_FLOW_JUMP) continue;
+        while (block[1].first_instruction <= jump->instruction) block++;
+        bool unknown = jump->kind == BP_JUMP_UNKNOWN;
+        if (!*explained) { /* BOLT has stopped, and the rest keep the edges that decoding gave them */
+            if (unknown) jump->kind = BP_JUMP_TO_HELD;
+        } else if (cfg->block_count == 1 || cfg->held.count == 0 ||
+                   (unknown && architecture->is_epilogue(body, block->first_instruction, block[1].first_instruction))) {
+            architecture->rewrite_branch(instruction, BP_FLOW_INDIRECT_TAIL_CALL);
+        } else if (unknown || jump->load < block->first_instruction) {
+            *explained = jump->kind != BP_JUMP_TABLE || jump->relative;
+            if (*explained) jump->kind = BP_JUMP_TO_HELD;
+            architecture->rewrite_branch(instruction, BP_FLOW_INDIRECT_JUMP);
+        }
+    }
+    return true;
+}
