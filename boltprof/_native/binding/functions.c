@@ -241,7 +241,7 @@ static PyObject *functions_bytes_held(Functions *self, PyObject *Py_UNUSED(nothi
     const bp_names *names = &table->names;
     return Py_BuildValue("{snsnsnsnsnsn}", "functions", (Py_ssize_t)BP_BYTES_HELD(&table->functions), "entry points",
                          (Py_ssize_t)BP_BYTES_HELD(&table->symbol_entries), "objects",
-                         (Py_ssize_t)BP_BYTES_HELD(&table->objects), "names",
+                         (Py_ssize_t)(BP_BYTES_HELD(&table->objects) + BP_BYTES_HELD(&table->islands)), "names",
                          (Py_ssize_t)(BP_BYTES_HELD(&names->all) + BP_BYTES_HELD(&names->files)), "name index",
                          (Py_ssize_t)(names->index.capacity * sizeof *names->index.slots), "made names",
                          (Py_ssize_t)BP_BYTES_HELD(&names->made));

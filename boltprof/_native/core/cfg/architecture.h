@@ -14,6 +14,8 @@ typedef enum {
 struct bp_architecture {
     uint16_t machine;
     uint32_t load_address_relocation; /* R_*_RELATIVE */
+    /* BOLT takes addresses from all static relocations, also in a PIE, and one within its own function only labels. */
+    bool trusts_relocations;
     bp_relocation_class (*classify_relocation)(uint32_t type);
 
     /* Fills `body->instructions`. `*end` is where decoding stopped. */
@@ -40,7 +42,7 @@ struct bp_architecture {
 
 enum { BP_NAME_SLACK = 64 };
 
-extern const bp_architecture bp_x86_architecture;
+extern const bp_architecture bp_x86_architecture, bp_aarch64_architecture;
 
 /* NULL if its code cannot be decoded. */
 const bp_architecture *bp_architecture_for(uint16_t machine);

@@ -1,7 +1,7 @@
 #include "core/cfg/architecture.h"
 
 const bp_architecture *bp_architecture_for(uint16_t machine) {
-    return machine == bp_x86_architecture.machine ? &bp_x86_architecture : NULL;
+    return machine == BP_EM_X86_64 ? &bp_x86_architecture : machine == BP_EM_AARCH64 ? &bp_aarch64_architecture : NULL;
 }
 
 void bp_body_deinit(bp_body *body) {

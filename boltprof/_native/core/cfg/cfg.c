@@ -50,7 +50,8 @@ static bp_obstacle label_references(bp_cfg *cfg) {
         const bp_reference *reference = &code->found.references.items[i];
         if (reference->target - body->address > body->bytes.size) break;
         if (reference->kind == BP_REFERENCE_DYNAMIC && cfg->dialect.release != BP_RELEASE_22) continue;
-        label(cfg, reference->target, reference->kind == BP_REFERENCE_POINTER ? BP_BLOCK_HELD : BP_BLOCK_ENTRY);
+        uint8_t held = reference->kind == BP_REFERENCE_POINTER ? BP_BLOCK_HELD : 0;
+        label(cfg, reference->target, bp_makes_entry(reference) ? BP_BLOCK_ENTRY : held);
         if (reference->kind == BP_REFERENCE_OWN_ADDRESS) obstacle = BP_TAKES_OWN_ADDRESS;
         if (reference->kind != BP_REFERENCE_POINTER || obstacle) continue;
         const bp_jump_table *table = bp_table_containing(code, reference->source), *first = code->found.tables.items;

@@ -183,18 +183,20 @@ static bool settle_reference(bp_code *code, const bp_reference *reference) {
     const bp_function *function = bp_function_of(code, index);
     uint64_t offset = reference->target - function->address;
     uint8_t *obstacle = &code->obstacles[index];
+    if (bp_in_island(code->table, reference->target)) return false;
     if (offset >= function->size) {
         /* BOLT takes padding that code refers to for an unmarked object, and does not check it. */
         if (reference->kind == BP_REFERENCE_BRANCH && offset < function->max_size && *obstacle == BP_BAD_PADDING)
             *obstacle = BP_NO_OBSTACLE;
-        return reference->kind == BP_REFERENCE_POINTER && offset == function->size && offset < function->max_size;
+        return (reference->kind == BP_REFERENCE_POINTER || reference->kind == BP_REFERENCE_OWN_ADDRESS) &&
+               offset == function->size && offset < function->max_size;
     }
     if (reference->kind == BP_REFERENCE_UNSUPPORTED) obstruct(code, index, BP_UNSUPPORTED_BRANCH);
     if (offset == 0 || (*obstacle != BP_NO_OBSTACLE && *obstacle != BP_BAD_PADDING)) return false;
     if (!bp_starts_instruction(code, index, offset)) {
         *obstacle = BP_BAD_TARGET;
         if (reference->kind == BP_REFERENCE_BRANCH) obstruct(code, reference->source, BP_BAD_TARGET);
-    } else if (reference->kind != BP_REFERENCE_POINTER && !code->has_relocations) {
+    } else if (bp_makes_entry(reference) && !code->has_relocations) {
         *obstacle = BP_ENTRIES_WITHOUT_RELOCATIONS;
     }
     return true;

@@ -42,6 +42,7 @@ typedef enum {
     BP_REFERENCE_OWN_ADDRESS, /* the same, where a function takes the address of its own middle */
     BP_REFERENCE_DYNAMIC,     /* the same, from a dynamic relocation, which only release 22 reads */
     BP_REFERENCE_POINTER,     /* from data: a plain label */
+    BP_REFERENCE_LABEL,       /* from a relocation in the same function: a plain label too */
     BP_REFERENCE_UNSUPPORTED, /* from a branch that BOLT cannot rewrite, so the target must stay as it is */
 } bp_reference_kind;
 
@@ -50,6 +51,10 @@ typedef struct {
     uint64_t source; /* a function index for a branch, an address for a pointer */
     bp_reference_kind kind;
 } bp_reference;
+
+static inline bool bp_makes_entry(const bp_reference *reference) {
+    return reference->kind != BP_REFERENCE_POINTER && reference->kind != BP_REFERENCE_LABEL;
+}
 
 typedef struct {
     uint64_t address;

@@ -129,16 +129,17 @@ static bool scan_absolute_relocation(const bp_code *code, const bp_section *tabl
         return true;
     if (!in_code) return refer(findings, target, relocation->place, BP_REFERENCE_POINTER);
     bool own = bp_function_before(code->table, relocation->place) == function;
-    return refer(findings, target, 0, own ? BP_REFERENCE_OWN_ADDRESS : BP_REFERENCE_ENTRY);
+    bp_reference_kind own_kind = code->architecture->trusts_relocations ? BP_REFERENCE_LABEL : BP_REFERENCE_OWN_ADDRESS;
+    return refer(findings, target, 0, own ? own_kind : BP_REFERENCE_ENTRY);
 }
 
 bool bp_scan_relocations(const bp_code *code, bp_findings *findings) {
     const bp_image *image = &code->table->image;
     for (size_t s = 0; s < image->sections.count; s++) {
         const bp_section *table = &image->sections.items[s];
-        /* In a PIE every absolute address has a dynamic relocation, which BOLT reads in place of the static one. */
-        const bp_section *section =
-            code->has_relocations && image->fixed_address ? bp_relocated_section(image, table) : NULL;
+        /* In an x86-64 PIE, BOLT reads each absolute address's dynamic relocation in place of the static one. */
+        bool read_static = code->has_relocations && (image->fixed_address || code->architecture->trusts_relocations);
+        const bp_section *section = read_static ? bp_relocated_section(image, table) : NULL;
         if (!section && !bp_holds_dynamic_relocations(table)) continue;
         for (size_t i = 0; i < bp_relocation_count(table); i++) {
             bp_relocation relocation = bp_next_relocation(image, table, i);

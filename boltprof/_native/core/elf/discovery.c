@@ -172,6 +172,24 @@ static bool add_symbol_functions(builder *b) {
     return bp_names_index_symbols(&table->names, b->error);
 }
 
+/* Data in code runs from a `$d` to the next `$x`, function symbol or section end. */
+static bool add_islands(builder *b) {
+    const bp_marker *markers = b->symbols.markers.items;
+    const bp_symbol *symbols = b->symbols.all.items;
+    uint64_t end = 0;
+    for (size_t m = 0, code = 0, s = 0; m < b->symbols.markers.count; m++) {
+        uint64_t start = markers[m].address;
+        if (!markers[m].starts_data || start < end || (m && markers[m - 1].address == start)) continue;
+        end = start + bp_bytes_at(&b->table->image, start).size;
+        while (code < b->symbols.markers.count && (markers[code].starts_data || markers[code].address <= start)) code++;
+        if (code < b->symbols.markers.count && markers[code].address < end) end = markers[code].address;
+        for (; s < b->symbols.all.count && symbols[s].address < end; s++)
+            if (symbols[s].address >= start && symbols[s].type == BP_STT_FUNC) end = symbols[s].address;
+        if (end > start && !BP_PUSH(&b->table->islands, (bp_extent){start, end - start})) return bp_no_memory(b->error);
+    }
+    return true;
+}
+
 /* PLT stubs */
 
 /* A stub is named after its target's primary name when the binary defines the target, and else after the dynamic
@@ -296,8 +314,8 @@ bool bp_function_table_build(bp_function_table *table, bp_error *error) {
     bool done =
         bp_symbols_read(&b.symbols, &table->names, &b.meter, error) && bp_read_frames(&b.meter, &b.frames, error);
     bp_meter_drop_pages(&b.meter);
-    done = done && add_symbol_functions(&b) && add_plt_functions(&b) && add_frame_functions(&b) && settle_ends(&b) &&
-           bp_names_finish(&table->names, &b.meter, error);
+    done = done && add_islands(&b) && add_symbol_functions(&b) && add_plt_functions(&b) && add_frame_functions(&b) &&
+           settle_ends(&b) && bp_names_finish(&table->names, &b.meter, error);
 
     bp_symbols_deinit(&b.symbols);
     bp_name_table_deinit(&b.file_counts);
@@ -306,6 +324,7 @@ bool bp_function_table_build(bp_function_table *table, bp_error *error) {
     BP_SHRINK(&table->functions);
     BP_SHRINK(&table->symbol_entries);
     BP_SHRINK(&table->objects);
+    BP_SHRINK(&table->islands);
     bp_drop_pages(&table->image);
     return done;
 }

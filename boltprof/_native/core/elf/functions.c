@@ -7,6 +7,7 @@ void bp_function_table_deinit(bp_function_table *table) {
     BP_FREE(&table->functions);
     BP_FREE(&table->symbol_entries);
     BP_FREE(&table->objects);
+    BP_FREE(&table->islands);
     BP_FREE(&table->repeated_globals);
     bp_names_deinit(&table->names);
     bp_image_deinit(&table->image);
@@ -53,4 +54,10 @@ uint32_t bp_function_linked(const bp_function_table *table, bp_bytes name, bp_pa
     const bp_name *found = bp_names_find(&table->names, (bp_bytes){name.data, (size_t)(end - name.data)}, meter);
     *own = found && found->own;
     return found ? bp_function_entered_at(table, found->address) : BP_NONE;
+}
+
+const bp_extent *bp_island_from(const bp_function_table *table, uint64_t address) {
+    size_t at = BP_COUNT_UP_TO(&table->islands, address);
+    if (at && address - table->islands.items[at - 1].address < table->islands.items[at - 1].size) at--;
+    return at < table->islands.count ? &table->islands.items[at] : NULL;
 }

@@ -37,6 +37,7 @@ typedef struct {
     BP_VECTOR(bp_function) functions; /* by address; a position here is a "function index" everywhere */
     bp_u64_vector symbol_entries;     /* sorted addresses of the secondary entry points that symbols make */
     BP_VECTOR(bp_object) objects;     /* by address: every place with a symbol, except where a function starts */
+    BP_VECTOR(bp_extent) islands;     /* by address: the data among instructions that mapping symbols show */
     bp_names names;
     bp_u32_vector repeated_globals; /* texts in `names` that two different global symbols bear */
 } bp_function_table;
@@ -56,6 +57,14 @@ uint32_t bp_function_before(const bp_function_table *table, uint64_t address);
 
 /* The function whose body holds `address`, or BP_NONE. */
 uint32_t bp_function_containing(const bp_function_table *table, uint64_t address);
+
+/* The first island that ends after `address`, or NULL. */
+const bp_extent *bp_island_from(const bp_function_table *table, uint64_t address);
+
+static inline bool bp_in_island(const bp_function_table *table, uint64_t address) {
+    const bp_extent *island = bp_island_from(table, address);
+    return island && island->address <= address;
+}
 
 /* The innermost named object, of any type, that holds `address` or starts there with size 0. As in BOLT, the
  * largest symbol at an address gives the size. */

@@ -7,7 +7,7 @@
 enum { BP_SHF_WRITE = 1, BP_SHF_ALLOC = 2, BP_SHF_EXECINSTR = 4, BP_SHF_TLS = 0x400 };
 enum { BP_SHT_SYMTAB = 2, BP_SHT_RELA = 4, BP_SHT_DYNAMIC = 6, BP_SHT_NOBITS = 8, BP_SHT_DYNSYM = 11 };
 enum { BP_SHT_SYMTAB_SHNDX = 18, BP_SHT_RELR = 19 };
-enum { BP_EM_X86_64 = 62, BP_EM_AARCH64 = 183 };
+enum { BP_EM_X86_64 = 62, BP_EM_AARCH64 = 183, BP_EM_RISCV = 243 };
 
 typedef struct {
     const char *name;

@@ -2,6 +2,7 @@
 
 #include "core/elf/by_address.h"
 #include "core/elf/symbols.h"
+#include "core/isa/aarch64_words.h"
 
 enum { RELA_SIZE = 24 };
 
@@ -56,8 +57,27 @@ static bool x86_find_stubs(const bp_section *section, size_t stub_size, bp_stubs
     return true;
 }
 
+/* Stubs vary in size. Each ends in `br`, after `adrp x16, page` and `ldr x17, [x16, offset]`; nops lie between. */
+static bool aarch64_find_stubs(const bp_section *section, size_t word_size, bp_stubs *stubs) {
+    bp_stub stub = {.address = section->address};
+    uint64_t page = 0;
+    for (size_t at = 0; at + word_size <= section->contents.size; at += word_size) {
+        uint32_t word = (uint32_t)bp_load(section->contents.data + at, word_size);
+        uint64_t address = section->address + at;
+        if (word == BP_A64_NOP_WORD && stub.address == address) stub.address += word_size;
+        else if (bp_a64_is_adrp(word)) page = bp_a64_page(word, address);
+        else if ((word & 0xffc00000) == 0xf9400000) stub.slot = page + (word >> 10 & 0xfff) * 8;
+        else if ((word & 0xfffffc1f) == 0xd61f0000) {
+            if (stub.slot && !BP_PUSH(stubs, stub)) return false;
+            stub = (bp_stub){.address = address + word_size};
+        }
+    }
+    return true;
+}
+
 static const plt_target targets[] = {
     {BP_EM_X86_64, 37, {{".plt", 16}, {".plt.got", 8}, {".plt.sec", 8}, {".iplt", 16}}, x86_find_stubs},
+    {BP_EM_AARCH64, 1032, {{".plt", 4}, {".plt.got", 4}, {".iplt", 4}}, aarch64_find_stubs},
 };
 
 static const plt_target *target_of(const bp_image *image) {

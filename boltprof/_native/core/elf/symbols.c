@@ -32,6 +32,7 @@ typedef struct {
 } reader;
 
 void bp_symbols_deinit(bp_symbols *symbols) {
+    BP_FREE(&symbols->markers);
     BP_FREE(&symbols->all);
     BP_FREE(&symbols->stems);
 }
@@ -95,6 +96,13 @@ static bool is_reserved_space_marker(const char *name) {
     return !strcmp(name, "__bolt_reserved_start") || !strcmp(name, "__bolt_reserved_end");
 }
 
+static bool is_mapping_symbol(const bp_image *image, const elf_symbol *raw, const char *name) {
+    if (name[0] != '$' || (raw->info & 15) != BP_STT_NOTYPE || raw->size || (name[1] != 'x' && name[1] != 'd'))
+        return false;
+    bool plain = name[2] == 0 || name[2] == '.';
+    return image->machine == BP_EM_AARCH64 ? plain : image->machine == BP_EM_RISCV && (plain || name[1] == 'x');
+}
+
 /* `section` is NULL for an absolute symbol. */
 static bool add_symbol(reader *r, const elf_symbol *raw, const bp_section *section) {
     uint32_t text = raw->name;
@@ -107,6 +115,9 @@ static bool add_symbol(reader *r, const elf_symbol *raw, const bp_section *secti
     if (may_be_marker && is_hot_marker(name)) return true;
 
     bool inside = section && raw->value - section->address < section->size;
+    if (is_mapping_symbol(r->meter->image, raw, name))
+        return !inside || !is_code(section) || BP_PUSH(&r->symbols->markers, (bp_marker){raw->value, name[1] == 'd'}) ||
+               bp_no_memory(r->error);
     bool global = raw->info >> 4 != 0;
     bp_symbol symbol = {
         .address = raw->value,
@@ -210,6 +221,7 @@ bool bp_symbols_read(bp_symbols *symbols, bp_names *names, bp_page_meter *meter,
         uint32_t *text = &names->files.items[i].text;
         if (*text != BP_NONE) *text = symbols->stems.items[*text].text;
     }
-    return (BP_SORT_BY_ADDRESS(&symbols->all) && order_ties(symbols->all.items, symbols->all.count)) ||
+    return (BP_SORT_BY_ADDRESS(&symbols->markers) && BP_SORT_BY_ADDRESS(&symbols->all) &&
+            order_ties(symbols->all.items, symbols->all.count)) ||
            bp_no_memory(error);
 }

@@ -30,7 +30,14 @@ typedef struct {
     bool names_code; /* one of its symbols has an address in code */
 } bp_stem;
 
+/* A mapping symbol in a code section: `$d` starts data, and `$x` instructions. */
 typedef struct {
+    uint64_t address;
+    bool starts_data;
+} bp_marker;
+
+typedef struct {
+    BP_VECTOR(bp_marker) markers; /* by address; they are no part of `all` */
     BP_VECTOR(bp_symbol) all;
     BP_VECTOR(bp_stem) stems;
 } bp_symbols;

@@ -1,0 +1,120 @@
+/* BOLT's rules for AArch64. It knows no jump tables there, and branches keep their opcodes. */
+#include "core/cfg/aarch64_rules.h"
+
+enum { WORD = 4, LINK_REGISTER = 30, STACK_POINTER = 31 };
+
+/* BOLT takes symbol plus addend for an address in all of these, whether the field holds a distance or a part. */
+bp_relocation_class bp_aarch64_classify_relocation(uint32_t type) {
+    bool addresses = (type >= R_AARCH64_ABS64 && type <= R_AARCH64_MOVW_UABS_G3) ||
+                     (type >= R_AARCH64_ADR_PREL_LO21 && type <= R_AARCH64_LDST64_ABS_LO12_NC) ||
+                     type == R_AARCH64_LDST128_ABS_LO12_NC || type == R_AARCH64_PLT32;
+    return addresses ? BP_ABSOLUTE_RELOCATION : BP_OTHER_RELOCATION;
+}
+
+/* The `brk` codes of __builtin_trap() in Clang and GCC, and of a failed pointer authentication. */
+static bool is_trap(uint32_t word) {
+    uint32_t code = word >> 5 & 0xffff;
+    return bp_a64_is_breakpoint(word) && (code == 1 || code == 1000 || (code & ~3u) == 0xc470);
+}
+
+static bool decode(bp_body *body, size_t *end) {
+    for (bool stuck = false; !stuck && *end < body->bytes.size;) {
+        const bp_extent *island = bp_island_from(body->code->table, body->address + *end);
+        bp_bytes code = body->bytes;
+        if (island && island->address <= body->address + *end) {
+            uint64_t after = island->address + island->size - body->address;
+            *end = after < code.size ? after : code.size;
+            continue;
+        }
+        if (island && island->address - body->address < code.size) code.size = island->address - body->address;
+        if (!bp_aarch64_sweep(code, end, &body->instructions)) return false;
+        stuck = *end < code.size;
+    }
+    for (uint32_t i = 0; i < body->instructions.count; i++)
+        if (body->instructions.items[i].opcode == BP_A64_OP_BRK && is_trap(bp_a64_word(body, i)))
+            body->instructions.items[i].flow = BP_FLOW_TRAP;
+    return true;
+}
+
+/* Padding is breakpoints, then any mix of nops, zeros and islands. */
+static bool padding_is_valid(bp_body *body, bp_bytes padding) {
+    uint64_t start = body->address + body->bytes.size;
+    size_t at = 0;
+    while (at + WORD <= padding.size && bp_a64_is_breakpoint((uint32_t)bp_load(padding.data + at, WORD))) at += WORD;
+    while (at < padding.size) {
+        const bp_extent *island = bp_island_from(body->code->table, start + at);
+        if (island && island->address <= start + at) {
+            at = island->address + island->size - start;
+            continue;
+        }
+        if (at + WORD > padding.size) return false;
+        uint64_t word = bp_load(padding.data + at, WORD);
+        if (word && word != BP_A64_NOP_WORD) return false;
+        at += WORD;
+    }
+    return true;
+}
+
+static void rewrite_branch(bp_instruction *branch, bp_flow flow) {
+    branch->flow = flow;
+    if (flow == BP_FLOW_NOP) branch->opcode = BP_A64_OP_NOP;
+}
+
+/* The last instruction before `end` that writes `reg`, with no terminator in between; or BP_NONE. */
+static uint32_t local_writer(const bp_body *body, uint32_t end, int64_t reg, bp_operands *operands) {
+    while (end-- && !bp_flows(&body->instructions.items[end], BP_TERMINATOR_FLOWS)) {
+        bp_aarch64_operands(body->bytes, &body->instructions.items[end], operands);
+        if (bp_aarch64_writes(body->instructions.items[end].opcode, operands, (unsigned)reg)) return end;
+    }
+    return BP_NONE;
+}
+
+/* GCC's switch is `adr B, base; add T, B, entry, sxt #2; br T`. The jump stays unknown, but BOLT hashes that `adr`
+ * with its plain distance. */
+static void explain_jump(bp_body *body, bp_indirect_jump *jump) {
+    bp_operands operands;
+    bp_aarch64_operands(body->bytes, &body->instructions.items[jump->load], &operands);
+    uint32_t add = operands.count ? local_writer(body, jump->load, operands.items[0].value, &operands) : BP_NONE;
+    if (add == BP_NONE || body->instructions.items[add].opcode != BP_A64_OP_ADDXrx) return;
+    int64_t entry = operands.items[2].value;
+    uint32_t base = local_writer(body, add, operands.items[1].value, &operands);
+    if (base != BP_NONE && body->instructions.items[base].opcode == BP_A64_OP_ADR &&
+        local_writer(body, add, entry, &operands) != BP_NONE)
+        jump->load = base;
+}
+
+/* An epilogue loads the link register from the stack, and does not store it there. */
+static bool is_epilogue(const bp_body *body, uint32_t first, uint32_t end) {
+    bool restores = false;
+    for (uint32_t i = first; i < end; i++) {
+        uint32_t word = bp_a64_word(body, i);
+        bool pair = (word & 0xfe000000) == 0xa8000000, single = (word & 0xfe800000) == 0xf8000000;
+        bool moves_link = (word & 31) == LINK_REGISTER || (pair && (word >> 10 & 31) == LINK_REGISTER);
+        if (!(pair || single) || !moves_link || (word >> 5 & 31) != STACK_POINTER) continue;
+        if (!(word >> 22 & 1)) return false;
+        restores = true;
+    }
+    return restores;
+}
+
+static bool visits_taken_first(const bp_body *body, const bp_instruction *branch) {
+    (void)body;
+    return branch->opcode == BP_A64_OP_CBNZW || branch->opcode == BP_A64_OP_CBNZX ||
+           branch->opcode == BP_A64_OP_TBNZW || branch->opcode == BP_A64_OP_TBNZX;
+}
+
+const bp_architecture bp_aarch64_architecture = {
+    .machine = BP_EM_AARCH64,
+    .load_address_relocation = R_AARCH64_RELATIVE,
+    .trusts_relocations = true,
+    .classify_relocation = bp_aarch64_classify_relocation,
+    .decode = decode,
+    .padding_is_valid = padding_is_valid,
+    .rewrite_branch = rewrite_branch,
+    .explain_jump = explain_jump,
+    .is_epilogue = is_epilogue,
+    .visits_taken_first = visits_taken_first,
+    .name = bp_aarch64_name,
+    .mnemonic = bp_aarch64_mnemonic,
+    .spell_operands = bp_aarch64_spell_operands,
+};

@@ -1,0 +1,35 @@
+/* What the files of bp_aarch64_architecture share. */
+#ifndef BP_AARCH64_RULES_H
+#define BP_AARCH64_RULES_H
+
+#include "core/cfg/architecture.h"
+#include "core/isa/aarch64.h"
+#include "core/isa/aarch64_words.h"
+
+enum {
+    R_AARCH64_ABS64 = 257,
+    R_AARCH64_MOVW_UABS_G0 = 263,
+    R_AARCH64_MOVW_UABS_G3 = 269,
+    R_AARCH64_ADR_PREL_LO21 = 274,
+    R_AARCH64_ADD_ABS_LO12_NC = 277,
+    R_AARCH64_LDST64_ABS_LO12_NC = 286,
+    R_AARCH64_LDST128_ABS_LO12_NC = 299,
+    R_AARCH64_ADR_GOT_PAGE = 311,
+    R_AARCH64_LD64_GOT_LO12_NC = 312,
+    R_AARCH64_PLT32 = 314,
+    R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21 = 541,
+    R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC = 542,
+    R_AARCH64_TLSDESC_ADR_PREL21 = 561,
+    R_AARCH64_TLSDESC_ADD_LO12 = 564,
+    R_AARCH64_RELATIVE = 1027,
+};
+
+static inline uint32_t bp_a64_word(const bp_body *body, uint32_t instruction) {
+    return (uint32_t)bp_load(body->bytes.data + body->instructions.items[instruction].offset, 4);
+}
+
+bp_relocation_class bp_aarch64_classify_relocation(uint32_t type);
+bool bp_aarch64_spell_operands(const bp_body *body, const bp_relocation_range *relocations, uint32_t instruction,
+                               bp_u8_vector *text);
+
+#endif
