@@ -20,6 +20,7 @@ from boltprof.binary.code import HashScheme
 from tools.damage import damage, with_empty_entries
 from tools.listing import read_listing, record_survey
 from tools.oracle import RELEASE, Bolt
+from tools.stages import PAIRS
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
@@ -188,6 +189,9 @@ def main() -> None:
         if program.folder in wanted:
             build(program, FIXTURES, Bolt())
             print(f"fixtures/{program.folder}/{program.name}", flush=True)
+    for pair in PAIRS:
+        if pair.folder in wanted:
+            pair.record(FIXTURES, Bolt())
 
 
 if __name__ == "__main__":

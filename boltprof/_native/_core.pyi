@@ -132,6 +132,12 @@ class Code:
     ) -> tuple[memoryview, memoryview, memoryview]:
         """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
 
+    def calls(self, first: int, end: int, /) -> memoryview:
+        """`caller << 32 | callee` for the direct calls of a range of functions."""
+
+    def neighbours(self, calls: memoryview, /) -> tuple[memoryview, memoryview]:
+        """The fields of `bp_neighbours`."""
+
     def graph(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
         """The obstacle, `bp_block` records, successors, landing pads, call sites and the depth-first order."""
 

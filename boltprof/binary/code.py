@@ -124,6 +124,12 @@ class Code:
         tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
         return [found for batch in run_all(tasks, progress and partial(_report_half, progress, 1)) for found in batch]
 
+    def neighbours(self) -> tuple[memoryview, memoryview]:
+        """The call graph: where each function's run starts, and the runs: its callers' and callees' ids, ascending."""
+        native, count = self._scanned(), len(self._table)
+        tasks = [partial(native.calls, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH)]
+        return native.neighbours(memoryview(b"".join(run_all(tasks))).cast("Q"))
+
     def _graph(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
         if (function, dialect) not in self._cfgs:
             self._cfgs[function, dialect] = Cfg(self._scanned(), function, self._table.address(function), dialect)

@@ -32,6 +32,19 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "--fail-under", type=_percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
     )
     parser.add_argument("--json", action="store_true", help="print every entry's verdict as JSON, not the report")
+    stages = parser.add_argument_group("llvm-bolt's optional stages", "give those that llvm-bolt will be given")
+    stages.add_argument("--profile-ignore-hash", action="store_true", help="compare block counts, not hashes")
+    stages.add_argument("--match-profile-with-function-hash", action="store_true", help="pair functions of equal hash")
+    stages.add_argument(
+        "--match-with-call-graph", action="store_true", help="pair functions with the same callers and callees"
+    )
+    stages.add_argument(
+        "--name-similarity-function-matching-threshold",
+        type=_threshold,
+        default=0,
+        metavar="N",
+        help="pair functions with as many blocks and names at most N edits apart",
+    )
     parser.set_defaults(run=run)
 
 
@@ -40,7 +53,15 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.matching import match
 
     with DelayedProgress("Reading", "Checking functions") as progress:
-        result = match(options.profile, options.binary, progress=progress)
+        result = match(
+            options.profile,
+            options.binary,
+            profile_ignore_hash=options.profile_ignore_hash,
+            match_profile_with_function_hash=options.match_profile_with_function_hash,
+            match_with_call_graph=options.match_with_call_graph,
+            name_similarity_function_matching_threshold=options.name_similarity_function_matching_threshold,
+            progress=progress,
+        )
     for warning in result.warnings:
         output.note(f"warning: {warning}")
 
@@ -72,6 +93,14 @@ def _shortfall(summary: Summary, threshold: Decimal) -> str | None:
 def _count(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text):
         raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
+    return int(text)
+
+
+def _threshold(text: str) -> int:
+    from boltprof.matching.options import LARGEST_THRESHOLD
+
+    if _count(text) > LARGEST_THRESHOLD:
+        raise argparse.ArgumentTypeError(f"expected at most {LARGEST_THRESHOLD}, not {text}")
     return int(text)
 
 

@@ -16,13 +16,15 @@ _MISFITS = {
     MisfitKind.EDGE_TARGET: "an edge from block {bid} leads to block {detail}, which does not exist",
     MisfitKind.NO_EDGE: "block {bid} has no edge to block {detail}",
 }
+_PAIRED_BY = {"hash": "hash", "call-graph": "call graph", "similar-name": "similar name"}
 
 
 def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
     """The reasons for one entry, the most telling first. A valid entry normally has none."""
-    if verdicts.verdict[entry] == "valid" and not verdicts.sharers:
-        return ()
     pairing = verdicts.pairing
+    optional_stage = _PAIRED_BY.get(pairing.matched_by[entry] or "")
+    if verdicts.verdict[entry] == "valid" and not verdicts.sharers and not optional_stage:
+        return ()
     partner, target, examination = pairing.function_of[entry], verdicts.target[entry], verdicts.examination[entry]
     found: list[str] = []
     if target is not None and target != partner:
@@ -35,6 +37,8 @@ def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
             found += [*_renamed(verdicts, entry), _why_misfit(pairing, entry, examination)]
             if pairing.matched_by[entry] == "lto-name" and pairing.links.function_of[entry] != partner:
                 found.append(f"paired by LTO name with {_function_name(pairing, partner)}")
+        if optional_stage:
+            found.append(f"paired by {optional_stage} with {_function_name(pairing, partner)}")
         if verdicts.verdict[entry] == "plt":
             found.append("a PLT stub, which llvm-bolt leaves as it is")
         elif verdicts.verdict[entry] == "unchecked":
@@ -83,14 +87,17 @@ def _why_misfit(pairing: Pairing, entry: int, examination: Examination) -> str:
     blocks = "1 block" if nblocks == 1 else f"{nblocks} blocks"
     if nblocks != examination.nblocks:
         return f"code changed: {blocks}, now {examination.nblocks}"
-    if columns.entry_hash[entry] != examination.hash or examination.misfit is None:
+    if examination.misfit is None:
         return f"code changed: still {blocks}"
-    return _describe(examination.misfit)
+    if columns.entry_hash[entry] != examination.hash:
+        detail = f", and {_describe(examination.misfit)}" if pairing.options.profile_ignore_hash else ""
+        return f"code changed: still {blocks}{detail}"
+    return f"same hash, but {_describe(examination.misfit)}"
 
 
 def _describe(misfit: Misfit) -> str:
     first = _MISFITS[misfit.kind].format(bid=misfit.bid, detail=misfit.detail)
-    return f"same hash, but {first}{and_more(misfit.total)}"
+    return first + and_more(misfit.total)
 
 
 def _entry_name(pairing: Pairing, entry: int) -> str:

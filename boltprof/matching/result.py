@@ -24,10 +24,11 @@ if TYPE_CHECKING:
 class Match:
     """A profile matched to a binary: a MatchedFunction for each entry, in file order. `match()` makes one."""
 
-    def __init__(self, profile: Profile, binary: Binary, verdicts: Verdicts) -> None:
+    def __init__(self, profile: Profile, binary: Binary, verdicts: Verdicts, notes: tuple[str, ...] = ()) -> None:
         self.profile = profile
         self.binary = binary
         self._verdicts = verdicts
+        self._notes = notes
         self._weights = profile._weights()
 
     @cached_property
@@ -40,7 +41,7 @@ class Match:
         """Oddities of the two files that did not prevent the match."""
         needs_file_symbols = self._verdicts.pairing.links.needs_file_symbols
         found = puzzles.warnings(self.profile, self.binary, self.summary.build_ids_agree, needs_file_symbols)
-        return (*self.profile.warnings, *found)
+        return (*self.profile.warnings, *found, *self._notes)
 
     def __len__(self) -> int:
         return len(self._weights)
@@ -146,7 +147,7 @@ class MatchedFunction:
 
     @property
     def matched_by(self) -> MatchedBy | None:
-        """What led to the function: `name`, `lto-name` or a repeated `id`; None when unmatched."""
+        """What led to the function: a stage, such as `name` or `lto-name`, or a repeated `id`; None when unmatched."""
         return self._match._verdicts.matched_by(self._entry)
 
     @property

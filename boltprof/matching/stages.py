@@ -2,26 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Literal
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.binary.code import Examination, HashScheme
 from boltprof.matching.names import Links, LtoGroup, select_lite
+from boltprof.matching.options import Options
 from boltprof.profile import Profile
 
-MatchedBy = Literal["name", "lto-name", "id"]
+MatchedBy = Literal["name", "hash", "lto-name", "call-graph", "similar-name", "id"]
+
+_SHAPES_BATCH = 16384  # bounds the Examinations that are alive at once
+
+
+class Shapes(NamedTuple):
+    """By function. Both are 0 for a function without a CFG."""
+
+    hashes: Sequence[int]
+    nblocks: Sequence[int]
 
 
 class Pairing:
     """The pairs formed so far, and what the stages consult. Entries and functions are indices throughout."""
 
-    def __init__(self, profile: Profile, binary: Binary, progress: Callable[[int, int], None] | None) -> None:
+    def __init__(
+        self, profile: Profile, binary: Binary, options: Options, progress: Callable[[int, int], None] | None
+    ) -> None:
         self.profile = profile
         self.binary = binary
+        self.options = options
         self.table = binary._functions
         self.links = Links(profile, self.table)
-        self.code = binary._code(select_lite(self.links, self.table))
+        self._selected = None if options.decodes_everything else select_lite(self.links, self.table)
+        self.code = binary._code(self._selected)
 
         self.function_of: list[int | None] = [None] * len(profile)
         self.matched_by: list[MatchedBy | None] = [None] * len(profile)
@@ -40,8 +56,44 @@ class Pairing:
         if not functions:
             return []
         profile = self.profile
-        scheme = HashScheme(profile.header.dfs_order, profile.header.hash_func)
-        return self.code.examine(functions, scheme, profile._columns, entries, progress, sample=profile.is_sample)
+        return self.code.examine(functions, self._scheme, profile._columns, entries, progress, sample=profile.is_sample)
+
+    @property
+    def _scheme(self) -> HashScheme:
+        return HashScheme(self.profile.header.dfs_order, self.profile.header.hash_func)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        """Of all functions, which only the optional stages need."""
+        count, selected = len(self.table), self._selected
+        hashes, nblocks = array("Q", [0]) * count, array("I", [0]) * count
+        for function, found in self.linked.items():
+            hashes[function], nblocks[function] = found.hash, found.nblocks
+        for start in range(0, count, _SHAPES_BATCH):
+            batch = range(start, min(start + _SHAPES_BATCH, count))
+            functions = [f for f in batch if (selected is None or selected[f]) and f not in self.linked]
+            for function, found in zip(functions, self.code.examine(functions, self._scheme), strict=True):
+                hashes[function], nblocks[function] = found.hash, found.nblocks
+        return Shapes(hashes, nblocks)
+
+    def free_entries(self) -> Iterator[int]:
+        return (entry for entry, function in enumerate(self.function_of) if function is None)
+
+    @property
+    def entry_keys(self) -> Sequence[int]:
+        """By entry: what must equal a function's `key` for the two to agree."""
+        columns = self.profile._columns
+        return columns.entry_nblocks if self.options.profile_ignore_hash else columns.entry_hash
+
+    def key(self, function: int) -> int:
+        """The function's hash as far as llvm-bolt has computed it, or its block count where hashes are ignored."""
+        found = self.linked.get(function)
+        if self.options.profile_ignore_hash:
+            return found.nblocks if found else self.shapes.nblocks[function]
+        if found:
+            return found.hash
+        # Without this flag, only the functions that some name leads to are hashed. The others count as hash 0.
+        return self.shapes.hashes[function] if self.options.match_profile_with_function_hash else 0
 
     def join(self, entry: int, function: int, matched_by: MatchedBy) -> None:
         self.function_of[entry] = function
@@ -49,19 +101,50 @@ class Pairing:
         self.entry_of[function] = entry
 
 
-def pair(profile: Profile, binary: Binary, progress: Callable[[int, int], None] | None = None) -> Pairing:
-    """Run llvm-bolt's default stages, in its order. Each sees only the entries and functions that are still free."""
-    pairing = Pairing(profile, binary, progress)
-    for stage in (_by_name_and_hash, _by_lto_name, _by_name_alone):
+def pair(
+    profile: Profile, binary: Binary, options: Options, progress: Callable[[int, int], None] | None = None
+) -> Pairing:
+    """Run llvm-bolt's stages, in its order. Each sees only the entries and functions that are still free."""
+    pairing = Pairing(profile, binary, options, progress)
+    for stage in _stages(options):
+        if len(pairing.entry_of) == len(profile):
+            break
         stage(pairing)
     return pairing
 
 
-def _by_name_and_hash(pairing: Pairing) -> None:
-    hashes = pairing.profile._columns.entry_hash
+def _stages(options: Options) -> Iterator[Callable[[Pairing], None]]:
+    yield _by_name_and_key
+    if options.match_profile_with_function_hash:
+        yield _by_hash
+    yield _by_lto_name
+    if options.match_with_call_graph:
+        from boltprof.matching.call_graph import by_call_graph
+
+        yield by_call_graph
+    if options.name_similarity_function_matching_threshold:
+        from boltprof.matching.similar_names import by_similar_name
+
+        yield by_similar_name
+    yield _by_name_alone
+
+
+def _by_name_and_key(pairing: Pairing) -> None:
+    keys = pairing.entry_keys
     for function, entry in pairing.links.holder_of.items():
-        if hashes[entry] == pairing.linked[function].hash:
+        if keys[entry] == pairing.key(function):
             pairing.join(entry, function, "name")
+
+
+def _by_hash(pairing: Pairing) -> None:
+    """A hash has one candidate, the last function that has it. If that is taken, there is no second choice."""
+    hashes, entries = pairing.profile._columns.entry_hash, list(pairing.free_entries())
+    wanted = {hashes[entry] for entry in entries}
+    candidates = {digest: function for function, digest in enumerate(pairing.shapes.hashes) if digest in wanted}
+    for entry in entries:
+        function = candidates.get(hashes[entry])
+        if function is not None and function not in pairing.entry_of:
+            pairing.join(entry, function, "hash")
 
 
 def _by_lto_name(pairing: Pairing) -> None:
@@ -80,12 +163,8 @@ def _lto_pair(pairing: Pairing, group: LtoGroup) -> tuple[int, int] | None:
         return None
     if len(group.entries) == len(group.functions) == 1:
         return entries[0], functions[0]
-    # llvm-bolt has hashed only the functions that some name leads to. The others count as hash 0.
-    by_hash: dict[int, int] = {}
-    for function in functions:
-        by_hash.setdefault(pairing.linked[function].hash if function in pairing.linked else 0, function)
-    hashes = pairing.profile._columns.entry_hash
-    return next(((entry, by_hash[hashes[entry]]) for entry in entries if hashes[entry] in by_hash), None)
+    keys, by_key = pairing.entry_keys, {pairing.key(function): function for function in reversed(functions)}
+    return next(((entry, by_key[keys[entry]]) for entry in entries if keys[entry] in by_key), None)
 
 
 def _by_name_alone(pairing: Pairing) -> None:

@@ -94,12 +94,13 @@ class Verdicts:
 
     def _judge_entries(self) -> None:
         columns, table = self.pairing.profile._columns, self.pairing.table
+        any_hash = self.pairing.options.profile_ignore_hash
         rows = zip(self.target, self.examination, columns.entry_hash, columns.entry_nblocks, strict=True)
         for entry, (function, found, function_hash, nblocks) in enumerate(rows):
             if function is None or found is None:
                 continue
             if found.has_cfg:
-                fits = found.hash == function_hash and found.nblocks == nblocks and found.misfit is None
+                fits = (any_hash or found.hash == function_hash) and found.nblocks == nblocks and found.misfit is None
                 self.fits[entry] = self.usable[entry] = fits
                 self.verdict[entry] = "non-simple" if not found.simple else "valid" if fits else "stale"
             elif found.obstacle == Obstacle.NO_DECODER:

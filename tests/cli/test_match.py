@@ -113,7 +113,7 @@ def test_a_pipe_gets_plain_text_and_pays_for_no_extras():
     done = command(*STALE, python=["-X", "importtime"])
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.decode().splitlines()}
     assert "boltprof.reports.text" in imported
-    assert not imported & {"rich", "multi_demangle", "sortedcontainers", "ruamel.yaml"}
+    assert not imported & {"rich", "multi_demangle", "pycxxfilt", "rapidfuzz", "sortedcontainers", "ruamel.yaml"}
     assert b"\x1b" not in done.stdout
 
 

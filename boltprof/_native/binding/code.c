@@ -1,6 +1,7 @@
 /* Code: the scan of a binary, and the CFGs that follow from it. */
 #include "binding/binding.h"
 #include "core/cfg/architecture.h"
+#include "core/cfg/call_graph.h"
 #include "core/cfg/spelling.h"
 #include "core/cfg/std_hash.h"
 #include "core/cfg/survey.h"
@@ -170,6 +171,43 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     return result;
 }
 
+static PyObject *code_calls(PyObject *object, PyObject *arguments) {
+    Code *self = (Code *)object;
+    unsigned first, end;
+    if (!PyArg_ParseTuple(arguments, "II", &first, &end) || (first < end && !can_build(self, end - 1))) return NULL;
+    bp_u64_vector calls = {0};
+    bool done;
+    Py_BEGIN_ALLOW_THREADS
+    done = bp_list_calls(&self->code, first, end, &calls);
+    Py_END_ALLOW_THREADS
+    if (done) return BP_TAKE_COLUMN(&calls, "Q");
+    BP_FREE(&calls);
+    return PyErr_NoMemory();
+}
+
+static PyObject *find_neighbours(const bp_function_table *table, const uint64_t *calls, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (calls[i] >> 32 >= table->functions.count || (uint32_t)calls[i] >= table->functions.count)
+            return refuse("no such function");
+    bp_neighbours found = {0};
+    bool done;
+    Py_BEGIN_ALLOW_THREADS
+    done = bp_find_neighbours(table, calls, count, &found);
+    Py_END_ALLOW_THREADS
+    if (done) return Py_BuildValue("NN", BP_TAKE_COLUMN(&found.starts, "Q"), BP_TAKE_COLUMN(&found.fids, "I"));
+    BP_FREE(&found.starts);
+    BP_FREE(&found.fids);
+    return PyErr_NoMemory();
+}
+
+static PyObject *code_neighbours(PyObject *object, PyObject *column) {
+    Py_buffer calls;
+    if (!bp_borrow_column(column, 8, &calls)) return NULL;
+    PyObject *result = find_neighbours(((Code *)object)->code.table, calls.buf, (size_t)calls.len / 8);
+    PyBuffer_Release(&calls);
+    return result;
+}
+
 /* Builds the function's CFG, and returns what `describe` makes of it. */
 static PyObject *with_cfg(PyObject *object, PyObject *arguments, PyObject *(*describe)(bp_cfg *)) {
     Code *self = (Code *)object;
@@ -253,6 +291,8 @@ bool bp_add_code(PyObject *module) {
         {"scan_relocations", code_scan_relocations, METH_NOARGS, NULL},
         {"settle", code_settle, METH_NOARGS, NULL},
         {"survey", code_survey, METH_VARARGS, NULL},
+        {"calls", code_calls, METH_VARARGS, NULL},
+        {"neighbours", code_neighbours, METH_O, NULL},
         {"graph", code_graph, METH_VARARGS, NULL},
         {"spell_blocks", code_spell_blocks, METH_VARARGS, NULL},
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
