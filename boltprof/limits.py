@@ -1,5 +1,7 @@
 """Every limit on input. docs/inputs.md states them, each beside what real use needs."""
 
+from boltprof.errors import InputError
+
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -19,8 +21,13 @@ MAX_PARSED_LINE_SIZE = 64 * MIB
 
 MAX_SECTIONS = 1_000_000
 MAX_SECTION_NAMES_SIZE = 64 * MIB  # of all sections together; they can share one long name in the file
-MAX_SYMBOLS = 100_000_000
+MAX_SYMBOLS = 30_000_000
 MAX_PIPED_BINARY_SIZE = 8 * GIB  # a binary that cannot be mapped is held whole
+
+
+def check(path: str, count: int, limit: int, what: str, advice: str) -> None:
+    if count > limit:
+        raise InputError(path, f"it has more than the limit of {limit:,} {what}", advice)
 
 
 def in_units(size: int) -> str:

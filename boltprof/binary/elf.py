@@ -3,14 +3,17 @@
 These few records are unpacked here, because importing pyelftools takes longer than matching a small program.
 """
 
+import io
 import mmap
 import os
 import stat
 import struct
 from typing import NamedTuple
 
+from boltprof import limits
 from boltprof._native import _core
 from boltprof.errors import InputError
+from boltprof.signatures import HEAD_SIZE, not_a_binary
 
 _MAGIC = b"\x7fELF"
 _HEADER = struct.Struct("<16xHH20xQ10xHHH")  # type, machine; section headers' offset, size, count, and names' index
@@ -20,6 +23,7 @@ _ET_REL, _ET_EXEC, _ET_DYN, _ET_CORE = 1, 2, 3, 4
 _SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS = 0, 2, 6, 8
 _SHT_GNU_VERDEF = 0x6FFFFFFD
 _SHF_EXECINSTR = 4
+_SYMBOL_SIZE = 24
 _SHN_XINDEX = 0xFFFF
 _NT_GNU_BUILD_ID = 3
 _MACHINE_NAMES = {
@@ -125,10 +129,15 @@ def _read(path: str) -> mmap.mmap | bytes:
         with open(path, "rb") as stream:
             magic = stream.read(len(_MAGIC))
             if magic != _MAGIC:
-                raise InputError(path, _describe_other_file(magic), _WANTED)
+                named = not_a_binary(magic + stream.read(HEAD_SIZE))
+                raise InputError(path, *(named or (_describe_other_file(magic), _WANTED)))
             if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
                 return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-            return magic + stream.read()
+            with io.BytesIO() as content:
+                content.write(magic)
+                while content.write(stream.read(limits.MIB)):
+                    limits.check(path, content.tell(), limits.MAX_PIPED_BINARY_SIZE, "bytes in a pipe", "give its path")
+                return content.getvalue()
     except OSError as error:
         raise InputError(path, f"cannot be read: {error.strerror or error}", _WANTED) from error
 
@@ -175,20 +184,26 @@ def _read_sections(
     if not start or not count:
         raise InputError(path, "it has no section headers", "give the binary as it was before it was stripped")
     _check_end(path, "section headers end", start + count * header_size, data)
+    limits.check(path, count, limits.MAX_SECTIONS, "sections", _COPY_AGAIN)
     if not 0 < names_index < count:
         raise InputError(path, "it has no table of section names", _COPY_AGAIN)
     *_, names_start, names_size, _, _ = _SECTION_HEADER.unpack_from(data, start + names_index * header_size)
     _check_end(path, "section names end", names_start + names_size, data)
 
     sections: list[Section] = []
+    all_names_size = 0
     for place in range(start, start + count * header_size, header_size):
         name_offset, *fields = _SECTION_HEADER.unpack_from(data, place)
         name_end = data.find(b"\0", names_start + name_offset, names_start + names_size)
         if name_end < 0:
             raise damaged(path, "a section's name lies outside the table of names", place)
+        all_names_size += name_end - names_start - name_offset
+        limits.check(path, all_names_size, limits.MAX_SECTION_NAMES_SIZE, "bytes of section names", _COPY_AGAIN)
         section = Section(data[names_start + name_offset : name_end], *fields)
         if section.in_file:
             _check_end(path, f"section {len(sections)} ends", section.offset + section.size, data)
+        if section.type == _SHT_SYMTAB:
+            limits.check(path, section.size // _SYMBOL_SIZE, limits.MAX_SYMBOLS, "symbols", _COPY_AGAIN)
         sections.append(section)
     return tuple(sections)
 
