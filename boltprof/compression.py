@@ -40,10 +40,10 @@ def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> I
     for chunk in _members(compression, head, read_counted):
         held.append(chunk)
         size += len(chunk)
-        if size <= ratio * stored_size:
+        if size <= ratio * (stored_size - _INPUT_SIZE):  # the latest input may be barely touched
             yield from held
             held.clear()
-        elif size > limits.RATIO_FREE_SIZE:
+        elif size > max(ratio * stored_size, limits.RATIO_FREE_SIZE):
             cause = f"the {compression} data expands more than {ratio:,} times, which is past the limit"
             raise StreamError(cause, "if it really is a profile, decompress it first")
     yield from held

@@ -2,6 +2,7 @@
 
 from boltprof.errors import InputError
 
+KIB = 1 << 10
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -17,6 +18,7 @@ MAX_WINDOW_SIZE = 256 * MIB  # of the history that an xz or zstd stream asks for
 # YAML that the C scanner declines. Aliases have no number: llvm-bolt accepts none.
 MAX_DEPTH = 64
 MAX_VALUE_SIZE = 4 * MIB
+MAX_UNKNOWN_SIZE = 256 * KIB  # of the value of a key that is not in the schema
 MAX_PARSED_LINE_SIZE = 64 * MIB
 
 MAX_SECTIONS = 1_000_000
@@ -34,4 +36,4 @@ def in_units(size: int) -> str:
     """A limit on size, for a message."""
     if size >= GIB:
         return f"{size / GIB:g} GiB"
-    return f"{size / MIB:g} MiB" if size >= MIB else f"{size:,} bytes"
+    return f"{size / MIB:g} MiB" if size >= MIB else f"{size / KIB:g} KiB"

@@ -1,5 +1,6 @@
 """A moving window over the lines of a byte stream, so that a large file is never in memory at once."""
 
+import codecs
 import re
 from collections.abc import Callable
 
@@ -20,6 +21,7 @@ class LineWindow:
 
     __slots__ = (
         "_chunk_size",
+        "_decoder",
         "_filler_run",
         "_read",
         "buffer",
@@ -27,6 +29,7 @@ class LineWindow:
         "is_last",
         "lacks_final_newline",
         "line",
+        "line_not_in_utf8",
         "start",
     )
 
@@ -41,6 +44,8 @@ class LineWindow:
         self.line = 1
         self.is_last = False  # whether the source has nothing after `end`
         self.lacks_final_newline = False  # known once `is_last` is set
+        self.line_not_in_utf8: int | None = None  # the first such line so far
+        self._decoder = codecs.getincrementaldecoder("utf-8")()
 
     def extend(self) -> bool:
         """Drops the consumed lines and adds more. False if there are no more."""
@@ -98,11 +103,13 @@ class LineWindow:
     def _add_chunk(self) -> None:
         size, old_end = len(self.buffer), self.end
         try:
-            self.buffer += self._read(self._chunk_size)
+            chunk = self._read(self._chunk_size)
         except StreamError as error:
             error.line = self.line_at(size)
             raise
-        if len(self.buffer) == size:
+        self.buffer += chunk
+        self._check_utf8(chunk)
+        if not chunk:
             self.is_last = True
             self.lacks_final_newline = size > old_end
             if self.lacks_final_newline:
@@ -113,6 +120,14 @@ class LineWindow:
         if self._filler_run > limits.MAX_FILLER_SIZE:
             cause = f"blank lines and comments go on past the limit of {limits.in_units(limits.MAX_FILLER_SIZE)}"
             raise StreamError(cause, "remove them", self.line_at(self.end) - 1)
+
+    def _check_utf8(self, chunk: bytes) -> None:
+        if self.line_not_in_utf8 or (chunk.isascii() and not self._decoder.getstate()[0]):
+            return
+        try:
+            self._decoder.decode(chunk)
+        except UnicodeDecodeError as error:
+            self.line_not_in_utf8 = self.line_at(len(self.buffer) - len(error.object) + error.start)
 
     def _check_held_size(self) -> None:
         if len(self.buffer) <= limits.MAX_ENTRY_SIZE:

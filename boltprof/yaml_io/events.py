@@ -14,6 +14,8 @@ from boltprof.lines import FILLER, LineWindow
 from boltprof.yaml_io.document import Document
 
 _FEED_SIZE = 2048
+_PIECE_SIZE = 64 * 1024
+_PIECE_END = re.compile(rb",(?<!:,)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _LONE_CR = re.compile(rb"\r(?!\n)")
 _TABS_WITHOUT_CONTENT = re.compile(rb"^ *\t[ \t]*(?=[#\r\n])", re.MULTILINE)  # valid, but the parser refuses them
@@ -40,6 +42,16 @@ def _for_parser(lines: bytes) -> bytes:
     return _MARK_IN_WORD.sub(lambda found: chr(_STAND_IN_BASE + ord(found[1])) if found[1] else found[0], text).encode()
 
 
+def _pieces(lines: bytes) -> Iterator[bytes]:
+    """Cuts a long line before commas, where that changes nothing for `_for_parser`, which is slow and needs room."""
+    start = 0
+    while start < len(lines):
+        comma = _PIECE_END.search(lines, start + _PIECE_SIZE)
+        end = comma.start() if comma else len(lines)
+        yield lines[start:end]
+        start = end
+
+
 def scalar_text(event: Any) -> str:
     """A scalar's value, in which bytes that are not UTF-8 are surrogate escapes."""
     text: str = event.value
@@ -58,6 +70,8 @@ class Events:
         self._unread = memoryview(context)
         self._fed_size = 0  # counted from the window's start
         self._fed_line = window.line
+        self._pieces: Iterator[bytes] = iter(())
+        self.content_size = 0  # of all that was fed, but for runs of blank lines and comments
         self._pending_size = 0  # of the content fed since the latest event
         self._is_starved = False  # the parser was told that the file ends, because a value does not
         self._latest: Any = None
@@ -87,14 +101,21 @@ class Events:
 
     def read(self, size: int) -> bytes:
         """Called by the parser."""
+        if not self._unread:
+            text = next(self._pieces, b"")
+            if not text:
+                self._pieces = _pieces(self._next_lines())
+                text = next(self._pieces, b"")
+            if len(text) > limits.MAX_VALUE_SIZE + _PIECE_SIZE:
+                raise self._endless_value(self._fed_line - 1)
+            self._unread = memoryview(_for_parser(text))
         if self._pending_size > limits.MAX_VALUE_SIZE:
             self._is_starved = True  # only the parser knows where the value started, and it tells that at the end
             return b""
-        if not self._unread:
-            self._unread = memoryview(self._next_lines())
         piece, self._unread = bytes(self._unread[:size]), self._unread[size:]
         if not (piece.endswith(b"\n") and FILLER.fullmatch(piece)):
             self._pending_size += len(piece)
+            self.content_size += len(piece)
         return piece
 
     def _next_lines(self) -> bytes:
@@ -115,7 +136,7 @@ class Events:
                 raise self._document.error(self._fed_line, cause, "the file is damaged: write or copy it again")
         self._fed_size += len(text)
         self._fed_line += text.count(b"\n")
-        return _for_parser(text)
+        return text
 
     def _line_at(self, mark: Any) -> int:
         return max(min(self._first_line + int(mark.line), self._fed_line - 1), 1)

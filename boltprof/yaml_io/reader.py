@@ -28,6 +28,9 @@ def read_yaml(path: str, window: LineWindow) -> Profile:
             raise document.error(error.line, cause, "it was cut short: write or copy it again") from None
         raise
     last_line = max(window.line - 1, 1)
+    if window.line_not_in_utf8:
+        message = "this line is not UTF-8; llvm-bolt refuses or misreads such bytes unless they are in double quotes"
+        document.warn(message, window.line_not_in_utf8)
     _note_what_follows(document, window)
     return document.finish(last_line)
 

@@ -10,7 +10,7 @@ from typing import Any
 from ruamel.yaml.events import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
 from boltprof.errors import InputError
-from boltprof.limits import MAX_DEPTH
+from boltprof.limits import MAX_DEPTH, MAX_UNKNOWN_SIZE, in_units
 from boltprof.yaml_io.document import Document, shown
 from boltprof.yaml_io.events import Events, scalar_text
 from boltprof.yaml_io.schema import RECORDS, Field, Kind, Record
@@ -106,16 +106,27 @@ class Rewriter:
                 return self._boolean(event, field)
         return f"[{', '.join(items)}]"
 
-    def skip(self, event: Any, depth: int = 0) -> None:
-        """Consumes an unknown key's value, in which llvm-bolt still refuses aliases and repeated keys."""
+    def skip(self, event: Any) -> None:
+        """Consumes an unknown key's value, in which llvm-bolt still refuses aliases and repeated keys.
+
+        A damaged `functions:` line makes all the entries such a value, so its size has a limit.
+        """
+        most = self._events.content_size + MAX_UNKNOWN_SIZE
+        for _ in self._nodes(event, 0):
+            if self._events.content_size > most:
+                cause = f"the value of an unknown key is longer than the limit of {in_units(MAX_UNKNOWN_SIZE)}"
+                raise self._events.error(event, cause, "check the spelling of the key before it")
+
+    def _nodes(self, event: Any, depth: int) -> Iterator[Any]:
         if depth > MAX_DEPTH:
             raise self._events.error(event, f"a value is nested more than {MAX_DEPTH} levels deep", "remove it")
+        yield event
         if type(event) is MappingStartEvent:
             for _ in self.keys(None, set()):
-                self.skip(self._events.next(), depth + 1)
+                yield from self._nodes(self._events.next(), depth + 1)
         elif type(event) is SequenceStartEvent:
             while type(item := self._events.next()) is not SequenceEndEvent:
-                self.skip(item, depth + 1)
+                yield from self._nodes(item, depth + 1)
 
     def _scalar(self, event: Any, field: Field, wanted: str) -> str:
         if type(event) is not ScalarEvent:
