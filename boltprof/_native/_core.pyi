@@ -98,7 +98,7 @@ class Functions:
     def bytes_held(self) -> dict[str, int]: ...
     def drop_pages(self) -> None: ...
 
-# binding/x86.c
+# binding/decoders.c
 
 def x86_decode(
     code: bytes, /
@@ -114,6 +114,12 @@ def x86_opcode(opcode: int, /) -> tuple[str, str]:
 
 def x86_writes(code: bytes, register: int, /) -> bool:
     """Whether an instruction of `code` writes to a register that overlaps `register`."""
+
+def aarch64_decode(
+    code: bytes, /
+) -> list[tuple[int, int, int, int, int, bool, int, tuple[tuple[int, bool, int, int], ...]]]: ...
+def aarch64_opcode(opcode: int, /) -> tuple[str, str]: ...
+def aarch64_writes(code: bytes, register: int, /) -> bool: ...
 
 # binding/code.c
 

@@ -17,6 +17,7 @@ Words = NDArray[np.uint32]
 _ALL_BITS = 0xFFFFFFFF
 _SAMPLE_BITS = 11  # a cube with no more free bits than this is tried whole
 _MOST_GUARD_BITS = 21
+_SYSTEM_SPACE = np.uint32(0xD5000000)  # here single words have opcodes of their own
 _ONE_FLIP = np.array([1 << bit for bit in range(32)], np.uint32)
 _TWO_FLIPS = np.array([one | other for one, other in combinations(_ONE_FLIP, 2)], np.uint32)
 
@@ -76,6 +77,9 @@ class Survey:
         self._ever = np.zeros(len(llvm.opcodes), np.uint32)
         self._example = np.zeros(len(llvm.opcodes), np.uint32)
         order = sorted(self._explore(), key=lambda opcode: (self._free(opcode).bit_count(), opcode))
+        real = {i for i, opcode in enumerate(llvm.opcodes) if opcode.mnemonic and "pseudo" not in opcode.properties}
+        if missing := sorted(real.difference(order)):
+            raise LookupError(f"no word was found for {', '.join(llvm.opcodes[i].name for i in missing)}")
         self._rank = np.full(len(llvm.opcodes), len(order))
         self._rank[order] = range(len(order))
         self.forms = [self._form(opcode) for opcode in order]
@@ -99,10 +103,11 @@ class Survey:
         return words
 
     def _explore(self) -> list[int]:
-        """Tries every value of the upper 22 bits, then the surroundings of each cube until none grows."""
+        """Tries every value of all bits but the first source register's, then around each cube until none grows."""
         upper, lower = every_value(0xFFFFFC00), every_value(0x3FF)
-        for low in (np.uint32(0), np.uint32(0x3FF), noise(len(upper), 4) & np.uint32(0x3FF)):
-            self._note(upper | low)
+        for destination in range(32):
+            self._note(upper | noise(len(upper), destination) & np.uint32(0x3E0) | np.uint32(destination))
+        self._note(_SYSTEM_SPACE | every_value(0x3FFFFF))
         explored: dict[int, int] = {}
         while True:
             found = np.flatnonzero(self._always & ~self._ever == 0).tolist()

@@ -64,6 +64,7 @@ const char *shim_opcodes(Machine *machine) {
     for (unsigned opcode = 0; opcode < machine->opcodes->getNumOpcodes(); opcode++) {
         const MCInstrDesc &description = machine->opcodes->get(opcode);
         out << machine->opcodes->getName(opcode) << '|';
+        if (description.isPseudo()) out << "pseudo ";
         if (description.isCall()) out << "call ";
         if (description.isReturn()) out << "return ";
         if (description.isBranch()) out << "branch ";

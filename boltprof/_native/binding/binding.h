@@ -39,6 +39,6 @@ bool bp_add_functions(PyObject *module);
 bool bp_add_yaml(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_sums(PyObject *module);
-bool bp_add_x86(PyObject *module);
+bool bp_add_decoders(PyObject *module);
 
 #endif
