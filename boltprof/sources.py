@@ -34,6 +34,9 @@ class Source:
         if self.encoding != "utf-8":
             head, self._chunks = _with_head(_as_utf8(self._chunks, self.encoding))
             _refuse_other_files(head, is_text=True)
+        self.ends_lines_with_cr = b"\n" not in head and b"\r" in head[:-1]
+        if self.ends_lines_with_cr:
+            self._chunks = (chunk.replace(b"\r", b"\n") for chunk in self._chunks)
 
     def read(self, _size: int) -> bytes:
         """The next chunk, of whatever size it has. Empty at the end."""
@@ -53,6 +56,8 @@ class Source:
             yield "it starts with a byte order mark (BOM); save it without one"
         elif self.encoding != "utf-8":
             yield f"it is {_family(self.encoding)} text; save it as UTF-8, without a BOM"
+        if self.ends_lines_with_cr:
+            yield "its lines end with CR alone; save it with LF line ends"
 
 
 def _with_head(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

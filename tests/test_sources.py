@@ -47,6 +47,7 @@ FORMS = {
     "UTF-16 without a BOM": (lambda data: data.decode().encode("utf-16-be"), "UTF-16"),
     "all at once": (lambda data: gzip.compress(crlf(b"# note\n" + data).decode().encode("utf-16")), "gzip"),
     "CRLF": (crlf, "LF line ends"),
+    "CR": (lambda data: data.replace(b"\n", b"\r"), "CR alone"),
     "comments": (lambda data: b"# 1 a 0 1 b 0 0 1\n\n" * 40_000 + data, "llvm-bolt"),
 }
 
@@ -77,7 +78,7 @@ def test_a_saved_form_gives_the_clean_result_and_a_warning(clean, form, saved, m
 
 @pytest.mark.needs("llvm-bolt-22")
 @both_formats
-@pytest.mark.parametrize("form", ["gzip", "BOM", "UTF-16", "CRLF", "comments"])
+@pytest.mark.parametrize("form", ["gzip", "BOM", "UTF-16", "CRLF", "CR", "comments"])
 def test_llvm_bolt_refuses_what_is_warned_about(clean, form, saved):
     command = ["llvm-bolt-22", DEMO / "v1", "-o", "/dev/null", "-data", saved(FORMS[form][0](clean))]
     assert b"cannot pre-process profile" in subprocess.run(command, capture_output=True).stderr

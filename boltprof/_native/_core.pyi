@@ -32,6 +32,8 @@ class YamlScanner:
     def scan_entries(
         self, text: bytes | memoryview, line: int, is_last: bool, indent: int, /
     ) -> tuple[int, int, int]: ...
+    def long_runs(self) -> list[tuple[int, int]]:
+        """Where the entry or section that was just declined has many valid list items, as offsets in it."""
     def unknown_keys(self) -> list[tuple[str, str, int]]:
         """The record's name, the key, and the line where they first met."""
 
@@ -144,7 +146,9 @@ class Code:
     def neighbours(self, calls: memoryview, /) -> tuple[memoryview, memoryview]:
         """The fields of `bp_neighbours`."""
 
-    def graph(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
+    def graph(
+        self, function: int, dialect: tuple[int, bool] = ..., /
+    ) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
         """The obstacle, `bp_block` records, successors, landing pads, call sites and the depth-first order."""
 
     def spell_blocks(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[memoryview, memoryview]:

@@ -5,6 +5,7 @@ file. Where no line offers a place to hand back, as in JSON, it goes on to the e
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ruamel.yaml.events import (
@@ -15,18 +16,47 @@ from ruamel.yaml.events import (
     SequenceStartEvent,
 )
 
-from boltprof.lines import LineWindow
+from boltprof.lines import CHUNK_SIZE, LineWindow
 from boltprof.yaml_io.document import Document, Stop
 from boltprof.yaml_io.events import Events
 from boltprof.yaml_io.rewriter import Rewriter
 from boltprof.yaml_io.schema import DOCUMENT, FUNCTION
 
+_MAX_INDENT = CHUNK_SIZE  # a column further right is inside brackets, where it means nothing
 _DASH = re.compile(rb"( *)- +")
 
 
 def read_declined(document: Document, window: LineWindow) -> bool:
     """Reads at least one entry or section. True if it reached the end of the document."""
     return _Fallback(document, window).run()
+
+
+def look_for_damage(document: Document, window: LineWindow, runs: list[tuple[int, int]]) -> None:
+    """Raises the error in a long declined entry or section, if it has one, and consumes nothing.
+
+    The parser is slow, so it gets a copy without the `runs` of list items that the scanner found valid.
+    """
+    trial = Document(document.path)
+    trial.sections, trial.entry_indent = set(document.sections), document.entry_indent
+    chunks = filter(None, _without_runs(window, runs))
+    shortened = LineWindow(lambda _: next(chunks, b""))
+    shortened.line = window.line
+    read_declined(trial, shortened)
+
+
+def _without_runs(window: LineWindow, runs: list[tuple[int, int]]) -> Iterator[bytes]:
+    """The text from the window's start on. A run leaves its line breaks, so that line numbers hold."""
+    skipped = 0
+    for start, end in runs:
+        buffer, base = window.buffer, window.start
+        yield bytes(buffer[base + skipped : base + start])
+        if line_count := buffer.count(b"\n", base + start, base + end):
+            column = base + end - buffer.rindex(b"\n", base + start, base + end) - 1
+            yield b"\n" * line_count + b" " * min(column, _MAX_INDENT)
+        skipped = end
+    while text := window.peek(skipped, CHUNK_SIZE):
+        yield text
+        skipped += len(text)
 
 
 class _Fallback:

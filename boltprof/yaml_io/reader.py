@@ -111,6 +111,10 @@ def _run_scanner(document: Document, window: LineWindow) -> bool:
             else:
                 stop, consumed, window.line = scanner.scan_entries(text, window.line, window.is_last, indent)
         window.start += consumed
+        if stop == Stop.DECLINED and (runs := scanner.long_runs()):
+            from boltprof.yaml_io.fallback import look_for_damage
+
+            look_for_damage(document, window, runs)
         if stop != Stop.NEEDS_MORE:
             return stop == Stop.DONE
         window.extend()

@@ -1,6 +1,7 @@
 """The scanner, and its hand-over to the fallback, against ruamel.yaml reading the whole file."""
 
 import io
+import json
 import os
 import subprocess
 import sys
@@ -163,3 +164,23 @@ def test_the_scanner_alone_reads_merge_fdatas_own_output(tmp_path, monkeypatch):
     assert ", \n" in text
     assert as_data(load(text)) == read_with_ruamel(text)
     assert [entry.weight for entry in load(text)] == [12, 2 + 2 * sum(range(40)), 12]
+
+
+LONG = json.loads(json.dumps(numbered(3)))  # shared lists would be dumped as aliases
+LONG["functions"][1]["blocks"] = [{"bid": n, "insns": 1, "succ": [{"bid": 1, "cnt": 5}]} for n in range(400)]
+LONG["functions"][1]["blocks"][200]["succ"] = [{"bid": n, "cnt": 70_000 + n} for n in range(400)]
+LONG["pseudo_probe_desc"] = {"gs": [7] * 2000, "gh": [0] * 2000, "hs": [*range(80_000, 81_000)]}
+
+
+@pytest.mark.parametrize("layout", [as_bolt, as_merge_fdata, as_dumped])
+@pytest.mark.parametrize("number", [70_390, 80_990])
+def test_damage_in_a_long_entry_is_found_without_parsing_its_valid_items(layout, number, monkeypatch):
+    text = layout(LONG)
+    word = str(number) if str(number) in text else f"0x{number:X}"
+    assert load(text.replace(word, f"'{word}'"))._columns == load(text)._columns
+    numbers_read, read_number = [], rewriter.Rewriter._number
+    monkeypatch.setattr(rewriter.Rewriter, "_number", lambda *given: numbers_read.append(1) or read_number(*given))
+    with pytest.raises(InputError, match="not a number") as raised:
+        load(text.replace(word, word + "z"))
+    assert raised.value.line == text[: text.index(word)].count("\n") + 1
+    assert len(numbers_read) < 20

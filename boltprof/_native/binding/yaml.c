@@ -49,6 +49,16 @@ static PyObject *unknown_keys(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     return keys;
 }
 
+static PyObject *long_runs(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    const bp_yaml_scanner *scanner = scanner_of(self);
+    PyObject *runs = PyList_New(0);
+    for (size_t i = 0; runs && i < scanner->long_run_count; i++) {
+        const bp_yaml_run *run = &scanner->long_runs[i];
+        append(&runs, Py_BuildValue("nn", (Py_ssize_t)run->start, (Py_ssize_t)run->end));
+    }
+    return runs;
+}
+
 static bool receive_column(void *list, const char *name, size_t name_size, void *items, size_t count, size_t width) {
     PyObject *column = bp_column(items, count, width == 8 ? "Q" : width == 4 ? "I" : "B");
     append(list, column ? Py_BuildValue("s#N", name, (Py_ssize_t)name_size, column) : NULL);
@@ -90,11 +100,9 @@ static PyObject *yaml_schema(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
 bool bp_add_yaml(PyObject *module) {
     static PyMethodDef functions[] = {{"yaml_schema", yaml_schema, METH_NOARGS, NULL}, {0}};
     static PyMethodDef methods[] = {
-        {"scan_section", scan_section, METH_VARARGS, NULL},
-        {"scan_entries", scan_entries, METH_VARARGS, NULL},
-        {"unknown_keys", unknown_keys, METH_NOARGS, NULL},
-        {"take_columns", take_columns, METH_NOARGS, NULL},
-        {0},
+        {"scan_section", scan_section, METH_VARARGS, NULL}, {"scan_entries", scan_entries, METH_VARARGS, NULL},
+        {"unknown_keys", unknown_keys, METH_NOARGS, NULL},  {"long_runs", long_runs, METH_NOARGS, NULL},
+        {"take_columns", take_columns, METH_NOARGS, NULL},  {0},
     };
     static PyType_Slot slots[] = {{Py_tp_methods, methods}, {Py_tp_dealloc, scanner_dealloc}, {0, NULL}};
     static PyType_Spec spec = {"boltprof._native._core.YamlScanner", sizeof(YamlScanner), 0, Py_TPFLAGS_DEFAULT, slots};

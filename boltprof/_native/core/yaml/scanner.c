@@ -4,6 +4,8 @@
 #define MAX_DEPTH 16
 #define MAX_OPEN_UNKNOWN_KEYS 32
 
+#define LONG_RUN_SIZE 4096
+
 #define ANY_RECORD BP_YAML_RECORD_TYPES /* a mapping inside an unknown key's value */
 
 /* Run once per key. GCC leaves these out of line at -O2. */
@@ -12,6 +14,7 @@
 typedef struct {
     bp_yaml_cursor cursor;
     bp_yaml_scanner *scanner;
+    const uint8_t *start; /* of the entry or section */
     unsigned depth;
     bp_bytes open_unknown_keys[MAX_OPEN_UNKNOWN_KEYS]; /* of the mappings being read, to notice a repeat */
     size_t open_unknown_key_count;
@@ -156,6 +159,19 @@ static bool add_word(scan *s, const target *to) {
     return *bits >> position & 1; /* a repeat has cleared it */
 }
 
+/* A run replaces those of the lists inside it. */
+static void add_long_run(scan *s, const uint8_t *first, const uint8_t *latest) {
+    bp_yaml_run *runs = s->scanner->long_runs, run = {(size_t)(first - s->start), (size_t)(latest - s->start)};
+    size_t count = s->scanner->long_run_count;
+    while (count && runs[count - 1].start >= run.start) count--;
+    if (count < BP_YAML_MAX_RUNS) runs[count++] = run;
+    s->scanner->long_run_count = count;
+}
+
+static inline void note_run(scan *s, const uint8_t *first, const uint8_t *latest) {
+    if (latest - first >= LONG_RUN_SIZE) add_long_run(s, first, latest);
+}
+
 /* Flow style */
 
 static bool is_list(const target *to) {
@@ -183,8 +199,10 @@ static inline bool separate(bp_yaml_cursor *cursor, uint8_t bracket) {
 
 static bool flow_list(scan *s, const target *list) {
     if (!open_flow(&s->cursor, '[')) return false;
-    while (*s->cursor.at != ']')
+    for (const uint8_t *first = s->cursor.at; *s->cursor.at != ']';) {
+        note_run(s, first, s->cursor.at);
         if (!inline_item(s, list, true) || !separate(&s->cursor, ']')) return false;
+    }
     s->cursor.at++;
     return true;
 }
@@ -255,8 +273,11 @@ static bool block_item(scan *s, const target *list) {
 }
 
 static bool block_list(scan *s, const target *list) {
-    for (ptrdiff_t indent = s->cursor.indent; bp_yaml_at_item(&s->cursor, indent);)
+    const uint8_t *first = s->cursor.at;
+    for (ptrdiff_t indent = s->cursor.indent; bp_yaml_at_item(&s->cursor, indent);) {
+        note_run(s, first, s->cursor.at);
         if (!block_item(s, list)) return false;
+    }
     return true;
 }
 
@@ -309,6 +330,8 @@ static bool commit(scan *s, bool read(scan *), bp_yaml_input *input) {
     bp_yaml_scanner *scanner = s->scanner;
     bp_yaml_row_counts rows = scanner->store.rows;
     size_t unknown_key_count = scanner->unknown_key_count, unknown_text_size = scanner->unknown_key_text.count;
+    s->start = input->text.data;
+    scanner->long_run_count = 0;
     if (!read(s)) {
         bp_yaml_store_roll_back(&scanner->store, &rows);
         scanner->unknown_key_count = unknown_key_count;
@@ -324,6 +347,7 @@ static bool begin(scan *s, bp_yaml_scanner *scanner, const bp_yaml_input *input)
     bp_bytes text = input->text;
     *s = (scan){.scanner = scanner, .cursor = {.line = input->line, .is_last = input->is_last}};
     s->cursor.stop = BP_YAML_DECLINED;
+    scanner->long_run_count = 0;
     if (!text.size || text.data[text.size - 1] != '\n') return false;
     s->cursor.end = text.data + text.size;
     return bp_yaml_enter_line(&s->cursor, text.data);

@@ -24,12 +24,21 @@ typedef struct {
     size_t start, size; /* in `unknown_key_text` */
 } bp_yaml_unknown_key;
 
+/* Valid items of one list, from the first up to the latest, as offsets in the entry or section. */
+typedef struct {
+    size_t start, end;
+} bp_yaml_run;
+
+#define BP_YAML_MAX_RUNS 64
+
 /* All zeros is a new scanner. */
 typedef struct {
     bp_yaml_store store;
     bp_yaml_unknown_key unknown_keys[BP_YAML_MAX_UNKNOWN_KEYS];
     size_t unknown_key_count;
     bp_u8_vector unknown_key_text, discarded_text;
+    bp_yaml_run long_runs[BP_YAML_MAX_RUNS]; /* of the latest entry or section: a search for damage can skip them */
+    size_t long_run_count;
 } bp_yaml_scanner;
 
 /* Whole lines, of which the first has a token. A scan moves `text` and `line` past what it has stored. */
