@@ -25,7 +25,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 1 below --fail-under, 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="a BOLT profile in YAML")
+    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
     parser.add_argument("--top", type=_count, default=10, metavar="N", help="list N problems (default: %(default)s)")
     parser.add_argument(

@@ -26,7 +26,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="a BOLT profile in YAML")
+    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
     parser.add_argument("binary", metavar="BINARY", nargs="?", help="the ELF file to match it to")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON, not the report")
     parser.add_argument("--memray", metavar="FILE", help="record the run with memray, and leave its capture in FILE")
