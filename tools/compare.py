@@ -81,6 +81,9 @@ def compare_verdicts(match: boltprof.Match, theirs: Verdicts, comparison: Compar
         else:  # llvm-bolt prints no function that lacks a CFG
             comparison.expect("verdicts without a CFG", subject, "plt" if verdict == "plt" else "non-simple", verdict)
 
+    _compare_summary(match.summary.llvm_bolt._asdict(), theirs, comparison)
+    if match.profile.format == "fdata":  # llvm-bolt counts the names that it ignores, but does not list them
+        return
     # llvm-bolt may report an entry as ignored and still apply it, when another entry has its id.
     ids = Counter(entry.fid for entry in match)
     unsure = {entry.name for entry in match if ids[entry.fid] > 1}
@@ -88,7 +91,6 @@ def compare_verdicts(match: boltprof.Match, theirs: Verdicts, comparison: Compar
     unmatched = Counter(entry.name for entry in match if entry.verdict == "unmatched")
     for name in sorted((ignored.keys() | unmatched.keys()) - unsure):
         comparison.expect("unmatched entries", name, ignored[name], unmatched[name])
-    _compare_summary(match.summary.llvm_bolt._asdict(), theirs, comparison)
 
 
 def _compare_summary(ours: dict[str, int], theirs: Verdicts, comparison: Comparison) -> None:

@@ -140,6 +140,11 @@ class Code:
     ) -> tuple[memoryview, memoryview, memoryview]:
         """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
 
+    def place_records(
+        self, columns: tuple[memoryview, ...], samples: bool, bolted: bool, keep_placements: bool, /
+    ) -> tuple[memoryview, memoryview]:
+        """The fields of `bp_placing`. binding/fdata_placing.c lists the columns."""
+
     def calls(self, first: int, end: int, /) -> memoryview:
         """`caller << 32 | callee` for the direct calls of a range of functions."""
 

@@ -103,7 +103,7 @@ class Code:
         """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
         if not functions:
             return []
-        native = self._scanned(progress and partial(_report_half, progress, 0))
+        native = self._scanned(progress and partial(report_half, progress, 0))
 
         def survey(batch: slice) -> list[Examination]:
             wanted = memoryview(array("I", functions[batch]))
@@ -122,7 +122,7 @@ class Code:
             return _examinations(*native.survey(wanted, scheme.dfs_order, dialect, profile), scheme)
 
         tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
-        return [found for batch in run_all(tasks, progress and partial(_report_half, progress, 1)) for found in batch]
+        return [found for batch in run_all(tasks, progress and partial(report_half, progress, 1)) for found in batch]
 
     def neighbours(self) -> tuple[memoryview, memoryview]:
         """The call graph: where each function's run starts, and the runs: its callers' and callees' ids, ascending."""
@@ -155,7 +155,7 @@ class Code:
         return self._native
 
 
-def _report_half(progress: Progress, half: int, done: int, total: int) -> None:
+def report_half(progress: Progress, half: int, done: int, total: int) -> None:
     progress(500 * half + 500 * done // total, 1000)
 
 

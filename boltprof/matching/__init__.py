@@ -44,6 +44,11 @@ def match(
     else:
         profile, binary = _open_both(profile, binary)
     idle = _warn_of_idle_flags(options, profile, binary)
+    if profile._records:
+        from boltprof.matching.fdata_pairing import FdataPairing
+        from boltprof.matching.fdata_verdicts import FdataVerdicts
+
+        return Match(profile, binary, FdataVerdicts(FdataPairing(profile, profile._records, binary, progress)), idle)
     return Match(profile, binary, Verdicts(pair(profile, binary, Options() if idle else options, progress)), idle)
 
 

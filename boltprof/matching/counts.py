@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from boltprof.binary import Binary, Function
@@ -58,17 +60,17 @@ def attach(verdicts: Verdicts, binary: Binary, entry: int) -> Counts:
     if cfg is None:
         return Counts(entries[-1].exec_count, ())
 
-    sheet = _CountSheet(cfg, profile.header)
+    sheet = CountSheet(cfg, profile.header)
     for applied in entries:
         sheet.add(applied)
     if not verdicts.keeps_counts(entry):
         sheet.clear()
     elif verdicts.verdict[entry] == "valid" and "lbr" in profile.header.flags:  # not for non-simple ones
         sheet.derive_block_counts()
-    return Counts(sheet.exec_count, _blocks(sheet, verdicts, binary))
+    return Counts(sheet.exec_count, matched_blocks(sheet, partial(_call, verdicts, binary, cfg)))
 
 
-class _CountSheet:
+class CountSheet:
     """A CFG's counts while records are added. A record that does not fit is passed over."""
 
     def __init__(self, cfg: Cfg, header: Header) -> None:
@@ -90,17 +92,20 @@ class _CountSheet:
     def add(self, entry: Entry) -> None:
         records = [(self.order[record.bid], record) for record in entry.blocks if record.bid < len(self.order)]
         if "sample" in self.header.flags:
-            self.exec_count = 0
-            for block, record in records:
-                self.block_counts[block] = record.events * _SAMPLE_SCALE // self._sample_divisor(block)
-                if self.cfg.is_entry(block):
-                    self.exec_count += self.block_counts[block]
+            self.set_samples([(block, record.events) for block, record in records])
         else:
             self.exec_count = entry.exec_count
             for block, record in records:
                 self.block_counts[block] = record.exec_count
                 self._add_calls(block, record)
                 self._add_edges(block, record)
+
+    def set_samples(self, samples_by_block: list[tuple[int, int]]) -> None:
+        self.exec_count = 0
+        for block, samples in samples_by_block:
+            self.block_counts[block] = samples * _SAMPLE_SCALE // self._sample_divisor(block)
+            if self.cfg.is_entry(block):
+                self.exec_count += self.block_counts[block]
 
     def _sample_divisor(self, block: int) -> int:
         """Samples gather in proportion to a block's length, or to its branches; this takes that out."""
@@ -161,7 +166,9 @@ class _CountSheet:
                     counts[block] = max(counts[block], self.calls[offset][0].call_count)
 
 
-def _blocks(sheet: _CountSheet, verdicts: Verdicts, binary: Binary) -> tuple[MatchedBlock, ...]:
+def matched_blocks(
+    sheet: CountSheet, call: Callable[[Site, EntryCall | None], MatchedCall]
+) -> tuple[MatchedBlock, ...]:
     cfg = sheet.cfg
     bids = {block: bid for bid, block in enumerate(sheet.order)}
     blocks = []
@@ -170,9 +177,9 @@ def _blocks(sheet: _CountSheet, verdicts: Verdicts, binary: Binary) -> tuple[Mat
         calls: list[MatchedCall] = []
         for site in sheet.sites[block].values():
             if site.offset in sheet.calls:
-                calls += (_call(cfg, site, record, verdicts, binary) for record in sheet.calls[site.offset])
+                calls += (call(site, record) for record in sheet.calls[site.offset])
             elif site.kind != SiteKind.INDIRECT_JUMP:
-                calls.append(_call(cfg, site, None, verdicts, binary))
+                calls.append(call(site, None))
         blocks.append(
             MatchedBlock(
                 bid=bids.get(block),
@@ -186,7 +193,7 @@ def _blocks(sheet: _CountSheet, verdicts: Verdicts, binary: Binary) -> tuple[Mat
     return tuple(blocks)
 
 
-def _call(cfg: Cfg, site: Site, record: EntryCall | None, verdicts: Verdicts, binary: Binary) -> MatchedCall:
+def _call(verdicts: Verdicts, binary: Binary, cfg: Cfg, site: Site, record: EntryCall | None) -> MatchedCall:
     callee_entry = None if record is None else verdicts.pairing.profile._ids.get(record.fid)
     callee = None if callee_entry is None else verdicts.target[callee_entry]
     # A callee with no entry of its own, such as a PLT stub, is still named by a direct call's instruction.

@@ -39,21 +39,21 @@ class LtoGroup(NamedTuple):
 class Links:
     """Where each entry's name leads in the binary."""
 
-    __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols")
+    __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols", "own_name")
 
     def __init__(self, profile: Profile, table: FunctionTable) -> None:
-        self.function_of, own_name = table.link(profile._columns.names, profile._columns.entry_name_start)
-        """By entry: the function that its name leads to."""
+        self.function_of, self.own_name = table.link(profile._columns.names, profile._columns.entry_name_start)
+        """By entry: the function that its name leads to, and whether it is one of that function's own names."""
         self.holder_of: dict[int, int] = {}
         """By function: the first entry that leads to it. Later ones lose their link."""
         for entry, function in enumerate(self.function_of):
             if function is not None and function not in self.holder_of:
                 self.holder_of[function] = entry
-        self.named = [function for function in compress(self.function_of, own_name) if function is not None]
+        self.named = [function for function in compress(self.function_of, self.own_name) if function is not None]
         """Functions with an entry under a name of their own, as opposed to a label's or an entry point's."""
 
         self.lto_groups: dict[bytes, LtoGroup] = {}
-        for entry in _entries_with(profile, _ANY_LTO_MARKER):
+        for entry in entries_with(profile, _ANY_LTO_MARKER):
             if common := common_name(lookup_name(profile._raw_name(entry))):
                 self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
         if self.lto_groups:
@@ -73,7 +73,7 @@ class Links:
         table.drop_pages()
 
 
-def _entries_with(profile: Profile, pattern: re.Pattern[bytes]) -> list[int]:
+def entries_with(profile: Profile, pattern: re.Pattern[bytes]) -> list[int]:
     """The entries in whose name a match starts. One search of all names is much quicker than one for each."""
     starts = profile._columns.entry_name_start
     found = pattern.finditer(profile._columns.names)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.binary.code import HashScheme, Obstacle
 from boltprof.binary.stems import Namesake, is_local, stem, symbol_of, without_suffixes, without_version
 from boltprof.demangling import demangle
 from boltprof.matching.stages import Pairing
+
+if TYPE_CHECKING:
+    from boltprof.matching.fdata_pairing import FdataPairing
 
 
 class _Candidates(NamedTuple):
@@ -21,7 +24,7 @@ class _Candidates(NamedTuple):
 class Renames:
     """`fits` has an item for each entry, as in `Verdicts`."""
 
-    def __init__(self, pairing: Pairing, fits: Sequence[bool | None]) -> None:
+    def __init__(self, pairing: Pairing | FdataPairing, fits: Sequence[bool | None]) -> None:
         self._binary = pairing.binary
         self._code = pairing.code
         self._entry_of = pairing.entry_of
@@ -41,6 +44,13 @@ class Renames:
         if function_hash and candidates.by_hash:
             return self._line(name, free, "other code", "profile this build")
         return self._line(name, free, "code not compared", "rename the entry, or profile this build")
+
+    def for_missing_records(self, name: bytes) -> str | None:
+        """For a name of fdata that the binary lacks: there is no hash to compare."""
+        free = [found for found in self._binary._stems.namesakes(name) if found.function not in self._entry_of]
+        return (
+            self._line(name, free, "code not compared", "rename its records, or profile this build") if free else None
+        )
 
     def for_misfit(self, name: bytes, function_hash: int, function: int) -> str | None:
         """For a name that leads to `function`, which has other code."""

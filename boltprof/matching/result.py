@@ -10,21 +10,25 @@ from boltprof.matching import puzzles
 from boltprof.matching.names import lookup_name
 from boltprof.matching.reasons import reasons
 from boltprof.matching.summary import Summary, summarize
+from boltprof.matching.verdicts import Verdicts
 
 if TYPE_CHECKING:
     from sortedcontainers import SortedDict
 
     from boltprof.binary import Binary, Function
     from boltprof.matching.counts import Counts, MatchedBlock
+    from boltprof.matching.fdata_verdicts import FdataVerdicts
     from boltprof.matching.stages import MatchedBy
-    from boltprof.matching.verdicts import Verdict, Verdicts
+    from boltprof.matching.verdicts import Verdict
     from boltprof.profile import Profile
 
 
 class Match:
     """A profile matched to a binary: a MatchedFunction for each entry, in file order. `match()` makes one."""
 
-    def __init__(self, profile: Profile, binary: Binary, verdicts: Verdicts, notes: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, profile: Profile, binary: Binary, verdicts: Verdicts | FdataVerdicts, notes: tuple[str, ...] = ()
+    ) -> None:
         self.profile = profile
         self.binary = binary
         self._verdicts = verdicts
@@ -53,7 +57,7 @@ class Match:
         return f"<Match of {self.profile.path!r} to {self.binary.path!r}: {len(self)} entries>"
 
     def by_id(self, fid: int) -> MatchedFunction | None:
-        """The entry with this id in the profile; the last, if several have it."""
+        """The entry with this id in the profile; the last, if several have it. fdata has no ids."""
         return self._view(self.profile._ids.get(fid))
 
     def by_name(self, name: str) -> MatchedFunction | None:
@@ -78,6 +82,19 @@ class Match:
         """The entries that are not usable, heaviest first."""
         entries = [entry for entry, usable in enumerate(self._verdicts.usable) if not usable]
         return sorted(entries, key=self._weights.__getitem__, reverse=True)
+
+    def _reasons(self, entry: int) -> tuple[str, ...]:
+        verdicts = self._verdicts
+        return reasons(verdicts, entry) if isinstance(verdicts, Verdicts) else verdicts.reasons(entry)
+
+    def _counts(self, entry: int) -> Counts:
+        if isinstance(self._verdicts, Verdicts):
+            from boltprof.matching.counts import attach
+
+            return attach(self._verdicts, self.binary, entry)
+        from boltprof.matching.fdata_counts import attach_records
+
+        return attach_records(self._verdicts, entry)
 
     def _view(self, entry: int | None) -> MatchedFunction | None:
         return None if entry is None else MatchedFunction(self, entry)
@@ -152,13 +169,16 @@ class MatchedFunction:
 
     @property
     def weight(self) -> int:
-        """The entry's `exec` plus its edge and call counts; in a `sample` profile, its `events`."""
+        """The entry's `exec` plus its edge and call counts; in a `sample` profile, its `events`.
+
+        In fdata, the counts of the records that start in the function.
+        """
         return self._match._weights[self._entry]
 
     @property
     def reasons(self) -> tuple[str, ...]:
         """Why the entry is not plainly valid, the most telling first."""
-        return reasons(self._match._verdicts, self._entry)
+        return self._match._reasons(self._entry)
 
     @property
     def function(self) -> Function | None:
@@ -178,7 +198,5 @@ class MatchedFunction:
 
     def _attached(self) -> Counts:
         if self._counts is None:
-            from boltprof.matching.counts import attach
-
-            self._counts = attach(self._match._verdicts, self._match.binary, self._entry)
+            self._counts = self._match._counts(self._entry)
         return self._counts

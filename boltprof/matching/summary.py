@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.matching.verdicts import VERDICTS, Verdict, Verdicts
+
+if TYPE_CHECKING:
+    from boltprof.matching.fdata_verdicts import FdataVerdicts
 
 
 class Tally(NamedTuple):
@@ -28,9 +31,9 @@ class BoltFigures(NamedTuple):
     non_simple: int
     """Functions with a profile that "could not be optimized"."""
     ignored: int
-    """Entries whose id leads to no function."""
+    """Entries whose id leads to no function; in fdata, names that no function takes, `[unknown]` included."""
     samples: int
-    """The edge counts of the profiled functions."""
+    """The edge counts of the profiled functions; in fdata, the counts of all branches that start in them."""
     stale_samples: int
 
 
@@ -54,7 +57,7 @@ def known_build_id(text: str | None) -> str | None:
     return text.lower() if text and text != "<unknown>" else None
 
 
-def summarize(verdicts: Verdicts, binary_build_id: str | None) -> Summary:
+def summarize(verdicts: Verdicts | FdataVerdicts, binary_build_id: str | None) -> Summary:
     profile = verdicts.pairing.profile
     entries = Counter(verdicts.verdict)
     weights, usable_weights = dict.fromkeys(VERDICTS, 0), dict.fromkeys(VERDICTS, 0)
@@ -72,7 +75,7 @@ def summarize(verdicts: Verdicts, binary_build_id: str | None) -> Summary:
         usable_weight=usable_weight,
         build_ids_agree=recorded == actual if recorded and actual else None,
         verdicts={verdict: Tally(entries[verdict], weights[verdict], usable_weights[verdict]) for verdict in VERDICTS},
-        llvm_bolt=_bolt_figures(verdicts),
+        llvm_bolt=_bolt_figures(verdicts) if isinstance(verdicts, Verdicts) else verdicts.bolt_figures(),
     )
 
 

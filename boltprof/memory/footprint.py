@@ -83,6 +83,12 @@ def _count_profile(profile: Profile) -> Census:
             words = field.split("_")
             name = "pseudo probes" if _PROBE_WORDS.intersection(words) else _ROW_OF_RECORD.get(words[0], words[0])
             census.add("profile", name, column)
+    if records := profile._records:
+        census.add("profile", "names", records.by_entry.names)
+        census.add("profile", "entries", records.by_entry)
+        census.add("profile", "samples" if profile.is_sample else "branches", records.branches)
+        if records.memory.counts:
+            census.add("profile", "memory records", records.memory)
     census.add("profile", "Python objects", profile)
     return census
 

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from itertools import islice
 from json.encoder import encode_basestring_ascii as _quote
 
-from boltprof.matching.reasons import reasons
 from boltprof.matching.result import Match
 from boltprof.matching.summary import known_build_id
 
@@ -22,7 +21,11 @@ def render(match: Match) -> Iterator[str]:
     summary = match.summary
     head = {
         "schema_version": SCHEMA_VERSION,
-        "profile": {"path": match.profile.path, "build_id": known_build_id(match.profile.header.build_id)},
+        "profile": {
+            "path": match.profile.path,
+            "format": match.profile.format,
+            "build_id": known_build_id(match.profile.header.build_id),
+        },
         "binary": {"path": match.binary.path, "build_id": known_build_id(match.binary.build_id)},
         "code_checked": match.binary._elf.decodable,
         "warnings": match.warnings,
@@ -43,12 +46,11 @@ def render(match: Match) -> Iterator[str]:
 def _functions(match: Match) -> Iterator[str]:
     # From the columns and by hand: views and a call to the encoder for each entry cost several times as much.
     verdicts, profile, address = match._verdicts, match.profile, match.binary._functions.address
-    rows = zip(
-        profile._columns.entry_fid, verdicts.verdict, verdicts.fits, verdicts.usable, match._weights, strict=True
-    )
+    fids = ["null"] * len(profile) if profile._records else profile._columns.entry_fid
+    rows = zip(fids, verdicts.verdict, verdicts.fits, verdicts.usable, match._weights, strict=True)
     for entry, (fid, verdict, fits, usable, weight) in enumerate(rows):
         name = profile._raw_name(entry).decode("utf-8", "surrogateescape")
-        function, matched_by, why = verdicts.function(entry), verdicts.matched_by(entry), reasons(verdicts, entry)
+        function, matched_by, why = verdicts.function(entry), verdicts.matched_by(entry), match._reasons(entry)
         yield (
             f'{{"name": {_quote(name)}, "fid": {fid}, "verdict": "{verdict}", '
             f'"address": {"null" if function is None else address(function)}, "fits": {_CONSTANTS[fits]}, '

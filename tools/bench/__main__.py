@@ -21,6 +21,7 @@ from tools.corpus.workshop import CorpusError
 
 BENCHMARKS = (
     "end_to_end",
+    "fdata",
     "loading",
     "tables",
     "growth",

@@ -6,7 +6,7 @@
 #include <Python.h>
 
 #include "core/base.h"
-#include "core/elf/functions.h"
+#include "core/cfg/code.h"
 
 /* Raises MemoryError or Damaged, and returns NULL. */
 PyObject *bp_raise(const bp_error *error);
@@ -25,6 +25,9 @@ bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view);
 
 /* The table inside a `Functions` object, valid while that lives. Raises TypeError for any other object. */
 const bp_function_table *bp_function_table_of(PyObject *object);
+
+/* `Code.place_records`, on settled code. */
+PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 
 /* Creates a type and adds it to the module under its short name. The module keeps it alive. */
 PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec);

@@ -171,6 +171,11 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     return result;
 }
 
+static PyObject *code_place_records(PyObject *object, PyObject *arguments) {
+    const Code *self = (Code *)object;
+    return self->settled ? bp_place_records_in(&self->code, arguments) : refuse("not settled yet");
+}
+
 static PyObject *code_calls(PyObject *object, PyObject *arguments) {
     Code *self = (Code *)object;
     unsigned first, end;
@@ -291,6 +296,7 @@ bool bp_add_code(PyObject *module) {
         {"scan_relocations", code_scan_relocations, METH_NOARGS, NULL},
         {"settle", code_settle, METH_NOARGS, NULL},
         {"survey", code_survey, METH_VARARGS, NULL},
+        {"place_records", code_place_records, METH_VARARGS, NULL},
         {"calls", code_calls, METH_VARARGS, NULL},
         {"neighbours", code_neighbours, METH_O, NULL},
         {"graph", code_graph, METH_VARARGS, NULL},

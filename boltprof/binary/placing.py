@@ -1,0 +1,95 @@
+"""Checks fdata's records against CFGs, and places them on blocks, edges and call sites."""
+
+from array import array
+from collections.abc import Sequence
+from enum import IntEnum
+from functools import partial
+from itertools import accumulate, chain
+from typing import NamedTuple
+
+from boltprof._native import _core
+from boltprof.binary.code import Code, report_half
+from boltprof.binary.obstacles import Obstacle
+from boltprof.parallel import Progress, run_all
+from boltprof.records import Records
+
+_BATCH = 256
+_FIT_FIELDS = 6
+_PLACEMENT_FIELDS = 4
+_OBSTACLES = {int(obstacle): obstacle for obstacle in Obstacle}
+
+Part = tuple[int, int]
+"""An entry, and the offset in the function that its name stands for: 0, or a secondary entry point's."""
+
+Claim = tuple[int, Sequence[Part]]
+"""A function, and the parts whose records are to be placed in it."""
+
+
+class Fault(IntEnum):
+    """The numbers are those of the C core's `bp_record_fault`."""
+
+    OUTSIDE = 1
+    MID_BLOCK = 2
+    NOT_A_BRANCH = 3
+    NO_EDGE = 4
+
+
+class Spot(IntEnum):
+    """The numbers are those of the C core's `bp_placement_kind`."""
+
+    BLOCK = 0
+    EDGE = 1
+    CALL = 2
+
+
+class Fit(NamedTuple):
+    """How records fit a function. With no CFG, they all do."""
+
+    obstacle: Obstacle
+    nblocks: int
+    misfits: int
+    fault: int  # of the first misfit
+    row: int
+
+
+class Placement(NamedTuple):
+    """Where a record's counts belong. A record may have several, or none."""
+
+    spot: int
+    row: int
+    block: int
+    detail: int  # an edge's position among the block's successors, or a call's offset in the function
+
+
+def check(code: Code, records: Records, claims: Sequence[Claim], progress: Progress | None = None) -> list[Fit]:
+    """Builds each function's CFG, checks the records, and keeps no graph."""
+    if not claims:
+        return []
+    native = code._scanned(progress and partial(report_half, progress, 0))
+
+    def check_batch(start: int) -> list[Fit]:
+        rows, _ = _run(native, records, claims[start : start + _BATCH], keep_placements=False)
+        obstacles, *fields = (rows[field::_FIT_FIELDS].tolist() for field in range(len(Fit._fields)))
+        return list(map(Fit, map(_OBSTACLES.__getitem__, obstacles), *fields))
+
+    tasks = [partial(check_batch, start) for start in range(0, len(claims), _BATCH)]
+    return list(chain.from_iterable(run_all(tasks, progress and partial(report_half, progress, 1))))
+
+
+def place(code: Code, records: Records, claim: Claim) -> list[Placement]:
+    _, found = _run(code._scanned(), records, [claim], keep_placements=True)
+    return list(map(Placement, *(found[field::_PLACEMENT_FIELDS] for field in range(_PLACEMENT_FIELDS))))
+
+
+def _run(
+    native: _core.Code, records: Records, claims: Sequence[Claim], *, keep_placements: bool
+) -> tuple[memoryview, memoryview]:
+    index, rows = records.by_entry, records.branches
+    columns = (
+        memoryview(array("I", [function for function, _ in claims])),
+        memoryview(array("I", accumulate([len(parts) for _, parts in claims], initial=0))),
+        memoryview(array("I", [number for _, parts in claims for part in parts for number in part])),
+        *(index.leaving, index.first_leaving, index.arriving, index.first_arriving),
+        *(rows.target, rows.kinds, rows.source_offset, rows.target_offset),
+    )
+    return native.place_records(columns, not rows.target, records.bolted, keep_placements)
