@@ -2,7 +2,7 @@
 
     python -m tools.fixtures [FOLDER ...]
 
-Needs gcc, g++, and clang, lld and llvm-bolt with its runtime library, all of the oracle's release.
+Needs gcc and g++, also for AArch64, and clang, lld and llvm-bolt with its runtime library, all of the oracle's release.
 """
 
 import argparse
@@ -26,6 +26,8 @@ FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 
 CLANG = f"clang-{RELEASE} -fuse-ld=lld"
 CLANGXX = f"clang++-{RELEASE} -fuse-ld=lld"
+ARM_GCC = "aarch64-linux-gnu-gcc"
+ARM_TARGET = "--target=aarch64-linux-gnu"
 RELOCS = "-Wl,--emit-relocs"
 PIE = "-fPIE -pie"
 NO_PIE = "-fno-pie -no-pie"
@@ -96,6 +98,10 @@ PROGRAMS = [
         f"{CLANGXX} -O2 {NO_PIE} {RELOCS} -ffunction-sections -Wl,--icf=all -DVERSION=2 ledger.cpp",
         other_profiles=("clang.yaml",),
     ),
+    Program("demo", "v1-aarch64", f"{ARM_GCC} -O2 {PIE} {RELOCS} -DVERSION=1 words.c", runs=False),
+    Program("exceptions", "aarch64", f"{CLANGXX} {ARM_TARGET} -O2 {PIE} {RELOCS} -DVERSION=1 ledger.cpp", runs=False),
+    Program("aarch64", "nopie", f"{ARM_GCC} {NO_PIE} {RELOCS} -nostdlib rules.S", runs=False),
+    Program("aarch64", "pie", f"{ARM_GCC} {PIE} {RELOCS} -nostdlib rules.S", runs=False),
     Program("rules", "nopie", f"gcc {NO_PIE} {RELOCS} {RULES}", runs=False, schemes=True, other_names=_RULES_NAMES),
     Program("rules", "pie", f"gcc {PIE} {RELOCS} {RULES}", runs=False, other_profiles=("nopie.yaml",)),
     Program("rules", "norelocs", f"gcc {NO_PIE} {RULES}", runs=False, other_profiles=("nopie.yaml",)),

@@ -22,7 +22,7 @@ _TITLE = re.compile(r'Binary Function "(.*?)(?:\(\*\d+\))?" after (.*) \{')
 _FIELD = re.compile(r"  (\w[\w ]*?) *: (.*)")
 _BLOCK = re.compile(r"(\S+) \(\d+ instructions, align")
 _INSTRUCTION = re.compile(r"    ([0-9a-f]{8}): \t(?!!CFI)(.*)")
-_SITE = re.compile(r"(^|\s)(call\w?\t|jmp\w?\t\*)|# TAILCALL")
+_SITE = re.compile(r"(^|\s)(call\w?\t|jmp\w?\t\*)|^(bl|blr|br)\t|# TAILCALL")
 _NEIGHBOURS = re.compile(r"  (Successors|Landing Pads): (.*)")
 _FIGURES = {
     "profiled": r"(\d+) out of \d+ functions in the binary",

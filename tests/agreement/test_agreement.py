@@ -6,7 +6,21 @@ import pytest
 
 import boltprof
 from tools.compare import Comparison, compare_facts, compare_listing, compare_verdicts
-from tools.fixtures import CLANG, CLANGXX, FIXTURES, NO_PIE, PIE, PROGRAMS, RELOCS, RULES, SHAPES, Program, build
+from tools.fixtures import (
+    ARM_GCC,
+    ARM_TARGET,
+    CLANG,
+    CLANGXX,
+    FIXTURES,
+    NO_PIE,
+    PIE,
+    PROGRAMS,
+    RELOCS,
+    RULES,
+    SHAPES,
+    Program,
+    build,
+)
 from tools.listing import read_survey
 from tools.oracle import RELEASE, Bolt, Verdicts
 
@@ -21,11 +35,16 @@ FRESH = [
     Program("shapes", "clang.so", f"{CLANG} -O2 -fPIC -shared {RELOCS} {SHAPES}", runs=False),
     Program("exceptions", "gcc", f"g++ -O1 {NO_PIE} {RELOCS} -DVERSION=2 ledger.cpp", schemes=True),
     Program("exceptions", "clang", f"{CLANGXX} -O2 {PIE} -DVERSION=2 ledger.cpp", runs=False),
+    Program("shapes", "aarch64", f"{ARM_GCC} -O2 -mbranch-protection=standard {PIE} {RELOCS} {SHAPES}", runs=False),
+    Program("shapes", "aarch64.so", f"{CLANG} {ARM_TARGET} -O2 -fPIC -shared {RELOCS} {SHAPES}", runs=False),
+    Program("demo", "aarch64-static", f"{ARM_GCC} -O3 -static {RELOCS} -DVERSION=2 words.c", runs=False),
+    Program("exceptions", "aarch64-gcc", f"aarch64-linux-gnu-g++ -O2 {NO_PIE} -DVERSION=2 ledger.cpp", runs=False),
     Program("rules", "lld", f"gcc -fuse-ld=lld -B/usr/lib/llvm-{RELEASE}/bin {PIE} {RULES}", runs=False),
 ]
 
 LIVE = [
     pytest.mark.needs(Bolt().command, "gcc", "g++", f"clang-{RELEASE}", f"clang++-{RELEASE}", f"ld.lld-{RELEASE}"),
+    pytest.mark.needs(ARM_GCC, "aarch64-linux-gnu-g++"),
     pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles and runs x86-64 programs"),
 ]
 

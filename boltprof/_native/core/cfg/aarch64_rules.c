@@ -11,12 +11,6 @@ bp_relocation_class bp_aarch64_classify_relocation(uint32_t type) {
     return addresses ? BP_ABSOLUTE_RELOCATION : BP_OTHER_RELOCATION;
 }
 
-/* The `brk` codes of __builtin_trap() in Clang and GCC, and of a failed pointer authentication. */
-static bool is_trap(uint32_t word) {
-    uint32_t code = word >> 5 & 0xffff;
-    return bp_a64_is_breakpoint(word) && (code == 1 || code == 1000 || (code & ~3u) == 0xc470);
-}
-
 static bool decode(bp_body *body, size_t *end) {
     for (bool stuck = false; !stuck && *end < body->bytes.size;) {
         const bp_extent *island = bp_island_from(body->code->table, body->address + *end);
@@ -30,9 +24,11 @@ static bool decode(bp_body *body, size_t *end) {
         if (!bp_aarch64_sweep(code, end, &body->instructions)) return false;
         stuck = *end < code.size;
     }
-    for (uint32_t i = 0; i < body->instructions.count; i++)
-        if (body->instructions.items[i].opcode == BP_A64_OP_BRK && is_trap(bp_a64_word(body, i)))
-            body->instructions.items[i].flow = BP_FLOW_TRAP;
+    for (size_t i = 0; i < body->instructions.count; i++) {
+        bp_instruction *instruction = &body->instructions.items[i];
+        if (instruction->opcode == BP_A64_OP_BRK || instruction->opcode == BP_A64_OP_UDF)
+            instruction->flow = BP_FLOW_TRAP;
+    }
     return true;
 }
 
@@ -78,9 +74,12 @@ static void explain_jump(bp_body *body, bp_indirect_jump *jump) {
     if (add == BP_NONE || body->instructions.items[add].opcode != BP_A64_OP_ADDXrx) return;
     int64_t entry = operands.items[2].value;
     uint32_t base = local_writer(body, add, operands.items[1].value, &operands);
-    if (base != BP_NONE && body->instructions.items[base].opcode == BP_A64_OP_ADR &&
-        local_writer(body, add, entry, &operands) != BP_NONE)
-        jump->load = base;
+    if (base == BP_NONE || body->instructions.items[base].opcode != BP_A64_OP_ADR) return;
+    uint32_t load = local_writer(body, add, entry, &operands);
+    if (load == BP_NONE || operands.count < 2 || !operands.items[1].is_register) return;
+    /* It does not know the pattern once the linker has relaxed the table's own address to an `adr`. */
+    uint32_t table = local_writer(body, load, operands.items[1].value, &operands);
+    if (table == BP_NONE || body->instructions.items[table].opcode != BP_A64_OP_ADR) jump->load = base;
 }
 
 /* An epilogue loads the link register from the stack, and does not store it there. */

@@ -52,7 +52,9 @@ static bool spell_relative(const bp_body *body, uint32_t position, int64_t dista
         return bp_spell_number((uint64_t)distance, text);
     uint64_t target = bp_target_of(body, instruction);
     if (instruction->opcode == BP_A64_OP_ADR && !bp_spell_number(WHOLE, text)) return false;
-    if (bp_in_island(body->code->table, target)) return bp_spell_number(target, text);
+    if (bp_in_island(body->code->table, target)) /* another function's island is reached through a nameless copy */
+        return target - body->address >= bp_function_of(body->code, body->function)->max_size ||
+               bp_spell_number(target, text);
     return bp_body_holds(body, target) || bp_spell_address(body->code, target, 0, text);
 }
 
