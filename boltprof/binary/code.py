@@ -77,6 +77,9 @@ class Code:
         self._cfgs: dict[tuple[int, Dialect], Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
 
+    def is_selected(self, function: int) -> bool:
+        return self._selected is None or bool(self._selected[function])
+
     def cfg(self, function: int, dialect: Dialect = CURRENT) -> Cfg | None:
         graph = self._graph(function, dialect)
         return graph if len(graph) else None

@@ -36,8 +36,7 @@ class Pairing:
         self.options = options
         self.table = binary._functions
         self.links = Links(profile, self.table)
-        self._selected = None if options.decodes_everything else select_lite(self.links, self.table)
-        self.code = binary._code(self._selected)
+        self.code = binary._code(None if options.decodes_everything else select_lite(self.links, self.table))
 
         self.function_of: list[int | None] = [None] * len(profile)
         self.matched_by: list[MatchedBy | None] = [None] * len(profile)
@@ -65,13 +64,13 @@ class Pairing:
     @cached_property
     def shapes(self) -> Shapes:
         """Of all functions, which only the optional stages need."""
-        count, selected = len(self.table), self._selected
+        count = len(self.table)
         hashes, nblocks = array("Q", [0]) * count, array("I", [0]) * count
         for function, found in self.linked.items():
             hashes[function], nblocks[function] = found.hash, found.nblocks
         for start in range(0, count, _SHAPES_BATCH):
             batch = range(start, min(start + _SHAPES_BATCH, count))
-            functions = [f for f in batch if (selected is None or selected[f]) and f not in self.linked]
+            functions = [f for f in batch if self.code.is_selected(f) and f not in self.linked]
             for function, found in zip(functions, self.code.examine(functions, self._scheme), strict=True):
                 hashes[function], nblocks[function] = found.hash, found.nblocks
         return Shapes(hashes, nblocks)

@@ -1,5 +1,7 @@
 """The optional stages against llvm-bolt: its recorded answers, and its live ones with other flags."""
 
+import subprocess
+
 import pytest
 
 import boltprof
@@ -33,3 +35,14 @@ def test_live_with_every_function_in_reach(fixtures, pair):
     profile, binary = pair.files(fixtures)
     options = {"match_with_call_graph": True, "name_similarity_function_matching_threshold": 2**32 - 1}
     assert_agreement(boltprof.match(profile, binary, **options), Bolt().verdicts(binary, profile, *flags(options)))
+
+
+@pytest.mark.needs(Bolt().command, "aarch64-linux-gnu-gcc")
+@pytest.mark.parametrize("stage", ["call-graph", "similar-name"])
+def test_live_on_aarch64_where_lite_mode_is_off(fixtures, stage, tmp_path):
+    profile, binary = fixtures / "demo/v1.yaml", tmp_path / "v2"
+    command = ["aarch64-linux-gnu-gcc", "-O2", "-Wl,-q", "-DVERSION=2", fixtures / "demo/words.c", "-o", binary]
+    subprocess.run(command, check=True)
+    match = boltprof.match(profile, binary, **STAGES[stage])
+    assert stage in {entry.matched_by for entry in match}
+    assert_agreement(match, Bolt().verdicts(binary, profile, *flags(STAGES[stage])))

@@ -93,3 +93,10 @@ def test_a_truncated_file_is_named(tmp_path, riscv, kept):
 def test_pyelftools_is_not_imported_for_a_decoded_binary(fixtures):
     code = "import boltprof, sys; boltprof.open_binary(sys.argv[1]); sys.exit('elftools' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, fixtures / "demo/v1"], cwd=fixtures.parent).returncode == 0
+
+
+def test_optional_stages_are_ignored_with_a_warning(profile, riscv):
+    plain = boltprof.match(profile, riscv)
+    match = boltprof.match(profile, riscv, match_profile_with_function_hash=True, match_with_call_graph=True)
+    assert [entry.address for entry in match] == [entry.address for entry in plain]
+    assert match.warnings[-1].startswith("ignoring --match-profile-with-function-hash, --match-with-call-graph: ")

@@ -50,7 +50,7 @@ def nor_is_a_record_without_a_place(files):
 
 def two_clones(files):
     files.rename_symbol("hash_word", "f.llvm.1")
-    files.rename_symbol("checksum", "f.llvm.2")
+    files.rename_symbol("frame_dummy", "f.llvm.2")
     only(files, "hash_word", name="f.llvm.9")
 
 
