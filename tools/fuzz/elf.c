@@ -43,18 +43,18 @@ static bool add_sections(bp_image *image, const Elf64_Ehdr *elf) {
     return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void check_input(const uint8_t *data, size_t size) {
     Elf64_Ehdr elf;
-    if (!has_section_headers((bp_bytes){data, size}, &elf)) return 0;
+    if (!has_section_headers((bp_bytes){data, size}, &elf)) return;
     bp_function_table table = {
         .image = {.file = {data, size}, .fixed_address = elf.e_type == ET_EXEC, .machine = elf.e_machine}};
     if (add_sections(&table.image, &elf)) {
         bool has_relocations = bp_section_named(&table.image, ".rela.text");
-        check_binary(&table, (scan_choices){has_relocations, elf.e_ident[EI_PAD], elf.e_ident[EI_PAD + 1]});
+        const uint8_t *padding = &elf.e_ident[EI_PAD];
+        check_binary(&table, (scan_choices){has_relocations, padding[0], padding[1], padding[2]});
     } else {
         bp_function_table_deinit(&table);
     }
-    return 0;
 }
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);

@@ -95,8 +95,7 @@ static void check_reading(const uint8_t *data, size_t size, bool samples) {
     BP_FREE(&read), BP_FREE(&finished), BP_FREE(&read_again);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void check_input(const uint8_t *data, size_t size) {
     check_reading(data, size, false);
     check_reading(data, size, true);
-    return 0;
 }

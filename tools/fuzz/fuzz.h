@@ -6,7 +6,8 @@
 
 #include "core/elf/functions.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+/* Each target defines it. */
+void check_input(const uint8_t *data, size_t size);
 
 /* Inputs are small, so running out of memory is a finding too. */
 #define REQUIRE(condition) \
@@ -37,6 +38,7 @@ static inline bool same_bytes(const bp_u8_vector *a, const bp_u8_vector *b) {
 typedef struct {
     bool has_relocations;
     uint8_t skipped, in_family;
+    uint8_t dialect; /* twice the release, plus 1 for strict mode */
 } scan_choices;
 
 /* checks/functions.c. Builds a table whose image has its sections, checks it and its code, and frees it. */

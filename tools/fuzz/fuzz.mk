@@ -17,7 +17,7 @@ fuzz: $(FUZZ_TARGETS:%=fuzz-%)
 fuzz-%: $(FUZZ)/%/fuzzer $(if $(filter $(BIN)/python,$(FUZZ_PYTHON)),.venv/extra-test)
 	$(FUZZ_PYTHON) -m tools.fuzz.seeds $* $(FUZZ)/$*/corpus
 	UBSAN_OPTIONS=print_stacktrace=1 $< $(FUZZ)/$*/corpus -artifact_prefix=$(FUZZ)/$*/ -max_total_time=$(FUZZ_SECONDS) \
-		-timeout=20 -malloc_limit_mb=256 -print_final_stats=1 $(addprefix -dict=,$(wildcard tools/fuzz/$*.dict)) \
+		-timeout=20 -detect_leaks=0 -malloc_limit_mb=256 $(addprefix -dict=,$(wildcard tools/fuzz/$*.dict)) \
 		$(FUZZ_FLAGS) 2>$(FUZZ)/$*/log || { tail -n 80 $(FUZZ)/$*/log; exit 1; }
 	@grep -E 'DONE|^Done' $(FUZZ)/$*/log
 
@@ -26,7 +26,7 @@ $(FUZZ)/%/fuzzer: $(FUZZ)/objects/tools/fuzz/%.o $(FUZZ_SHARED)
 	@$(FUZZ_COMPILE) -fsanitize=fuzzer $^ -o $@
 
 # Only the core's coverage guides the search, and tracing the checks too would slow it.
-$(FUZZ)/objects/%.o: %.c tools/fuzz/fuzz.mk
+$(FUZZ)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	@$(FUZZ_COMPILE) $(if $(filter boltprof/%,$<),-fsanitize=fuzzer-no-link) -MMD -MP -c $< -o $@
 

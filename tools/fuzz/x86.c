@@ -49,7 +49,6 @@ static void check_decoder(bp_bytes code) {
     BP_FREE(&instructions);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void check_input(const uint8_t *data, size_t size) {
     check_decoder(check_program((bp_bytes){data, size}, EM_X86_64, R_X86_64_PC32));
-    return 0;
 }

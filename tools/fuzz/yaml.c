@@ -114,7 +114,7 @@ static void finish(bp_yaml_scanner *scanner, bp_u8_vector *transcript) {
     bp_yaml_scanner_deinit(scanner);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+void check_input(const uint8_t *data, size_t size) {
     while (size && data[size - 1] != '\n') size--;
     bp_bytes text = {data, size};
     bp_yaml_scanner whole = {0}, by_lines = {0};
@@ -127,5 +127,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     finish(&by_lines, &second);
     REQUIRE(same_bytes(&first, &second));
     BP_FREE(&first), BP_FREE(&second), BP_FREE(&stored);
-    return 0;
 }

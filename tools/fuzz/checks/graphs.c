@@ -84,7 +84,8 @@ static void check_orders_and_spelling(bp_cfg *cfg) {
     BP_FREE(&text), BP_FREE(&ends), BP_FREE(&sites);
 }
 
-static void record_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function, bp_u8_vector *transcript) {
+static void record_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function, bp_old_speller *speller,
+                       bp_u8_vector *transcript) {
     REQUIRE(bp_build_cfg(cfg, code, function));
     REQUIRE((cfg->block_count > 0) == bp_allows_cfg(cfg->obstacle));
     RECORD(transcript, cfg->obstacle);
@@ -93,7 +94,7 @@ static void record_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function, bp_u
     RECORD_ALL(transcript, &cfg->blocks);
     RECORD_ALL(transcript, &cfg->successors);
     RECORD_ALL(transcript, &cfg->pads);
-    REQUIRE(bp_order_blocks(cfg, true) && bp_spell_function(cfg, transcript));
+    REQUIRE(bp_order_blocks(cfg, true) && bp_spell_function(cfg, speller, transcript));
 }
 
 static void scan_in_batches(bp_code *code, uint32_t batch) {
@@ -131,18 +132,21 @@ void check_code(const bp_function_table *table, scan_choices choices) {
     if ((quick.code_relocations_indexed = choices.has_relocations))
         REQUIRE(bp_relocation_index_init(&quick.code_relocations, &table->image));
 
-    bp_cfg reused = {0};
+    bp_dialect dialect = {choices.dialect / 2 % BP_RELEASE_COUNT, choices.dialect % 2};
+    bp_old_speller speller = {.release = dialect.release};
+    bp_cfg reused = {.dialect = dialect};
     bp_u8_vector actual = {0}, expected = {0};
     for (uint32_t function = 0; function < count; function++) {
-        bp_cfg fresh = {0};
+        bp_cfg fresh = {.dialect = dialect};
         actual.count = expected.count = 0;
-        record_cfg(&reused, &quick, function, &actual);
-        record_cfg(&fresh, &plain, function, &expected);
+        record_cfg(&reused, &quick, function, &speller, &actual);
+        record_cfg(&fresh, &plain, function, &speller, &expected);
         REQUIRE(same_bytes(&actual, &expected));
         if (reused.block_count) check_orders_and_spelling(&reused);
         bp_cfg_deinit(&fresh);
     }
     bp_cfg_deinit(&reused);
+    bp_old_speller_deinit(&speller);
     bp_code_deinit(&quick), bp_code_deinit(&plain);
     BP_FREE(&actual), BP_FREE(&expected);
     free(skipped), free(families);

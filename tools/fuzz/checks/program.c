@@ -28,7 +28,7 @@ static void add_section(bp_image *image, bp_section header, const void *contents
 bp_bytes check_program(bp_bytes input, uint16_t machine, uint32_t relative_relocation) {
     bp_cursor in = bp_cursor_over(input, 0);
     uint8_t flags = bp_read_byte(&in);
-    scan_choices choices = {.has_relocations = flags & HAS_RELOCATIONS};
+    scan_choices choices = {.has_relocations = flags & HAS_RELOCATIONS, .dialect = flags >> 4};
     choices.skipped = bp_read_byte(&in);
     choices.in_family = bp_read_byte(&in);
     uint64_t addresses[DATA + 1] = {0};
