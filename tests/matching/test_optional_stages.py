@@ -169,3 +169,18 @@ def test_a_bad_threshold_is_refused(demo, threshold, error, capsys):
     with pytest.raises(SystemExit, match="2"):
         raise SystemExit(main(["match", *demo, *flags(similar(threshold))]))
     assert "threshold: expected" in capsys.readouterr().err
+
+
+def test_with_fdata_the_flags_do_nothing_and_say_so(fixtures):
+    files = fixtures / "demo/v1.fdata", fixtures / "demo/v2"
+    plain, flagged = boltprof.match(*files), boltprof.match(*files, **STAGES["all"])
+    assert flagged.summary == plain.summary
+    assert flagged.warnings[:-1] == plain.warnings
+    assert flagged.warnings[-1].startswith("ignoring --profile-ignore-hash, --match-profile-with-function-hash, ")
+    assert "no optional stages for fdata" in flagged.warnings[-1]
+
+
+@pytest.mark.needs(Bolt().command)
+def test_llvm_bolt_ignores_them_with_fdata_too(fixtures):
+    files = fixtures / "demo/v2", fixtures / "demo/v1.fdata"
+    assert Bolt().verdicts(*files, *flags(STAGES["all"])) == Bolt().verdicts(*files)
