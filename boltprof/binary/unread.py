@@ -11,7 +11,7 @@ _NOTHING_KNOWN = Examination(Obstacle.NO_DECODER, nblocks=0, hash=0, misfit=None
 class UnreadCode(Code):
     """No function has a CFG."""
 
-    def cfg(self, function: int) -> None:
+    def cfg(self, function: int, *_: Any, **__: Any) -> None:
         return None
 
     def obstacle(self, function: int) -> Obstacle:

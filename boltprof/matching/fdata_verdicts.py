@@ -17,7 +17,7 @@ from boltprof.matching.summary import BoltFigures
 from boltprof.matching.verdicts import Verdict
 
 if TYPE_CHECKING:
-    from boltprof.matching.renames import Renames
+    from boltprof.matching.fdata_renames import FdataRenames
 
 _FAULTS = {
     Fault.OUTSIDE: "lies beyond the function's {size:#x} bytes",
@@ -93,6 +93,8 @@ class FdataVerdicts:
             return self._why_unmatched(entry)
         fit = self.pairing.fit_of[function]
         found = [self._why_misfit(function, fit)] if fit.misfits else []
+        if fit.misfits and (moved := self._renames.for_misfit(entry, function)):
+            found.insert(0, moved)
         if verdict == "plt":
             found.append("a PLT stub, which llvm-bolt leaves as it is")
         elif verdict == "unchecked":
@@ -120,7 +122,7 @@ class FdataVerdicts:
                 plain = "PLT stubs are not read for this architecture"
             else:
                 plain = "no such symbol" if pairing.table.has_symbols else "no such symbol: the binary is stripped"
-            renamed = self._renames.for_missing_records(name)
+            renamed = self._renames.for_missing(entry)
             return (renamed, plain) if renamed else (plain,)
         if not pairing.links.own_name[entry]:
             inside = demangle(pairing.table.primary_name(function))
@@ -131,10 +133,10 @@ class FdataVerdicts:
         return (f"folded with {taken}: its counts are dropped",)
 
     @cached_property
-    def _renames(self) -> Renames:
-        from boltprof.matching.renames import Renames
+    def _renames(self) -> FdataRenames:
+        from boltprof.matching.fdata_renames import FdataRenames
 
-        return Renames(self.pairing, self.fits)
+        return FdataRenames(self.pairing, self.fits)
 
     def _name(self, number: int) -> str:
         return demangle(self.pairing.records.name(number).decode("utf-8", "surrogateescape"))

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import compress
+from operator import not_
+from typing import NamedTuple
 
-from boltprof.binary.code import HashScheme, Obstacle
+from boltprof.binary import Binary
+from boltprof.binary.code import Code, HashScheme, Obstacle
+from boltprof.binary.releases import Dialect
 from boltprof.binary.stems import Namesake, is_local, stem, symbol_of, without_suffixes, without_version
 from boltprof.demangling import demangle
 from boltprof.matching.stages import Pairing
 
-if TYPE_CHECKING:
-    from boltprof.matching.fdata_pairing import FdataPairing
+_RENAME = "rename the entry, or profile this build"
+_DIALECTS = [Dialect(release, strict) for release in (22, 19, 16) for strict in (False, True)]
 
 
 class _Candidates(NamedTuple):
@@ -24,7 +28,7 @@ class _Candidates(NamedTuple):
 class Renames:
     """`fits` has an item for each entry, as in `Verdicts`."""
 
-    def __init__(self, pairing: Pairing | FdataPairing, fits: Sequence[bool | None]) -> None:
+    def __init__(self, pairing: Pairing, fits: Sequence[bool | None]) -> None:
         self._binary = pairing.binary
         self._code = pairing.code
         self._entry_of = pairing.entry_of
@@ -36,36 +40,21 @@ class Renames:
         """For a name that the binary lacks."""
         candidates = self._candidates(name)
         if same := candidates.by_hash.get(function_hash):
-            return self._line(name, same, "same code", "rename the entry, or profile this build")
+            return explain_rename(self._binary, name, same, "same code", _RENAME)
         free = [found for found in candidates.all if found.function not in self._entry_of]
         if not free:
             return None
         # Hash 0 stands for a function without a CFG, on either side.
         if function_hash and candidates.by_hash:
-            return self._line(name, free, "other code", "profile this build")
-        return self._line(name, free, "code not compared", "rename the entry, or profile this build")
-
-    def for_missing_records(self, name: bytes) -> str | None:
-        """For a name of fdata that the binary lacks: there is no hash to compare."""
-        free = [found for found in self._binary._stems.namesakes(name) if found.function not in self._entry_of]
-        return (
-            self._line(name, free, "code not compared", "rename its records, or profile this build") if free else None
-        )
+            return explain_rename(self._binary, name, free, "other code", "profile this build")
+        return explain_rename(self._binary, name, free, "code not compared", _RENAME)
 
     def for_misfit(self, name: bytes, function_hash: int, function: int) -> str | None:
         """For a name that leads to `function`, which has other code."""
         if stem(name) == name:  # nothing in it is numbered
             return None
         same = [found for found in self._candidates(name).by_hash.get(function_hash, ()) if found.function != function]
-        if not same:
-            return None
-        statics = [found for found in same if _are_statics_of_one_name(name, found.name)]
-        if not statics:
-            return self._line(name, same, "same code", "rename the entry, or profile this build")
-        return (
-            f"statics swapped by link order: its code is now {_show(name, statics)}; "
-            "link in the old order, or profile this build"
-        )
+        return explain_move(self._binary, name, same, "same code", "its code is now", _RENAME) if same else None
 
     def _candidates(self, name: bytes) -> _Candidates:
         key = stem(name)
@@ -79,38 +68,57 @@ class Renames:
         return function in self._entry_of and self._fits[self._entry_of[function]] is True
 
     def _by_hash(self, namesakes: list[Namesake]) -> dict[int, list[Namesake]]:
-        functions = [namesake.function for namesake in namesakes]
-        examined = dict(zip(functions, self._code.examine(functions, self._scheme), strict=True))
-        # Lite mode leaves out the functions that no entry names. Their code takes a second scan of the binary.
-        skipped = [function for function, found in examined.items() if found.obstacle == Obstacle.NOT_SELECTED]
-        examined.update(zip(skipped, self._binary._code().examine(skipped, self._scheme), strict=True))
-        by_hash: dict[int, list[Namesake]] = {}
-        for namesake in namesakes:
-            if examined[namesake.function].has_cfg:
-                by_hash.setdefault(examined[namesake.function].hash, []).append(namesake)
-        return by_hash
+        """Under the hash of every producer, since any of them may have written the profile."""
+        by_hash: dict[int, dict[Namesake, None]] = {}
+        for code, group in self._by_code(namesakes):
+            functions = [namesake.function for namesake in group]
+            for dialect in _DIALECTS:
+                for namesake, found in zip(group, code.examine(functions, self._scheme, dialect=dialect), strict=True):
+                    if found.has_cfg:
+                        by_hash.setdefault(found.hash, {})[namesake] = None
+        return {digest: sorted(found) for digest, found in by_hash.items()}
 
-    def _line(self, name: bytes, likely: list[Namesake], code: str, remedy: str) -> str:
-        symbol = symbol_of(name)
-        likely = [found for found in likely if symbol_of(found.name) == symbol] or likely
-        return f"{self._change(name, likely[0].name)}, {code}: likely {_show(name, likely)}; {remedy}"
+    def _by_code(self, namesakes: list[Namesake]) -> list[tuple[Code, list[Namesake]]]:
+        """Lite mode leaves out the functions that no entry names. Their code takes a second scan of the binary."""
+        examined = self._code.examine([namesake.function for namesake in namesakes], self._scheme)
+        selected = [found.obstacle != Obstacle.NOT_SELECTED for found in examined]
+        return [
+            (self._code, list(compress(namesakes, selected))),
+            (self._binary._code(), list(compress(namesakes, map(not_, selected)))),
+        ]
 
-    def _change(self, old_name: bytes, new_name: bytes) -> str:
-        old, new = symbol_of(old_name), symbol_of(new_name)
-        if _are_statics_of_one_name(old_name, new_name):
-            if old_name.count(b"/") == 1:
-                return "static renumbered"
-            return "static's file changed" if self._binary._functions.has_file_symbols else "FILE symbol missing"
-        if old == new:
-            return "became static" if is_local(new_name) else "became global"
-        old, new = without_version(old), without_version(new)
-        if old == new:
-            return "symbol version changed"
-        if without_suffixes(old) != without_suffixes(new):
-            return "Rust hash changed"
-        if old == without_suffixes(old):
-            return "suffix gained"
-        return "suffix lost" if new == without_suffixes(new) else "suffix changed"
+
+def explain_move(binary: Binary, name: bytes, likely: list[Namesake], code: str, evidence: str, remedy: str) -> str:
+    """For a name that now belongs to another function."""
+    statics = [found for found in likely if _are_statics_of_one_name(name, found.name)]
+    if not statics:
+        return explain_rename(binary, name, likely, code, remedy)
+    remedy = "link in the old order, or profile this build"
+    return f"statics swapped by link order: {evidence} {_show(name, statics)}; {remedy}"
+
+
+def explain_rename(binary: Binary, name: bytes, likely: list[Namesake], code: str, remedy: str) -> str:
+    symbol = symbol_of(name)
+    likely = [found for found in likely if symbol_of(found.name) == symbol] or likely
+    return f"{_change(binary, name, likely[0].name)}, {code}: likely {_show(name, likely)}; {remedy}"
+
+
+def _change(binary: Binary, old_name: bytes, new_name: bytes) -> str:
+    old, new = symbol_of(old_name), symbol_of(new_name)
+    if _are_statics_of_one_name(old_name, new_name):
+        if old_name.count(b"/") == 1:
+            return "static renumbered"
+        return "static's file changed" if binary._functions.has_file_symbols else "FILE symbol missing"
+    if old == new:
+        return "became static" if is_local(new_name) else "became global"
+    old, new = without_version(old), without_version(new)
+    if old == new:
+        return "symbol version changed"
+    if without_suffixes(old) != without_suffixes(new):
+        return "Rust hash changed"
+    if old == without_suffixes(old):
+        return "suffix gained"
+    return "suffix lost" if new == without_suffixes(new) else "suffix changed"
 
 
 def _are_statics_of_one_name(first: bytes, second: bytes) -> bool:

@@ -100,3 +100,13 @@ def test_optional_stages_are_ignored_with_a_warning(profile, riscv):
     match = boltprof.match(profile, riscv, match_profile_with_function_hash=True, match_with_call_graph=True)
     assert [entry.address for entry in match] == [entry.address for entry in plain]
     assert match.warnings[-1].startswith("ignoring --match-profile-with-function-hash, --match-with-call-graph: ")
+
+
+def test_fdata_is_matched_by_name_too(tmp_path, riscv):
+    (tmp_path / "fdata").write_text("1 work 4 1 helper/2 0 0 9\n1 gone.part.0/1 4 1 work 0 0 1\n")
+    match = boltprof.match(tmp_path / "fdata", riscv)
+    assert [(entry.name, entry.verdict) for entry in match if entry.weight] == [
+        ("work", "unchecked"),
+        ("gone.part.0/1", "unmatched"),
+    ]
+    assert (match.by_name("work").blocks, match.summary.usable_percent) == ((), 90)

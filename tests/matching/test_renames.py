@@ -1,7 +1,8 @@
 import pytest
 
 import boltprof
-from tests.matching.building import BRANCH, CONSTANT, LOOP, build, function, profile_of
+from tests.matching.building import BRANCH, CONSTANT, LOOP, build, function, profile_of, run
+from tests.matching.editing import FIXTURES
 
 pytestmark = pytest.mark.needs("gcc")
 
@@ -87,3 +88,13 @@ def test_a_static_whose_number_is_gone(tmp_path):
     files = {"left.c": function("helper", BRANCH, static=True), "right.c": function("helper", static=True)}
     (entry,) = match_across(tmp_path, files, {"right.c": files["right.c"]}, "helper/2")
     assert entry.reasons[0] == f"static renumbered, same code: likely helper/1; {RENAME}"
+
+
+@pytest.mark.needs("objcopy", "llvm-bolt-16")
+def test_code_that_another_release_hashed_is_the_same_code(tmp_path):
+    binary, profile = FIXTURES / "demo/v1", tmp_path / "16.yaml"
+    run("llvm-bolt-16", binary, "-data", FIXTURES / "demo/v1.fdata", "-w", profile, "-o", tmp_path / "unused")
+    assert boltprof.match(profile, binary).by_name("main").verdict == "stale"
+    run("objcopy", "--redefine-sym=main=main.llvm.5", binary, tmp_path / "new")
+    reason = boltprof.match(profile, tmp_path / "new").by_name("main").reasons[0]
+    assert reason == f"suffix gained, same code: likely main.llvm.5; {RENAME}"
