@@ -21,7 +21,8 @@ def run(context: Context) -> str:
                 f"{figure(case.fdata.stat().st_size / 1e6)} MB",
                 *(f"{seconds(cost.seconds)}, {mebibytes(cost.peak_bytes)}" for cost in (ours, theirs)),
                 f"{times(theirs.seconds / ours.seconds)}, {times(theirs.peak_bytes / ours.peak_bytes)}",
+                f"{seconds(ours.cpu_seconds)}, {seconds(theirs.cpu_seconds)}",
                 f"{ours.runs}, {theirs.runs}",
             ]
         )
-    return table(["time, peak memory", "fdata", "boltprof", "llvm-bolt", "ratios", "runs"], rows)
+    return table(["time, peak memory", "fdata", "boltprof", "llvm-bolt", "ratios", "CPU time of each", "runs"], rows)
