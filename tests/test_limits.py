@@ -35,7 +35,7 @@ def xz_with_a_4_gib_window():
 
 
 def cap_memory():
-    if "asan" not in os.environ.get("LD_PRELOAD", ""):  # AddressSanitizer reserves terabytes
+    if "BOLTPROF_SANITIZED_PYTHON" not in os.environ:  # AddressSanitizer reserves terabytes
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
 
 

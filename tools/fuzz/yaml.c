@@ -85,10 +85,11 @@ static void check_ranges(const bp_yaml_store *store) {
                 continue;
             }
             size_t width = bp_yaml_first_width(field), bound = 0;
-            REQUIRE(firsts->count == 0 || firsts->count == (store->rows.of[type] + 1) * width);
-            for (size_t at = 0; at < firsts->count; at += width) {
-                REQUIRE(bound <= bp_load(firsts->items + at, width));
-                bound = bp_load(firsts->items + at, width);
+            REQUIRE(firsts->count <= (store->rows.of[type] + 1) * width);
+            for (size_t row = 0; row <= store->rows.of[type]; row++) { /* taking a column pads it with zeros */
+                size_t first = row * width < firsts->count ? bp_load(firsts->items + row * width, width) : 0;
+                REQUIRE(bound <= first);
+                bound = first;
             }
             REQUIRE(bound ==
                     (field->kind == BP_YAML_RECORDS ? store->rows.of[field->child] : values->count / field->width));
