@@ -74,6 +74,7 @@ class Code:
         self._elf = elf
         self._selected = selected
         self._native: _core.Code | None = None
+        self._native_16: _core.Code | None = None
         self._cfgs: dict[tuple[int, Dialect], Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
 
@@ -106,7 +107,7 @@ class Code:
         """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
         if not functions:
             return []
-        native = self._scanned(progress and partial(report_half, progress, 0))
+        native = self._scanned(progress and partial(report_half, progress, 0), dialect)
 
         def survey(batch: slice) -> list[Examination]:
             wanted = memoryview(array("I", functions[batch]))
@@ -135,7 +136,8 @@ class Code:
 
     def _graph(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
         if (function, dialect) not in self._cfgs:
-            self._cfgs[function, dialect] = Cfg(self._scanned(), function, self._table.address(function), dialect)
+            native = self._scanned(dialect=dialect)
+            self._cfgs[function, dialect] = Cfg(native, function, self._table.address(function), dialect)
         return self._cfgs[function, dialect]
 
     def _skipped(self) -> bytearray:
@@ -146,16 +148,22 @@ class Code:
             skipped[init.function] = Obstacle.STATIC_INIT
         return skipped
 
-    def _scanned(self, progress: Progress | None = None) -> _core.Code:
-        if self._native is None:
-            count = len(self._table)
-            native = _core.Code(self._table.native, self._skipped(), _families(self._table), self._elf.has_relocations)
-            tasks: list[Callable[[], None]] = [native.scan_relocations]
-            tasks += (partial(native.scan, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
-            run_all(tasks, progress)
-            native.settle()
-            self._native = native
+    def _scanned(self, progress: Progress | None = None, dialect: Dialect = CURRENT) -> _core.Code:
+        """Only release 16 needs a scan of its own."""
+        if dialect.release == 16:
+            self._native_16 = self._native_16 or self._scan(progress, as_release_16=True)
+            return self._native_16
+        self._native = self._native or self._scan(progress, as_release_16=False)
         return self._native
+
+    def _scan(self, progress: Progress | None, *, as_release_16: bool) -> _core.Code:
+        count, families = len(self._table), _families(self._table)
+        native = _core.Code(self._table.native, self._skipped(), families, self._elf.has_relocations, as_release_16)
+        tasks: list[Callable[[], None]] = [native.scan_relocations]
+        tasks += (partial(native.scan, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
+        run_all(tasks, progress)
+        native.settle()
+        return native
 
 
 def report_half(progress: Progress, half: int, done: int, total: int) -> None:

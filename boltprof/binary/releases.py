@@ -2,11 +2,13 @@
 
 from typing import Literal, NamedTuple
 
+Release = Literal[22, 19, 16]
+
 
 class Dialect(NamedTuple):
     """A release of BOLT, and whether it ran in strict mode, as perf2bolt does on a binary with relocations."""
 
-    release: Literal[22, 19, 16] = 22
+    release: Release = 22
     strict: bool = False
 
 

@@ -34,7 +34,8 @@ def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
         found += [*_renamed(verdicts, entry), _why_unmatched(pairing, entry)]
     elif examination is not None:
         if verdicts.fits[entry] is False:
-            found += [*_renamed(verdicts, entry), _why_misfit(pairing, entry, examination)]
+            renamed = [] if verdicts.producers.origin(entry) else _renamed(verdicts, entry)
+            found += [*renamed, verdicts.producers.explain(entry) or _why_misfit(pairing, entry, examination)]
             if pairing.matched_by[entry] == "lto-name" and pairing.links.function_of[entry] != partner:
                 found.append(f"paired by LTO name with {_function_name(pairing, partner)}")
         if optional_stage:

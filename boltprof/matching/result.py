@@ -45,6 +45,8 @@ class Match:
         """Oddities of the two files that did not prevent the match."""
         needs_file_symbols = self._verdicts.pairing.links.needs_file_symbols
         found = puzzles.warnings(self.profile, self.binary, self.summary.build_ids_agree, needs_file_symbols)
+        if isinstance(self._verdicts, Verdicts) and False in self._verdicts.fits:
+            found += self._verdicts.producers.warnings()
         return (*self.profile.warnings, *found, *self._notes)
 
     def __len__(self) -> int:

@@ -9,6 +9,7 @@ from boltprof.binary.code import Examination, Obstacle
 from boltprof.matching.stages import MatchedBy, Pairing
 
 if TYPE_CHECKING:
+    from boltprof.matching.producers import Producers
     from boltprof.matching.renames import Renames
 
 Verdict = Literal["valid", "stale", "non-simple", "plt", "unmatched", "unchecked"]
@@ -65,6 +66,12 @@ class Verdicts:
         from boltprof.matching.renames import Renames
 
         return Renames(self.pairing, self.fits)
+
+    @cached_property
+    def producers(self) -> Producers:
+        from boltprof.matching.producers import Producers
+
+        return Producers(self)
 
     def _targets(self) -> list[int | None]:
         targets = list(self.pairing.function_of)

@@ -15,7 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.tables import c_data, x86
+from tools.tables import aarch64, aarch64_forms, c_data, x86
 from tools.tables.llvm import Llvm, is_installed
 from tools.tables.x86_encodings import Prefixes, contexts
 from tools.tables.x86_forms import MODRMS
@@ -56,7 +56,15 @@ def _x86_samples(llvm: Llvm) -> Samples:
     return {opcode: sorted(found, key=len)[:_SAMPLES] for opcode, found in samples.items()}
 
 
-ARCHITECTURES: dict[str, tuple[str, Callable[[Llvm], Samples]]] = {"x86": (x86.TRIPLE, _x86_samples)}
+def _aarch64_samples(llvm: Llvm) -> Samples:
+    forms = aarch64_forms.Survey(llvm).forms
+    return {form.opcode: [int(word).to_bytes(4, "little") for word in form.examples[:_SAMPLES]] for form in forms}
+
+
+ARCHITECTURES: dict[str, tuple[str, Callable[[Llvm], Samples]]] = {
+    "x86": (x86.TRIPLE, _x86_samples),
+    "aarch64": (aarch64.TRIPLE, _aarch64_samples),
+}
 
 
 def _sample(architecture: str) -> tuple[Answers, Samples]:

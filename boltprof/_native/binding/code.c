@@ -44,12 +44,14 @@ static bool prepare(Code *self, const Py_buffer *skipped, bool has_relocations) 
 static PyObject *code_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     PyObject *table, *families;
     Py_buffer skipped;
-    int has_relocations;
-    if (!PyArg_ParseTuple(arguments, "Oy*Op", &table, &skipped, &families, &has_relocations)) return NULL;
+    int has_relocations, as_release_16 = 0;
+    if (!PyArg_ParseTuple(arguments, "Oy*Op|p", &table, &skipped, &families, &has_relocations, &as_release_16))
+        return NULL;
     Code *self = (Code *)PyType_GenericAlloc(type, 0);
     if (self) self->table = Py_NewRef(table);
     if (self && !(bp_borrow_column(families, 4, &self->families) && prepare(self, &skipped, has_relocations)))
         Py_CLEAR(self);
+    if (self) self->code.as_release_16 = as_release_16;
     PyBuffer_Release(&skipped);
     return (PyObject *)self;
 }
@@ -157,9 +159,9 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     PyObject *columns[SURVEY_COLUMNS] = {0}, *result = NULL;
     int depth_first, samples_only = 0;
     bp_dialect dialect = {0};
-    if (!PyArg_ParseTuple(arguments, "Op|O&(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, read_dialect, &dialect, &columns[ENTRIES],
-                          &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE], &columns[FIRST_CALL],
-                          &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only))
+    if (!PyArg_ParseTuple(arguments, "Op|O&(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, read_dialect, &dialect,
+                          &columns[ENTRIES], &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE],
+                          &columns[FIRST_CALL], &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only))
         return NULL;
     Py_buffer views[SURVEY_COLUMNS];
     size_t wanted = columns[ENTRIES] ? SURVEY_COLUMNS : 1, borrowed = 0;
@@ -218,7 +220,8 @@ static PyObject *with_cfg(PyObject *object, PyObject *arguments, PyObject *(*des
     Code *self = (Code *)object;
     Py_ssize_t function;
     bp_cfg cfg = {0};
-    if (!PyArg_ParseTuple(arguments, "n|O&", &function, read_dialect, &cfg.dialect) || !can_build(self, (size_t)function))
+    if (!PyArg_ParseTuple(arguments, "n|O&", &function, read_dialect, &cfg.dialect) ||
+        !can_build(self, (size_t)function))
         return NULL;
     PyObject *result = bp_build_cfg(&cfg, &self->code, (uint32_t)function) ? describe(&cfg) : PyErr_NoMemory();
     bp_cfg_deinit(&cfg);

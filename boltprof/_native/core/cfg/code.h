@@ -76,6 +76,7 @@ typedef struct {
     const bp_architecture *architecture;
     const uint32_t *families; /* per function: a number shared with its fragments and parents, or 0 */
     bool has_relocations;
+    bool as_release_16; /* set before the scan: it finds other tables and pointers */
 
     uint8_t *obstacles;  /* per function; once settled, BP_NO_OBSTACLE promises a CFG unless the LSDA is unreadable */
     bp_findings found;   /* once settled, references are sorted by target and tables by address */

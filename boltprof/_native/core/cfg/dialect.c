@@ -2,6 +2,7 @@
 
 #include "core/cfg/architecture.h"
 #include "core/cfg/spelling.h"
+#include "core/isa/aarch64.h"
 #include "core/isa/x86.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     uint16_t first, old_first, count;
 } renumbered_opcodes;
 
+#include "generated/aarch64_releases.inc"
 #include "generated/x86_releases.inc"
 
 typedef struct {
@@ -24,7 +26,9 @@ typedef struct {
 static bool is_x86(const bp_body *body) { return body->code->architecture->machine == BP_EM_X86_64; }
 
 static old_opcodes old_opcodes_of(const bp_body *body) {
-    (void)body;
+    if (!is_x86(body))
+        return (old_opcodes){aarch64_names_19, aarch64_numbers_16, BP_LENGTH(aarch64_names_19),
+                             BP_LENGTH(aarch64_numbers_16)};
     return (old_opcodes){x86_names_19, x86_numbers_16, BP_LENGTH(x86_names_19), BP_LENGTH(x86_numbers_16)};
 }
 
@@ -83,15 +87,11 @@ bool bp_spell_old_opcodes(bp_old_speller *speller, const bp_body *body, uint32_t
     return true;
 }
 
-static bool ends_block(const bp_body *body, const bp_instruction *trap, bp_release release) {
-    (void)release;
-    return is_x86(body) && trap->opcode != BP_X86_OP_HLT;
-}
-
 void bp_restore_old_flows(bp_body *body, bp_release release) {
-    for (size_t n = 0; release != BP_RELEASE_22 && n < body->notable.count; n++) {
+    if (release != BP_RELEASE_16 || is_x86(body)) return;
+    for (size_t n = 0; n < body->notable.count; n++) {
         bp_instruction *instruction = &body->instructions.items[body->notable.items[n]];
-        if (instruction->flow == BP_FLOW_TRAP && !ends_block(body, instruction, release))
+        if (instruction->opcode == BP_A64_OP_BRK || instruction->opcode == BP_A64_OP_UDF)
             instruction->flow = BP_FLOW_PLAIN;
     }
 }

@@ -37,6 +37,7 @@ typedef enum { FOREIGN, EDGE_OF_BODY, INSIDE } target_kind;
 static target_kind classify_target(const bp_code *code, uint32_t owner, uint64_t target, uint32_t *holder) {
     const bp_function *function = bp_function_of(code, owner);
     uint64_t offset = target - function->address;
+    if (offset == 0 && code->as_release_16) return FOREIGN;
     if (offset == 0 || offset == function->size) return EDGE_OF_BODY;
     *holder = owner;
     if (offset < function->size) return INSIDE;

@@ -133,12 +133,20 @@ static bool scan_absolute_relocation(const bp_code *code, const bp_section *tabl
     return refer(findings, target, 0, own ? own_kind : BP_REFERENCE_ENTRY);
 }
 
+/* Release 16 cannot read them, and so falls back on the static ones. */
+static bool has_packed_relocations(const bp_image *image) {
+    for (size_t s = 0; s < image->sections.count; s++)
+        if (image->sections.items[s].type == BP_SHT_RELR) return true;
+    return false;
+}
+
 bool bp_scan_relocations(const bp_code *code, bp_findings *findings) {
     const bp_image *image = &code->table->image;
+    bool only_static = image->fixed_address || (code->as_release_16 && has_packed_relocations(image));
     for (size_t s = 0; s < image->sections.count; s++) {
         const bp_section *table = &image->sections.items[s];
         /* In an x86-64 PIE, BOLT reads each absolute address's dynamic relocation in place of the static one. */
-        bool read_static = code->has_relocations && (image->fixed_address || code->architecture->trusts_relocations);
+        bool read_static = code->has_relocations && (only_static || code->architecture->trusts_relocations);
         const bp_section *section = read_static ? bp_relocated_section(image, table) : NULL;
         if (!section && !bp_holds_dynamic_relocations(table)) continue;
         for (size_t i = 0; i < bp_relocation_count(table); i++) {

@@ -4,9 +4,23 @@
  * the function; and where there are some, an unexplained jump leads to any of them. */
 #include "core/cfg/architecture.h"
 #include "core/cfg/cfg.h"
+#include "core/cfg/jump_tables.h"
 
-/* Each such jump has an edge to each such block. Real interpreters have some 100,000. */
+/* Each such jump has an edge to each such block. Past this bound, far above any interpreter's, it gets only one. */
 static const uint64_t MAX_EDGES = 1 << 26;
+
+/* When a function's only jump is a table's, BOLT gives it that table's edges after all. Release 16 looks them up by
+ * local label, which the entry points that a split function's table leads to do not have. */
+static void drop_entry_points(bp_cfg *cfg, const bp_indirect_jump *jump) {
+    const bp_jump_table *table = bp_table_containing(cfg->body.code, jump->address);
+    if (cfg->dialect.release != BP_RELEASE_16 || cfg->body.jumps.count != 1 || !table || !table->spans_fragments)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < cfg->held.count; i++)
+        if (!(cfg->blocks.items[cfg->held.items[i]].flags & BP_BLOCK_ENTRY))
+            cfg->held.items[kept++] = cfg->held.items[i];
+    cfg->held.count = kept;
+}
 
 static bool list_held_blocks(bp_cfg *cfg) {
     cfg->held.count = 0;
@@ -35,6 +49,7 @@ bool bp_decide_jumps_strictly(bp_cfg *cfg, bool *explained) {
             architecture->rewrite_branch(instruction, BP_FLOW_INDIRECT_TAIL_CALL);
         } else if (unknown || jump->load < block->first_instruction) {
             *explained = jump->kind != BP_JUMP_TABLE || jump->relative;
+            if (jump->kind == BP_JUMP_TABLE) drop_entry_points(cfg, jump);
             if (*explained) jump->kind = BP_JUMP_TO_HELD;
             architecture->rewrite_branch(instruction, BP_FLOW_INDIRECT_JUMP);
         }

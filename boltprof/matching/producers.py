@@ -1,0 +1,134 @@
+"""Tells an entry whose code changed from one that another producer wrote for the same code."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from boltprof.binary.code import Code, HashScheme
+from boltprof.binary.releases import CURRENT, Dialect, Release
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from boltprof.binary.cfg import Cfg
+    from boltprof.matching.verdicts import Verdicts
+
+# What a header means when it names neither, as those of release 17 and older do.
+_OLD_SCHEME = HashScheme(dfs_order=True, hash_func="std-hash")
+_LEAST_SHARE_WARNED_OF = 0.05
+_CONVERT = "give llvm-bolt 22 the fdata instead, which has no hashes"
+
+
+class Origin(NamedTuple):
+    """The view of a function that an entry fits in full: hash, blocks, calls and edges."""
+
+    dialect: Dialect
+    code: Code
+    function: int
+    dfs_order: bool
+
+    @property
+    def cfg(self) -> Cfg:
+        """As the producer built it."""
+        cfg = self.code.cfg(self.function, self.dialect)
+        assert cfg is not None
+        return cfg
+
+    @property
+    def blocks(self) -> Sequence[int]:
+        """From the entry's `bid` to a block of `cfg`."""
+        return self.cfg.order(self.dfs_order)
+
+
+class Producers:
+    """Tries every entry that does not fit against the other dialects, a batch for each."""
+
+    def __init__(self, verdicts: Verdicts) -> None:
+        self._verdicts = verdicts
+        self._profile = profile = verdicts.pairing.profile
+        self._scheme = HashScheme(profile.header.dfs_order, profile.header.hash_func)
+        self._origins: dict[int, Origin] = {}
+        self._same_hash: set[int] = set()
+        self._same_shape: set[int] = set()
+        nblocks = profile._columns.entry_nblocks
+        misfits = {
+            entry: function
+            for entry, (fits, function) in enumerate(zip(verdicts.fits, verdicts.target, strict=True))
+            if fits is False and function is not None and nblocks[entry]
+        }
+        self._search(misfits)
+        # A hash that nothing confirms is no evidence that the code changed.
+        if self._scheme != _OLD_SCHEME or self._same_hash or any(verdicts.fits):
+            self._same_shape.clear()
+
+    def origin(self, entry: int) -> Origin | None:
+        """For an entry that does not fit llvm-bolt 22's view of its function, the view that it does fit."""
+        return self._origins.get(entry)
+
+    def explain(self, entry: int) -> str | None:
+        """The reason for a misfit that is not known to come from changed code."""
+        if entry in self._origins:
+            return f"same code, hashed {_manner(self._origins[entry].dialect)}"
+        if entry in self._same_shape:
+            return "same blocks, hashed by an unknown old release"
+        if not self._profile._columns.entry_nblocks[entry]:
+            return "no blocks to compare: the profile's producer did not decode it"
+        return None
+
+    def warnings(self) -> list[str]:
+        """A line, if much of the weight is lost for no fault of the code."""
+        weights, usable = self._profile._weights(), self._verdicts.usable
+        by_dialect: dict[Dialect | None, int] = {}
+        for entry in (*self._origins, *self._same_shape):
+            if not usable[entry]:
+                dialect = self._origins[entry].dialect if entry in self._origins else None
+                by_dialect[dialect] = by_dialect.get(dialect, 0) + weights[entry]
+        lost, total = sum(by_dialect.values()), sum(weights)
+        if not lost or lost < _LEAST_SHARE_WARNED_OF * total:
+            return []
+        share = f"{100 * lost // total}% of the weight"
+        dialect = max(by_dialect, key=by_dialect.__getitem__)
+        if dialect is None:
+            return [f"{share} has this binary's blocks, but the hashes of an unknown old release; {_CONVERT}"]
+        release = min(known.release for known in by_dialect if known)
+        remedy = "run llvm-bolt with --strict" if release == CURRENT.release else f"use llvm-bolt {release}"
+        manner = _manner(Dialect(release, dialect.strict))
+        return [f"{share} is for unchanged code, but was hashed {manner}; {remedy}, or {_CONVERT}"]
+
+    def _search(self, misfits: dict[int, int]) -> None:
+        pairing = self._verdicts.pairing
+        old = self._scheme == _OLD_SCHEME
+        modes = (False, True) if pairing.binary._elf.has_relocations else (False,)
+        releases: tuple[Release, ...] = (16, 22, 19) if old else (22, 19)
+        dialects = [Dialect(release, strict) for release in releases for strict in modes]
+        dialects.remove(CURRENT)
+        for dialect in dialects:
+            self._try(pairing.code, dialect, misfits)
+
+        # Strict mode and --lite=0 decode every function, which moves the ends of some jump tables. That shows in a
+        # hash only in depth-first order, so the cost of a second scan is seldom paid otherwise.
+        if not self._scheme.dfs_order:
+            misfits = {entry: function for entry, function in misfits.items() if entry in self._same_hash}
+        for dialect in dialects:
+            self._try(pairing.binary._code(), dialect, misfits)
+
+    def _try(self, code: Code, dialect: Dialect, misfits: dict[int, int]) -> None:
+        """Moves the entries that fit from `misfits` to the origins."""
+        profile, columns = self._profile, self._profile._columns
+        entries, functions = list(misfits), list(misfits.values())
+        examined = code.examine(functions, self._scheme, columns, entries, sample=profile.is_sample, dialect=dialect)
+        for entry, function, found in zip(entries, functions, examined, strict=True):
+            same_shape = found.nblocks == columns.entry_nblocks[entry] and found.misfit is None
+            if found.hash == columns.entry_hash[entry]:
+                self._same_hash.add(entry)
+                if same_shape:
+                    self._origins[entry] = Origin(dialect, code, function, self._scheme.dfs_order)
+                    del misfits[entry]
+            elif same_shape:
+                self._same_shape.add(entry)
+
+
+def _manner(dialect: Dialect) -> str:
+    if dialect.release == CURRENT.release:
+        return "in perf2bolt's strict mode"
+    return f"by release {dialect.release}" + " in strict mode" * dialect.strict
