@@ -51,6 +51,19 @@ def test_the_last_name_wins(matched):
     assert match.by_name("helper/1").reasons == ("folded with helper/left.c/1: its counts are dropped",)
 
 
+def test_a_secondary_entry_point_joins_its_function(matched):
+    own, entered = "0 x 0 1 entry_by_symbol 0 0 3\n", "0 x 0 1 global_entry 0 0 4\n"
+    match = matched(own + entered + "1 global_entry 0 1 global_entry 2 0 4\n", "rules/nopie")
+    assert [(entry.verdict, entry.exec_count) for entry in match] == [("valid", 7)] * 2
+    assert [block.exec_count for block in match.by_name("global_entry").blocks] == [3, 4, 4, 0]
+    assert match.summary.llvm_bolt.profiled == 1
+
+    match = matched(own + "1 global_entry 1 1 global_entry 2 0 4\n", "rules/nopie")
+    assert [entry.verdict for entry in match] == ["stale"] * 2
+    assert match.summary.llvm_bolt.stale_samples == 4
+    assert [entry.verdict for entry in matched(entered, "rules/nopie")] == ["unmatched"]
+
+
 def test_counts_on_blocks_never_wrap(matched):
     (entry,) = matched(f"0 [unknown] 0 1 main 0 0 {2**63 - 1}\n" * 4)
     assert entry.blocks[0].exec_count == entry.exec_count == 2**65 - 4
