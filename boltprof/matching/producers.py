@@ -8,7 +8,7 @@ from boltprof.binary.code import Code, HashScheme
 from boltprof.binary.releases import CURRENT, Dialect, Release
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Container, Sequence
 
     from boltprof.binary.cfg import Cfg
     from boltprof.matching.verdicts import Verdicts
@@ -48,8 +48,9 @@ class Producers:
         self._profile = profile = verdicts.pairing.profile
         self._scheme = HashScheme(profile.header.dfs_order, profile.header.hash_func)
         self._origins: dict[int, Origin] = {}
-        self._same_hash: set[int] = set()
-        self._same_shape: set[int] = set()
+        self._knows_a_hash = False
+        self._other_blocks: set[int] = set()  # the hash fits, but not the number of blocks
+        self._same_shape: set[int] = set()  # all fits but the hash
         nblocks = profile._columns.entry_nblocks
         misfits = {
             entry: function
@@ -58,7 +59,7 @@ class Producers:
         }
         self._search(misfits)
         # A hash that nothing confirms is no evidence that the code changed.
-        if self._scheme != _OLD_SCHEME or self._same_hash or any(verdicts.fits):
+        if self._scheme != _OLD_SCHEME or self._knows_a_hash or any(verdicts.fits):
             self._same_shape.clear()
 
     def origin(self, entry: int) -> Origin | None:
@@ -96,36 +97,46 @@ class Producers:
         return [f"{share} is for unchanged code, but was hashed {manner}; {remedy}, or {_CONVERT}"]
 
     def _search(self, misfits: dict[int, int]) -> None:
-        pairing = self._verdicts.pairing
-        old = self._scheme == _OLD_SCHEME
-        modes = (False, True) if pairing.binary._elf.has_relocations else (False,)
-        releases: tuple[Release, ...] = (16, 22, 19) if old else (22, 19)
-        dialects = [Dialect(release, strict) for release in releases for strict in modes]
-        dialects.remove(CURRENT)
-        for dialect in dialects:
-            self._try(pairing.code, dialect, misfits)
+        pairing, header = self._verdicts.pairing, self._profile.header
+        self._try_dialects(pairing.code, misfits)
 
-        # Strict mode and --lite=0 decode every function, which moves the ends of some jump tables. That shows in a
-        # hash only in depth-first order, so the cost of a second scan is seldom paid otherwise.
-        if not self._scheme.dfs_order:
-            misfits = {entry: function for entry, function in misfits.items() if entry in self._same_hash}
-        for dialect in dialects:
-            self._try(pairing.binary._code(), dialect, misfits)
+        # Strict mode and --lite=0 decode every function, which moves the ends of some jump tables. A second scan is
+        # costly, so it waits for a sign of another producer, and for an entry that other blocks would explain.
+        if self._origins or self._scheme == _OLD_SCHEME or "aggregator" in header.origin:
+            if not header.dfs_order:  # in address order, blocks leave no trace in the hash
+                misfits = {entry: function for entry, function in misfits.items() if entry in self._other_blocks}
+            self._try_dialects(pairing.binary._code(), misfits)
 
-    def _try(self, code: Code, dialect: Dialect, misfits: dict[int, int]) -> None:
-        """Moves the entries that fit from `misfits` to the origins."""
+    def _try_dialects(self, code: Code, misfits: dict[int, int]) -> None:
+        has_strict_mode = self._verdicts.pairing.binary._elf.has_relocations
+        releases: tuple[Release, ...] = (16, 22, 19) if self._scheme == _OLD_SCHEME else (22, 19)
+        for release in releases:
+            alike = set() if release == CURRENT.release else self._try(code, Dialect(release), misfits)
+            # What a release sees just as 22 does, it also sees alike in strict mode.
+            if has_strict_mode:
+                self._try(code, Dialect(release, strict=True), misfits, skipped=alike)
+
+    def _try(self, code: Code, dialect: Dialect, misfits: dict[int, int], skipped: Container[int] = ()) -> set[int]:
+        """Moves the entries that fit from `misfits` to the origins. Gives those that look as they do to release 22."""
         profile, columns = self._profile, self._profile._columns
-        entries, functions = list(misfits), list(misfits.values())
+        entries = [entry for entry in misfits if entry not in skipped]
+        functions = [misfits[entry] for entry in entries]
         examined = code.examine(functions, self._scheme, columns, entries, sample=profile.is_sample, dialect=dialect)
+        alike = set()
         for entry, function, found in zip(entries, functions, examined, strict=True):
-            same_shape = found.nblocks == columns.entry_nblocks[entry] and found.misfit is None
-            if found.hash == columns.entry_hash[entry]:
-                self._same_hash.add(entry)
-                if same_shape:
-                    self._origins[entry] = Origin(dialect, code, function, self._scheme.dfs_order)
-                    del misfits[entry]
-            elif same_shape:
+            same_hash = found.hash == columns.entry_hash[entry]
+            same_count = found.nblocks == columns.entry_nblocks[entry]
+            self._knows_a_hash |= same_hash
+            if same_hash and not same_count:
+                self._other_blocks.add(entry)
+            elif same_hash and found.misfit is None:
+                self._origins[entry] = Origin(dialect, code, function, self._scheme.dfs_order)
+                del misfits[entry]
+            elif same_count and found.misfit is None:
                 self._same_shape.add(entry)
+            if found == self._verdicts.examination[entry]:
+                alike.add(entry)
+        return alike
 
 
 def _manner(dialect: Dialect) -> str:
