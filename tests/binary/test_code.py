@@ -111,3 +111,17 @@ def test_a_branch_anywhere_in_a_skipped_function_makes_an_entry(tmp_path, opcode
             skipped = (b"\x90" * at + branch).ljust(size, b"\x90")
             binary = program(tmp_path, target + skipped + target, symbols, [text_relocations()])
             assert binary._code(b"\x01\x00\x01").cfg(function).entry_offsets == [0, 1], (at, function)
+
+
+@pytest.mark.parametrize(
+    ("opcode", "width"),
+    [("e9", 4), ("66e9", 2), ("660f84", 2), ("662e400f80", 2), ("66c7f8", 2), ("d58084", 4)],
+)
+@pytest.mark.parametrize("nops", [0, 13, 14, 15])
+def test_a_skipped_function_enters_another_by_any_encoding_of_a_branch(tmp_path, opcode, width, nops):
+    head = b"\x90" * nops + bytes.fromhex(opcode)
+    jumper = head + (0x404 - len(head) - width).to_bytes(width, "little")
+    text = jumper.ljust(0x400, b"\xcc") + b"\x90" * 15 + b"\xc3"
+    symbols = [Symbol("jumper", TEXT, len(jumper)), Symbol("f", TEXT + 0x400, 16)]
+    binary = program(tmp_path, text, symbols, [text_relocations()])
+    assert len(binary._code(b"\x00\x01").cfg(1)) == 2
