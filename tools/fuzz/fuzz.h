@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "core/elf/functions.h"
+#include "core/cfg/cfg.h"
 
 /* Each target defines it. */
 void check_input(const uint8_t *data, size_t size);
@@ -46,6 +46,9 @@ void check_binary(bp_function_table *table, scan_choices choices);
 
 /* checks/graphs.c */
 void check_code(const bp_function_table *table, scan_choices choices);
+
+/* checks/placing.c. The CFG has blocks, and the default dialect. */
+void check_placing(const bp_cfg *cfg);
 
 /* checks/program.c. Makes a binary of the input, checks it, and returns the part of the input that is code. */
 bp_bytes check_program(bp_bytes input, uint16_t machine, uint32_t relative_relocation);
