@@ -42,6 +42,9 @@ class YamlScanner:
 def yaml_schema() -> list[tuple[str, list[tuple[str, int, bool, int, int, list[str]]]]]:
     """Each record's name, and each field's key, kind, whether it is required, width, child record and words."""
 
+def yaml_columns() -> list[tuple[str, str, bool]]:
+    """Each column's name and item type, and whether it is empty when all its values are 0."""
+
 # binding/fdata.c
 
 class FdataScanner:

@@ -59,8 +59,10 @@ static PyObject *long_runs(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     return runs;
 }
 
+static const char *item_type(size_t width) { return width == 8 ? "Q" : width == 4 ? "I" : "B"; }
+
 static bool receive_column(void *list, const char *name, size_t name_size, void *items, size_t count, size_t width) {
-    PyObject *column = bp_column(items, count, width == 8 ? "Q" : width == 4 ? "I" : "B");
+    PyObject *column = bp_column(items, count, item_type(width));
     append(list, column ? Py_BuildValue("s#N", name, (Py_ssize_t)name_size, column) : NULL);
     return *(PyObject **)list != NULL;
 }
@@ -97,8 +99,28 @@ static PyObject *yaml_schema(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
     return records;
 }
 
+static void describe_column(PyObject **list, const char *name, size_t width) {
+    if (!*list || !name) return;
+    size_t size = strcspn(name, "?");
+    append(list, Py_BuildValue("s#sO", name, (Py_ssize_t)size, item_type(width), name[size] ? Py_True : Py_False));
+}
+
+static PyObject *yaml_columns(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    PyObject *columns = PyList_New(0);
+    for (size_t type = 0; type < BP_YAML_RECORD_TYPES; type++) {
+        const bp_yaml_record *record = &bp_yaml_schema[type];
+        for (size_t i = 0; i < record->field_count; i++) {
+            describe_column(&columns, record->fields[i].column, record->fields[i].width);
+            describe_column(&columns, record->fields[i].first_column, bp_yaml_first_width(&record->fields[i]));
+        }
+        describe_column(&columns, record->keys_column, 1);
+    }
+    return columns;
+}
+
 bool bp_add_yaml(PyObject *module) {
-    static PyMethodDef functions[] = {{"yaml_schema", yaml_schema, METH_NOARGS, NULL}, {0}};
+    static PyMethodDef functions[] = {
+        {"yaml_schema", yaml_schema, METH_NOARGS, NULL}, {"yaml_columns", yaml_columns, METH_NOARGS, NULL}, {0}};
     static PyMethodDef methods[] = {
         {"scan_section", scan_section, METH_VARARGS, NULL}, {"scan_entries", scan_entries, METH_VARARGS, NULL},
         {"unknown_keys", unknown_keys, METH_NOARGS, NULL},  {"long_runs", long_runs, METH_NOARGS, NULL},
