@@ -175,3 +175,8 @@ class Code:
 
 def can_decode(machine: int, /) -> bool: ...
 def std_hash(text: memoryview, /) -> int: ...
+
+# binding/support.c
+
+def add_support(beliefs: object, columns: int, old_links: object, new_links: object, scores: object, /) -> None:
+    """See `bp_add_support`. The matrices are contiguous arrays of 32-bit floats, and links are `bp_link` records."""

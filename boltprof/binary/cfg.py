@@ -1,6 +1,6 @@
 """One function's control-flow graph, as a profile describes it."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cached_property
@@ -28,6 +28,7 @@ class SiteKind(IntEnum):
 
 
 DIRECT_SITES = frozenset({SiteKind.CALL, SiteKind.TAIL_CALL, SiteKind.CONDITIONAL_TAIL_CALL})
+_SITE_KINDS = {int(kind): kind for kind in SiteKind}
 
 
 class Site(NamedTuple):
@@ -46,9 +47,11 @@ class Cfg:
         self._function = function
         self._dialect = dialect
         self.address = address
-        obstacle, blocks, self._successors, self._pads, self._sites, self._depth_first = code.graph(function, dialect)
+        obstacle, blocks, self.all_successors, self._pads, self._sites, self._depth_first = code.graph(
+            function, dialect
+        )
         self.obstacle = Obstacle(obstacle)
-        self._offsets, self._first_instruction, self._first_successor, self._first_pad, self._flags = (
+        self._offsets, self.first_instructions, self.first_successors, self._first_pad, self._flags = (
             blocks[field::_BLOCK_FIELDS] for field in range(_BLOCK_FIELDS)
         )
 
@@ -62,11 +65,11 @@ class Cfg:
         return self._offsets[block + 1] - self._offsets[block]
 
     def instruction_count(self, block: int) -> int:
-        return self._first_instruction[block + 1] - self._first_instruction[block]
+        return self.first_instructions[block + 1] - self.first_instructions[block]
 
     def successors(self, block: int) -> Sequence[int]:
         """The taken ones first. A conditional jump to the next instruction gives the same block twice."""
-        return self._successors[self._first_successor[block] : self._first_successor[block + 1]].tolist()
+        return self.all_successors[self.first_successors[block] : self.first_successors[block + 1]].tolist()
 
     def predecessors(self, block: int) -> Sequence[int]:
         """Those that branch here by address, then the one that falls through."""
@@ -99,6 +102,18 @@ class Cfg:
             Site(sites[at], SiteKind(sites[at + 1]), sites[at + 2] if sites[at + 1] in DIRECT_SITES else None)
             for at in range(3 * first, 3 * end, 3)
         ]
+
+    def sites_by_block(self) -> list[list[Site]]:
+        by_block: list[list[Site]] = [[] for _ in range(len(self))]
+        starts, numbers = self._offsets.tolist(), iter(self._sites.tolist())
+        for offset, kind, target in zip(numbers, numbers, numbers, strict=True):
+            site = Site(offset, _SITE_KINDS[kind], target if kind in DIRECT_SITES else None)
+            by_block[bisect_right(starts, offset) - 1].append(site)
+        return by_block
+
+    def entries_and_pads(self) -> list[int]:
+        """The blocks that control can reach other than along an edge."""
+        return [block for block, flags in enumerate(self._flags.tolist()) if flags & (_ENTRY | _LANDING_PAD)]
 
     def order(self, dfs: bool) -> Sequence[int]:
         """From a profile's `bid` to the block. Depth-first order leaves out unreachable blocks."""

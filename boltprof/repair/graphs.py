@@ -1,0 +1,108 @@
+"""An old entry and a new function as arrays of one shape, so that their blocks can be compared."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boltprof.binary.cfg import Cfg, Site, SiteKind
+from boltprof.building import BlockRow
+from boltprof.profile import EntryCall
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+
+UNLISTED = -1
+"""The target of an old edge that never ran, to a block that the profile leaves out."""
+
+
+class Graph(NamedTuple):
+    """Blocks are in the order of their addresses, as far as that is known. Edges are grouped by source."""
+
+    hashes: NDArray[np.uint64]  # 0 where the producer wrote none
+    insns: Ints
+    place: Floats  # from 0 to 1 within the whole function
+    sources: Ints
+    targets: Ints
+    callees: list[list[int | None]]  # for each call site of each block: a new function, or None for any other target
+    entry: int | None
+
+    @property
+    def size(self) -> int:
+        return len(self.insns)
+
+    @property
+    def degrees(self) -> Ints:
+        return np.bincount(self.sources, minlength=self.size)
+
+
+class Old(NamedTuple):
+    """The blocks that ran, with their counts."""
+
+    graph: Graph
+    rows: Sequence[BlockRow]
+    counts: Floats
+    edge_counts: Floats
+    edge_misses: Floats
+    sites: list[list[list[EntryCall]]]  # for each call site of each block, its records
+
+
+class New(NamedTuple):
+    graph: Graph
+    cfg: Cfg
+    sites: list[list[Site]]
+
+
+def old_graph(rows: Sequence[BlockRow], nblocks: int, callees: dict[int, int]) -> Old:
+    """`rows` have distinct bids. `callees` leads from an old function id to a new function."""
+    # A hash's low bits are the block's offset, which gives the order even if the ids are depth-first.
+    rows = sorted(rows, key=lambda row: row.bid)
+    position = {row.bid: at for at, row in enumerate(rows)}
+    edges = [
+        (at, position.get(e.bid, UNLISTED), e.taken_count, e.mispredicted) for at, r in enumerate(rows) for e in r.edges
+    ]
+    sources, targets, taken, missed = np.array(edges, dtype=np.float64).reshape(-1, 4).T
+    sites = [_by_site(row.calls) for row in rows]
+    graph = Graph(
+        hashes=np.array([row.hash for row in rows], dtype=np.uint64),
+        insns=np.array([row.insns for row in rows], dtype=np.int64),
+        place=np.array([row.bid for row in rows]) / max(nblocks, rows[-1].bid + 1),
+        sources=sources.astype(np.int64),
+        targets=targets.astype(np.int64),
+        callees=[[callees.get(site[0].fid) if len(site) == 1 else None for site in block] for block in sites],
+        entry=position.get(0),
+    )
+    # A block's own count is written only for entries, so it is the most that its edges and calls show.
+    arriving = np.bincount(graph.targets + 1, taken, len(rows) + 1)[1:]
+    own = [
+        max([row.exec_count, *(sum(call.call_count for call in site) for site in block)])
+        for row, block in zip(rows, sites, strict=True)
+    ]
+    counts = np.maximum(np.maximum(arriving, np.bincount(graph.sources, taken, len(rows))), np.array(own, dtype=float))
+    return Old(graph, rows, counts, taken, missed, sites)
+
+
+def new_graph(cfg: Cfg, function_at: Callable[[int], int | None]) -> New:
+    first_successor = np.array(cfg.first_successors, dtype=np.int64)
+    sites = cfg.sites_by_block()
+    for block in np.flatnonzero(np.diff(first_successor)).tolist():
+        if sites[block] and sites[block][-1].kind == SiteKind.INDIRECT_JUMP:
+            del sites[block][-1]  # a jump table's counts are its edges'
+    graph = Graph(
+        hashes=np.array(cfg.block_hashes(), dtype=np.uint64),
+        insns=np.diff(np.array(cfg.first_instructions, dtype=np.int64)),
+        place=np.arange(len(cfg)) / len(cfg),
+        sources=np.repeat(np.arange(len(cfg)), np.diff(first_successor)),
+        targets=np.array(cfg.all_successors, dtype=np.int64),
+        callees=[[None if site.target is None else function_at(site.target) for site in block] for block in sites],
+        entry=0,
+    )
+    return New(graph, cfg, sites)
+
+
+def _by_site(calls: Sequence[EntryCall]) -> list[list[EntryCall]]:
+    sites: dict[int, list[EntryCall]] = {}
+    for call in calls:
+        sites.setdefault(call.offset, []).append(call)
+    return list(sites.values())
