@@ -1,13 +1,33 @@
-"""Pairs an old profile's entries with a new binary's functions."""
+"""Pairs an old profile's entries with a new binary's functions, the surest first, until nothing more follows."""
 
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
+from boltprof.binary.stems import stem, symbol_of
 from boltprof.matching.names import lookup_name
 from boltprof.matching.result import Match
+from boltprof.matching.verdicts import Verdicts
+from boltprof.repair.callees import map_callees
+from boltprof.repair.candidates import ENOUGH, Candidate, Candidates
+from boltprof.repair.outlines import Outlines
+from boltprof.repair.surroundings import Surroundings
+
+_PART = re.compile(rb"(.+)\.(?:cold|warm)(?:\.[0-9]+)?", re.DOTALL)
+_CLEAR_LEAD = 0.1
+_SURE_SCORE = 1.8
+_LEAST_BLOCKS_FOR_HASH = 4
+_LEAST_LENGTH_FOR_HASH = 12
+_HASH_BATCH = 8192
 
 
 class Pair(NamedTuple):
-    """The function that an entry's counts belong to, the rule that found it, and how sure that is, from 0 to 1."""
+    """The function that an entry's counts belong to, the rule that found it, and how sure that is, from 0 to 1.
+
+    The rules are `name`, `suffix`, `file`, `signature`, `caller`, `hash`, `parent` and `folded`.
+    """
 
     function: int
     how: str
@@ -20,20 +40,174 @@ class FunctionPairs(NamedTuple):
 
 
 def pair_functions(match: Match) -> FunctionPairs:
-    """For a YAML profile."""
-    profile, binary = match.profile, match.binary
-    names = [lookup_name(profile._raw_name(entry)) for entry in range(len(profile))]
-    pairs: list[Pair | None] = [None] * len(profile)
-    taken: set[int] = set()
-    for entry, name in enumerate(names):
-        if link := binary._functions.find(name):
-            pairs[entry] = Pair(link.function, "folded" if link.function in taken else "name", 1.0)
-            taken.add(link.function)
-    for entry, name in enumerate(names):
-        if pairs[entry] is None:
-            free = [found.function for found in binary._stems.namesakes(name) if found.function not in taken]
+    """For a YAML profile. An entry that fits the function of its own name always keeps it."""
+    return _Pairing(match).run()
+
+
+class _Pairing:
+    def __init__(self, match: Match) -> None:
+        assert isinstance(match._verdicts, Verdicts)
+        self._match, self._verdicts = match, match._verdicts
+        profile, binary = match.profile, match.binary
+        self._table = binary._functions
+        self._links = self._verdicts.pairing.links
+        self._names = [lookup_name(profile._raw_name(entry)) for entry in range(len(profile))]
+        self._pairs: list[Pair | None] = [None] * len(profile)
+        self._partners: dict[int, int] = {}
+        self._holders: dict[int, list[int]] = {}
+        self._fitting: set[int] = set()
+        self._outlines = Outlines(profile, binary)
+        self._surroundings = Surroundings(profile, binary, self._outlines, self._partners)
+        self._candidates = Candidates(binary, self._names, self._outlines, self._surroundings, self._holders)
+
+    def run(self) -> FunctionPairs:
+        self._by_name()
+        if free := self._free(range(len(self._names))):
+            self._surroundings.prepare(set(free))
+            self._by_evidence(free)
+        return FunctionPairs(self._pairs, map_callees(self._match, self._outlines, self._partners, self._fitting))
+
+    def _by_evidence(self, free: list[int]) -> None:
+        parts = [entry for entry in free if _PART.fullmatch(symbol_of(self._names[entry]))]
+        whole = sorted(set(free) - set(parts))
+        self._by_stem(whole)
+        self._by_folding(whole)
+        relatives = {entry: self._candidates.relatives(entry) for entry in self._free(whole)}
+
+        def follow() -> None:
+            while True:
+                self._by_parent(parts)
+                self._candidates.survey_callees(self._free(whole))
+                if not self._accept(whole, lambda entry: self._candidates.strangers(entry, relatives[entry])):
+                    break
+
+        follow()
+        if self._by_hash(whole):
+            follow()
+        # A part that has no parent to follow is a function like any other.
+        self._by_stem([entry for entry in self._free(parts) if self._parent(entry) is None])
+
+    def _by_name(self) -> None:
+        """Settles the entries that fit, and those whose name has no rival."""
+        verdicts, links = self._verdicts, self._links
+        doubtful = []
+        for entry, function in enumerate(links.function_of):
+            if function is None:
+                continue
+            if verdicts.target[entry] == function and self._is_unchanged(entry):
+                self._fitting.add(entry)
+                self._join(entry, function, "name", 1.0)
+            elif links.own_name[entry]:
+                doubtful.append((entry, function))
+        if not doubtful:
+            return
+        rivals = Counter(stem(name) for entry, name in enumerate(self._names) if entry not in self._partners)
+        for entry, function in doubtful:
+            name = self._names[entry]
+            alone = rivals[stem(name)] == 1 and len(self._match.binary._stems.namesakes(name)) < 2
+            if (alone and function not in self._table.fragment_parents) or self._fits_otherwise(entry, function):
+                self._join(entry, function, "name", 1.0)
+
+    def _is_unchanged(self, entry: int) -> bool:
+        """With no CFG on either side, there is nothing that could speak against the name."""
+        found = self._verdicts.examination[entry]
+        return found is not None and (found.hash, found.nblocks) == self._outlines.old_shape(entry)
+
+    def _fits_otherwise(self, entry: int, function: int) -> bool:
+        """With all functions decoded, or as another release sees them."""
+        if self._outlines.shape(function) == self._outlines.old_shape(entry):
+            return True
+        origin = self._verdicts.producers.origin(entry)
+        return origin is not None and origin.function == function
+
+    def _by_stem(self, entries: list[int]) -> None:
+        """Clear choices go first, since as callers they may decide the close ones."""
+        while self._accept(entries, self._candidates.namesakes) or self._accept(entries, self._candidates.namesakes, 0):
+            pass
+
+    def _by_folding(self, entries: list[int]) -> None:
+        """Namesakes that have become one function: the entry's name leads there, as does that of its holder."""
+        function_of = self._links.function_of
+        for entry in self._free(entries):
+            function = function_of[entry]
+            if function is None or not self._links.own_name[entry]:
+                continue
+            if any(function_of[holder] == function for holder in self._holders.get(function, ())):
+                self._join(entry, function, "folded", 0.9)
+
+    def _by_parent(self, parts: list[int]) -> None:
+        for entry in self._free(parts):
+            if (parent := self._parent(entry)) is None:
+                continue
+            family = [part for part, parents in self._table.fragment_parents.items() if parent.function in parents]
+            free = [part for part in family if part not in self._holders or len(self._table.fragment_parents[part]) > 1]
             if free:
-                pairs[entry] = Pair(free[0], "suffix", 0.9 / len(free))
-                taken.add(free[0])
-    fids = profile._columns.entry_fid
-    return FunctionPairs(pairs, {fids[entry]: pair.function for entry, pair in enumerate(pairs) if pair})
+                named = self._links.function_of[entry]
+                part = max(free, key=lambda part: (self._outlines.likeness(entry, part), part == named))
+                self._join(entry, part, "name" if part == named else "parent", parent.confidence)
+
+    def _parent(self, part: int) -> Pair | None:
+        """The pair of the entry that this one was split from. Of several statics, it is the one that jumps here."""
+        split = _PART.fullmatch(symbol_of(self._names[part]))
+        assert split is not None
+        entries = self._entries_by_symbol.get(split[1], [])
+        if len(entries) > 1:
+            entries = [caller for caller in self._surroundings.callers(part) if caller in entries]
+        return self._pairs[entries[0]] if entries else None
+
+    @cached_property
+    def _entries_by_symbol(self) -> dict[bytes, list[int]]:
+        entries: dict[bytes, list[int]] = {}
+        for entry, name in enumerate(self._names):
+            entries.setdefault(symbol_of(name), []).append(entry)
+        return entries
+
+    def _by_hash(self, entries: list[int]) -> bool:
+        """Pairs code that is long enough to be telling, and that occurs once in the profile and once in the binary."""
+        outlines = self._outlines
+        occurrences = Counter(map(outlines.old_shape, range(len(self._names))))
+        wanted = {
+            shape: entry
+            for entry in self._free(entries)
+            if occurrences[shape := outlines.old_shape(entry)] == 1
+            and shape[1] >= _LEAST_BLOCKS_FOR_HASH
+            and outlines.old_length(entry) >= _LEAST_LENGTH_FOR_HASH
+        }
+        if not wanted:
+            return False
+        shortest = min(outlines.old_length(entry) for entry in wanted.values())
+        free = [f for f in range(len(self._table)) if f not in self._holders and self._table.size(f) >= shortest]
+        found: dict[int, list[int]] = {}
+        for at in range(0, len(free), _HASH_BATCH):
+            batch = free[at : at + _HASH_BATCH]
+            for function, shape in zip(batch, outlines.shapes(batch), strict=True):
+                if shape in wanted:
+                    found.setdefault(wanted[shape], []).append(function)
+        unique = {entry: functions[0] for entry, functions in found.items() if len(functions) == 1}
+        for entry, function in unique.items():
+            self._join(entry, function, "hash", 0.8)
+        return bool(unique)
+
+    def _accept(self, entries: list[int], rank: Callable[[int], list[Candidate]], lead: float = _CLEAR_LEAD) -> bool:
+        """Forms the pairs whose score leads, by `lead`, both the entry's next choice and the function's."""
+        ranked = {entry: found for entry in self._free(entries) if (found := rank(entry))}
+        suitors: dict[int, list[tuple[float, int]]] = {}
+        for entry, found in ranked.items():
+            for candidate in found:
+                suitors.setdefault(candidate.function, []).append((-candidate.score, entry))
+        before = len(self._partners)
+        for entry, (best, *others) in ranked.items():
+            first, *rest = sorted(suitors[best.function])[:2]
+            runner_up = max([0.0, *(other.score for other in others[:1]), *(-score for score, _ in rest)])
+            if best.score >= ENOUGH and first[1] == entry and best.score - runner_up >= lead:
+                confidence = min(best.score / _SURE_SCORE, 0.5 + best.score - runner_up, 1.0)
+                self._join(entry, best.function, best.how, confidence)
+        return len(self._partners) > before
+
+    def _free(self, entries: Iterable[int]) -> list[int]:
+        return [entry for entry in entries if entry not in self._partners]
+
+    def _join(self, entry: int, function: int, how: str, confidence: float) -> None:
+        self._pairs[entry] = Pair(function, "folded" if function in self._holders else how, confidence)
+        self._partners[entry] = function
+        self._holders.setdefault(function, []).append(entry)
