@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from boltprof._native._core import add_support
 from boltprof.repair import weights
-from boltprof.repair.graphs import UNLISTED, Floats, Graph, Ints, Old
+from boltprof.repair.edges import coldness
+from boltprof.repair.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old
 
-Beliefs = NDArray[np.float32]
-"""A row for each new block and a column for each old one. No row or column sums to more than 1."""
+Links = NDArray[np.void]
 
 _LINK = np.dtype([("block", "<u4"), ("neighbour", "<u4"), ("weight", "<f4")])
 _WIDEST_DETOUR = 8  # links are not continued through a block with more neighbours, such as a switch
@@ -21,11 +21,22 @@ _WIDEST_DETOUR = 8  # links are not continued through a block with more neighbou
 def pair_blocks(old: Old, new: Graph) -> Beliefs:
     likeness = _likeness(old.graph, new)
     links = list(zip(_old_links(old), _new_links(new), strict=True))
-    beliefs = _compete(likeness)
+    beliefs = _settle(likeness, links, _compete(likeness))
+    # Where code has several copies, such as a loop specialised for each mode, the one behind live edges should win.
+    for _ in range(2):
+        chill = (coldness(old, new, beliefs) * weights.COLDNESS).astype(np.float32)
+        if (chill @ beliefs @ old.counts) < 0.05 * old.counts.sum():
+            break
+        cooled = likeness - chill[:, None]
+        beliefs = _settle(cooled, links, _compete(cooled))
+    return beliefs
+
+
+def _settle(likeness: Beliefs, links: list[tuple[Links, Links]], beliefs: Beliefs) -> Beliefs:
     for _ in range(weights.ROUNDS):
         scores = likeness.copy()
         for old_links, new_links in links:
-            add_support(beliefs, old.graph.size, old_links, new_links, scores)
+            add_support(beliefs, beliefs.shape[1], old_links, new_links, scores)
         beliefs, earlier = _compete(scores), beliefs
         if np.abs(beliefs - earlier).max() < 0.02:
             break
@@ -86,7 +97,7 @@ def _compete(scores: Beliefs) -> Beliefs:
     return odds
 
 
-def _old_links(old: Old) -> list[NDArray[np.void]]:
+def _old_links(old: Old) -> list[Links]:
     """A block's links share out a fixed weight, the hotter edges getting more of it."""
     graph = old.graph
     known = graph.targets != UNLISTED
@@ -101,7 +112,7 @@ def _old_links(old: Old) -> list[NDArray[np.void]]:
     return [*links, _pack(blocks, blocks - 1, strengths), _pack(blocks - 1, blocks, strengths)]
 
 
-def _new_links(new: Graph) -> list[NDArray[np.void]]:
+def _new_links(new: Graph) -> list[Links]:
     """The old profile skips blocks that did not run, so the neighbour in address order may be a few blocks away."""
     full = np.ones(len(new.sources))
     links = [
@@ -130,7 +141,7 @@ def _with_detours(start: Ints, end: Ints, strengths: Floats, size: int) -> tuple
     )
 
 
-def _pack(blocks: Ints, neighbours: Ints, strengths: Floats) -> NDArray[np.void]:
+def _pack(blocks: Ints, neighbours: Ints, strengths: Floats) -> Links:
     links = np.empty(len(blocks), dtype=_LINK)
     links["block"], links["neighbour"], links["weight"] = blocks, neighbours, strengths
     return links[np.argsort(blocks, kind="stable")]

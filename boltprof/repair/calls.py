@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 
 from boltprof.binary.cfg import SiteKind
 from boltprof.profile import EntryCall
-from boltprof.repair.blocks import Beliefs
 from boltprof.repair.counts import Counts
-from boltprof.repair.graphs import New, Old
+from boltprof.repair.graphs import Beliefs, New, Old
 
 
 class IndirectSites:

@@ -7,11 +7,10 @@ import numpy as np
 
 from boltprof.binary.cfg import SiteKind
 from boltprof.repair import weights
-from boltprof.repair.blocks import Beliefs
+from boltprof.repair.edges import pair_edges
 from boltprof.repair.flow import Network, Wishes, join, solve
-from boltprof.repair.graphs import UNLISTED, Floats, Graph, Ints, New, Old
+from boltprof.repair.graphs import Beliefs, Floats, Graph, Ints, New, Old
 
-_LEAST_BELIEF = 0.03
 _STEP = 0.005  # every edge costs a little, so that flow which nothing asks for takes a short way
 
 
@@ -77,13 +76,12 @@ class Arcs:
 def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[int]) -> Counts:
     totals = _call_totals(old)
     arcs = Arcs(new, _block_costs(new.graph, beliefs, totals, ever_called))
-    ours, theirs = np.nonzero(beliefs > _LEAST_BELIEF)
-    new_edges, old_edges, edge_beliefs = _pair_edges(old.graph, new.graph, beliefs)
-    entered = old.rows[old.graph.entry].exec_count if old.graph.entry is not None else 0
+    ours, theirs = np.nonzero(beliefs > weights.LEAST_BELIEF)
+    new_edges, old_edges, edge_beliefs = pair_edges(old.graph, new.graph, beliefs)
     wishes = join(
         Wishes(ours, old.counts[theirs], beliefs[ours, theirs] * weights.BLOCK_COUNT),
         Wishes(arcs.first_edge + new_edges, old.edge_counts[old_edges], edge_beliefs * weights.EDGE_COUNT),
-        Wishes(np.array([arcs.first_way_in]), np.array([float(entered)]), np.array([weights.ENTRY_COUNT])),
+        Wishes(np.array([arcs.first_way_in]), np.array([_entered(old)]), np.array([weights.ENTRY_COUNT])),
     )
     calls = _CallSites(new, arcs, totals)
     expected = np.bincount(wishes.arcs, wishes.counts * wishes.weights, len(arcs.network.starts))
@@ -100,6 +98,14 @@ def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[in
         for of in (old.edge_misses, old.edge_counts)
     )
     return arcs.counts(flows, unit, (missed / taken.clip(1e-9)).clip(0, 1))
+
+
+def _entered(old: Old) -> float:
+    """From the entry block's edges, because `exec` misses calls from code that was not profiled."""
+    if old.graph.entry is None:
+        return 0
+    looping = old.edge_counts[old.graph.targets == old.graph.entry].sum()
+    return float(max(old.counts[old.graph.entry] - looping, old.rows[old.graph.entry].exec_count))
 
 
 def _call_totals(old: Old) -> dict[int, float]:
@@ -119,42 +125,6 @@ def _block_costs(new: Graph, beliefs: Beliefs, totals: Container[int], ever_call
             if callee is not None and callee not in totals:
                 costs[block] += weights.NEW_CALL + weights.COLD_CALL * (callee not in ever_called)
     return costs * (1 - beliefs.sum(axis=1)).clip(0)
-
-
-def _pair_edges(old: Graph, new: Graph, beliefs: Beliefs) -> tuple[Ints, Ints, Floats]:
-    """New edges, old edges, and the belief in each pair: that in their sources, shared out by where they lead."""
-    ours, theirs = np.nonzero((beliefs > _LEAST_BELIEF)[new.sources][:, old.sources])
-    # How well two blocks are paired, or else what follows one of them with the other.
-    near = np.zeros((new.size, old.size + 1), dtype=np.float32)
-    known = old.targets != UNLISTED
-    new_at, old_at = np.nonzero(beliefs > _LEAST_BELIEF)
-    np.maximum.at(near[:, :-1], new.sources, beliefs[new.targets] * weights.ONE_BLOCK_BETWEEN)
-    np.maximum.at(near.T, old.sources[known], beliefs.T[old.targets[known]] * weights.ONE_BLOCK_BETWEEN)
-    np.maximum(near[:, :-1], beliefs, out=near[:, :-1])
-    near[:, UNLISTED] = (1 - beliefs.sum(axis=1)).clip(0) * weights.ONE_BLOCK_BETWEEN
-
-    (our_slots, our_others), (their_slots, their_others) = _siblings(new), _siblings(old)
-
-    def agreement(our_edges: Ints, their_edges: Ints) -> Floats:
-        same_way = our_slots[our_edges] == their_slots[their_edges]
-        return near[new.targets[our_edges], old.targets[their_edges]] + same_way * weights.SAME_DIRECTION + 0.01
-
-    # Of two two-way branches, either both edges correspond or both are swapped.
-    other, their_other = our_others[ours], their_others[theirs]
-    straight = (agreement(ours, theirs) + agreement(other, their_other)) ** weights.DECISIVENESS
-    crossed = (agreement(ours, their_other) + agreement(other, theirs)) ** weights.DECISIVENESS
-    two_way = (other != ours) & (their_other != theirs)
-    shares = np.where(two_way, straight / (straight + crossed), near[new.targets[ours], old.targets[theirs]])
-    strengths = shares * beliefs[new.sources[ours], old.sources[theirs]]
-    kept = strengths > _LEAST_BELIEF
-    return ours[kept], theirs[kept], strengths[kept]
-
-
-def _siblings(graph: Graph) -> tuple[Ints, Ints]:
-    """Each edge's position among its block's, and the other edge of a two-way branch or else itself."""
-    degrees, edges = graph.degrees, np.arange(len(graph.sources))
-    slots = edges - (np.cumsum(degrees) - degrees)[graph.sources]
-    return slots, np.where(degrees[graph.sources] == 2, edges + 1 - 2 * slots, edges)
 
 
 class _CallSites:

@@ -12,6 +12,8 @@ from boltprof.profile import EntryCall
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Beliefs = NDArray[np.float32]
+"""A row for each new block and a column for each old one. No row or column sums to more than 1."""
 
 UNLISTED = -1
 """The target of an old edge that never ran, to a block that the profile leaves out."""

@@ -12,11 +12,11 @@ from boltprof.binary.cfg import Cfg
 from boltprof.binary.code import Code
 from boltprof.building import BlockRow, block_rows, summed
 from boltprof.profile import EntryEdge, Profile
-from boltprof.repair.blocks import Beliefs, pair_blocks
+from boltprof.repair.blocks import pair_blocks
 from boltprof.repair.calls import IndirectSites, block_calls
 from boltprof.repair.counts import Counts, infer_counts
 from boltprof.repair.functions import FunctionPairs
-from boltprof.repair.graphs import New, Old, new_graph, old_graph
+from boltprof.repair.graphs import Beliefs, New, new_graph, old_graph
 from boltprof.repair.guessing import guess_counts
 
 

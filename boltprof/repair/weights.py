@@ -20,6 +20,8 @@ PREDECESSORS = 4.0
 ADDRESS_ORDER = 1.5
 ONE_BLOCK_BETWEEN = 0.5  # the share of that support which passes through a block that only one side has
 ROUNDS = 8
+COLDNESS = 3.0  # taken off for a new block that lies behind an edge which never ran
+LEAST_BELIEF = 0.03  # pairs below it are ignored
 
 # Which way a branch goes.
 SAME_DIRECTION = 0.15
@@ -28,7 +30,7 @@ DECISIVENESS = 2.0
 # The cost of one count of difference from what the old profile suggests, at full confidence.
 BLOCK_COUNT = 1.0
 EDGE_COUNT = 1.0
-ENTRY_COUNT = 1.0
+ENTRY_COUNT = 8.0
 CALL_COUNT = 1.5
 BRANCH_RATIO = 0.2
 
