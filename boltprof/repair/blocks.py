@@ -79,7 +79,7 @@ def _compare_calls(old: Graph, new: Graph, scores: Beliefs) -> None:
                 if callee in columns:
                     made[block, columns[callee]] = 1
         calls.append(made)
-    ours, theirs = (np.array([len(callees) for callees in graph.callees], dtype=np.float32) for graph in (new, old))
+    ours, theirs = new.site_counts.astype(np.float32), old.site_counts.astype(np.float32)
     shared = calls[0] @ calls[1].T
     scores += shared * weights.SHARED_CALLEE / np.sqrt(np.maximum.outer(ours, theirs).clip(1))
     scores -= np.abs(np.subtract.outer(ours, theirs)).clip(0, 2) * weights.OTHER_CALLS

@@ -17,9 +17,10 @@ class IndirectSites:
         self._new_fid = new_fid
         self._counts = old.counts
         self._by_block: dict[int, list[list[EntryCall]]] = {}
-        for block, (callees, sites) in enumerate(zip(old.graph.callees, old.sites, strict=True)):
-            if unexplained := [site for callee, site in zip(callees, sites, strict=True) if callee not in direct]:
-                self._by_block[block] = unexplained
+        for block, (callees, row) in enumerate(zip(old.graph.callees, old.rows, strict=True)):
+            offsets = {call.offset for callee, call in zip(callees, row.calls, strict=True) if callee not in direct}
+            if offsets:
+                self._by_block[block] = [site for site in old.sites[block] if site[0].offset in offsets]
         self._blocks = list(self._by_block)
 
     def records(self, block: int, rank: int, offset: int, count: int) -> list[EntryCall]:

@@ -109,11 +109,12 @@ def _entered(old: Old) -> float:
 
 
 def _call_totals(old: Old) -> dict[int, float]:
+    """An indirect call's targets count too, because the new code may call them directly."""
     totals: dict[int, float] = {}
-    for callees, sites in zip(old.graph.callees, old.sites, strict=True):
-        for callee, records in zip(callees, sites, strict=True):
+    for callees, row in zip(old.graph.callees, old.rows, strict=True):
+        for callee, record in zip(callees, row.calls, strict=True):
             if callee is not None:
-                totals[callee] = totals.get(callee, 0) + records[0].call_count
+                totals[callee] = totals.get(callee, 0) + record.call_count
     return totals
 
 

@@ -30,7 +30,10 @@ def pair_edges(old: Graph, new: Graph, beliefs: Beliefs) -> tuple[Ints, Ints, Fl
     straight = (agreement(ours, theirs) + agreement(other, their_other)) ** weights.DECISIVENESS
     crossed = (agreement(ours, their_other) + agreement(other, theirs)) ** weights.DECISIVENESS
     two_way = (other != ours) & (their_other != theirs)
-    shares = np.where(two_way, straight / (straight + crossed), near[new.targets[ours], old.targets[theirs]])
+    # The cases of a switch are often too alike to pair, but they tend to keep their order.
+    same_case = (our_slots[ours] == their_slots[theirs]) * weights.SAME_CASE
+    shares = np.maximum(near[new.targets[ours], old.targets[theirs]], same_case)
+    shares = np.where(two_way, straight / (straight + crossed), shares)
     strengths = shares * beliefs[new.sources[ours], old.sources[theirs]]
     kept = strengths > weights.LEAST_BELIEF
     return ours[kept], theirs[kept], strengths[kept]

@@ -27,7 +27,8 @@ class Graph(NamedTuple):
     place: Floats  # from 0 to 1 within the whole function
     sources: Ints
     targets: Ints
-    callees: list[list[int | None]]  # for each call site of each block: a new function, or None for any other target
+    callees: list[list[int | None]]  # for each block, what each call reaches: a new function, or None for anything else
+    site_counts: Ints
     entry: int | None
 
     @property
@@ -57,9 +58,7 @@ class New(NamedTuple):
 
 
 def old_graph(rows: Sequence[BlockRow], nblocks: int, callees: dict[int, int]) -> Old:
-    """`rows` have distinct bids. `callees` leads from an old function id to a new function."""
-    # A hash's low bits are the block's offset, which gives the order even if the ids are depth-first.
-    rows = sorted(rows, key=lambda row: row.bid)
+    """`rows` have distinct bids, in order. `callees` leads from an old function id to a new function."""
     position = {row.bid: at for at, row in enumerate(rows)}
     edges = [
         (at, position.get(e.bid, UNLISTED), e.taken_count, e.mispredicted) for at, r in enumerate(rows) for e in r.edges
@@ -72,7 +71,8 @@ def old_graph(rows: Sequence[BlockRow], nblocks: int, callees: dict[int, int]) -
         place=np.array([row.bid for row in rows]) / max(nblocks, rows[-1].bid + 1),
         sources=sources.astype(np.int64),
         targets=targets.astype(np.int64),
-        callees=[[callees.get(site[0].fid) if len(site) == 1 else None for site in block] for block in sites],
+        callees=[[callees.get(call.fid) for call in row.calls] for row in rows],
+        site_counts=np.array([len(block) for block in sites], dtype=np.int64),
         entry=position.get(0),
     )
     # A block's own count is written only for entries, so it is the most that its edges and calls show.
@@ -98,6 +98,7 @@ def new_graph(cfg: Cfg, function_at: Callable[[int], int | None]) -> New:
         sources=np.repeat(np.arange(len(cfg)), np.diff(first_successor)),
         targets=np.array(cfg.all_successors, dtype=np.int64),
         callees=[[None if site.target is None else function_at(site.target) for site in block] for block in sites],
+        site_counts=np.array([len(block) for block in sites], dtype=np.int64),
         entry=0,
     )
     return New(graph, cfg, sites)

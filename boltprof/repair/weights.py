@@ -25,6 +25,7 @@ LEAST_BELIEF = 0.03  # pairs below it are ignored
 
 # Which way a branch goes.
 SAME_DIRECTION = 0.15
+SAME_CASE = 0.2
 DECISIVENESS = 2.0
 
 # The cost of one count of difference from what the old profile suggests, at full confidence.
