@@ -29,9 +29,27 @@ def _sqlite(shop: Workshop) -> Workload:
     return Workload()
 
 
+def _conda_sqlite(version: str, shop: Workshop) -> Workload:
+    prefix = shop.conda(f"sqlite={version}")
+    shop.run(*GCC, f"-I{prefix}/include", DRIVERS / "sqlite.c", prefix / "lib/libsqlite3.a", "-lm")
+    return Workload()
+
+
 def _lua(version: str, shop: Workshop) -> Workload:
     shop.run(*GCC, "-no-pie", f"-I/usr/include/lua{version}", DRIVERS / "lua.c", f"-l:liblua{version}.a", "-lm")
-    return Workload([DRIVERS / "lua-workload.lua"])
+    script = DRIVERS / "lua-workload.lua"
+    if version == "5.2":  # it has no integer division
+        text, script = script.read_text(), shop.folder / script.name
+        script.write_text(text.replace("//", "/"))
+    return Workload([script])
+
+
+def _protobuf(version: str, shop: Workshop) -> Workload:
+    prefix = shop.conda(f"libprotobuf={version}")
+    sources = (DRIVERS / "protobuf.cpp", prefix / "lib/libprotobuf.a")
+    shop.run("g++", *GCC[1:], "-DNDEBUG", f"-I{prefix}/include", *sources)
+    schema = shop.conda("libprotobuf=3.8.0") / "include/google/protobuf/descriptor.proto"  # one for both
+    return Workload([schema])
 
 
 def _zstd(version: str, shop: Workshop) -> Workload:
@@ -60,9 +78,14 @@ def _clang(version: int, targets: str, shop: Workshop) -> Workload:
     libraries = ("-lz", "-lzstd", "-ltinfo", "-lxml2", "-lz3")
     shop.run(*compiler, "-O1", "-fno-rtti", f"-D{targets}", f"-I{prefix}/include", "-c", DRIVERS / "cc1.cpp")
     shop.run("clang++-22", "-fuse-ld=lld", *FOR_BOLT, "cc1.o", *archives, *libraries, "-o", "binary")
-    shop.run(*compiler, "-O2", "-fno-sized-deallocation", "-E", DRIVERS / "cc1-workload.cpp", "-o", "workload.ii")
+    return Workload(cc1_arguments(DRIVERS / "cc1-workload.cpp", shop))
+
+
+def cc1_arguments(source: Path, shop: Workshop) -> list[str]:
+    """Preprocesses `source`. With these arguments, a clang case compiles it to workload.o in the workshop's folder."""
+    shop.run("clang++-22", "-std=c++17", "-O2", "-fno-sized-deallocation", "-E", source, "-o", "workload.ii")
     flags = "-triple x86_64-pc-linux-gnu -emit-obj -O2 -debug-info-kind=constructor -fcxx-exceptions -fexceptions"
-    return Workload([*flags.split(), "-std=c++17", "-fgnuc-version=4.2.1", "workload.ii", "-o", "workload.o"])
+    return [*flags.split(), "-std=c++17", "-fgnuc-version=4.2.1", "workload.ii", "-o", "workload.o"]
 
 
 def _clang_recipe(version: int, targets: str) -> Recipe:
@@ -74,11 +97,16 @@ def _clang_recipe(version: int, targets: str) -> Recipe:
 
 # Two releases make a pair: the older profile is stale on the newer binary, whose own profile is the truth.
 RECIPES = {
+    "lua-5.2": Recipe(partial(_lua, "5.2"), ("liblua5.2-dev",)),
     "lua-5.3": Recipe(partial(_lua, "5.3"), ("liblua5.3-dev",)),
     "lua-5.4": Recipe(partial(_lua, "5.4"), ("liblua5.4-dev",)),
     "zstd-1.5.2": Recipe(partial(_zstd, "1.5.2"), ("libsqlite3-dev",), conda=True),
     "zstd-1.5.7": Recipe(partial(_zstd, "1.5.7"), ("libsqlite3-dev",), conda=True),
     "sqlite": Recipe(_sqlite, ("libsqlite3-dev",)),
+    "sqlite-3.26.0": Recipe(partial(_conda_sqlite, "3.26.0"), conda=True),
+    "sqlite-3.30.1": Recipe(partial(_conda_sqlite, "3.30.1"), conda=True),
+    "protobuf-3.8.0": Recipe(partial(_protobuf, "3.8.0"), ("g++",), conda=True),
+    "protobuf-3.11.4": Recipe(partial(_protobuf, "3.11.4"), ("g++",), conda=True),
     "python-3.8.15": Recipe(partial(_python, "3.8.15"), ("libcrypt-dev",), conda=True),
     "python-3.8.20": Recipe(partial(_python, "3.8.20"), ("libcrypt-dev",), conda=True),
     "clang-15": _clang_recipe(15, "NATIVE_TARGET"),

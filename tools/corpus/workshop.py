@@ -46,7 +46,7 @@ def require(debian: Iterable[str], *, micromamba: bool) -> None:
     if missing := [package for package in sorted(set(debian)) if not _is_installed(package)]:
         advice.append(f"  sudo apt-get install {' '.join(missing)}")
     if micromamba and not shutil.which("micromamba"):
-        advice.append("  put micromamba on the PATH; it fetches zstd and Python from conda-forge")
+        advice.append("  put micromamba on the PATH; it fetches libraries from conda-forge")
     if advice:
         raise CorpusError("\n".join(["To build the cases, first:", *advice]))
 
