@@ -33,7 +33,7 @@ PIE = "-fPIE -pie"
 NO_PIE = "-fno-pie -no-pie"
 SHAPES = "shapes.c left.c right.c"
 RULES = "-nostdlib blocks.S entries.S refused.S indirect.S"
-_SMALL = "-Wl,--build-id,--strip-debug,-z,noseparate-code,-z,max-page-size=4096"
+SMALL = "-Wl,--build-id,--strip-debug,-z,noseparate-code,-z,max-page-size=4096"
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _compile(program: Program, binary: Path) -> None:
         shutil.copytree(FIXTURES / program.folder, scratch, dirs_exist_ok=True)
         # The linker names an assembly file's locals after its object, which must not have a random name.
         stable = ["-save-temps=obj"] if any(word.endswith(".S") for word in words) else []
-        subprocess.run([*words, *stable, _SMALL, "-o", program.name], cwd=scratch, check=True)
+        subprocess.run([*words, *stable, SMALL, "-o", program.name], cwd=scratch, check=True)
         shutil.copy(Path(scratch, program.name), binary)
 
 
