@@ -25,12 +25,17 @@ BENCHMARKS = (
     "loading",
     "tables",
     "growth",
+    "repair",
+    "payoff",
 )
+ONLY_BY_NAME = ("payoff",)  # it optimises and simulates a compiler several times
 
 
 def parse(words: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m tools.bench", description=__doc__.partition("\n")[0])
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; all by default")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; all but payoff by default"
+    )
     parser.add_argument(
         "--corpus", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="where cases are read, or built if missing"
     )
@@ -65,7 +70,7 @@ def main(words: list[str] | None = None) -> None:
     # An installed package has its bytecode; a clone may not, and would compile on every timed run.
     compileall.compile_dir(os.fspath(ROOT / "boltprof"), quiet=1)
     try:
-        for name in arguments.names or BENCHMARKS:
+        for name in arguments.names or [name for name in BENCHMARKS if name not in ONLY_BY_NAME]:
             run(name, arguments)
     except (BenchError, CorpusError, OSError) as error:
         sys.exit(str(error))
