@@ -119,6 +119,11 @@ class Cfg:
         """From a profile's `bid` to the block. Depth-first order leaves out unreachable blocks."""
         return self._depth_first if dfs else range(len(self))
 
+    def has_shape_of(self, other: "Cfg") -> bool:
+        """Whether the two have the same blocks, edges and call sites."""
+        same_edges = self.first_successors == other.first_successors and self.all_successors == other.all_successors
+        return same_edges and self._offsets == other._offsets and self._sites == other._sites
+
     def block_hashes(self) -> Sequence[int]:
         return self._block_hashes
 

@@ -85,6 +85,10 @@ class Code:
         graph = self._graph(function, dialect)
         return graph if len(graph) else None
 
+    def build(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
+        """Unlike `cfg`, this keeps no graph, and gives one of no blocks for a function that has no CFG."""
+        return Cfg(self._scanned(dialect=dialect), function, self._table.address(function), dialect)
+
     def obstacle(self, function: int) -> Obstacle:
         return self._graph(function).obstacle
 
@@ -136,8 +140,7 @@ class Code:
 
     def _graph(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
         if (function, dialect) not in self._cfgs:
-            native = self._scanned(dialect=dialect)
-            self._cfgs[function, dialect] = Cfg(native, function, self._table.address(function), dialect)
+            self._cfgs[function, dialect] = self.build(function, dialect)
         return self._cfgs[function, dialect]
 
     def _skipped(self) -> bytearray:

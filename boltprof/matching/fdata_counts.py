@@ -81,11 +81,12 @@ def _call(pairing: FdataPairing, cfg: Cfg, site: Site, record: EntryCall | None)
     function = None if callee is None else pairing.binary._function(callee)
     if record is None:
         return MatchedCall(cfg.address + site.offset, function, 0, 0, 0)
-    entry_point = 0 if callee is None or address is None else _entry_point(pairing, callee, address)
-    return MatchedCall(cfg.address + site.offset, function, entry_point, record.call_count, record.mispredicted)
+    number = 0 if callee is None or address is None else entry_point(pairing, callee, address)
+    return MatchedCall(cfg.address + site.offset, function, number, record.call_count, record.mispredicted)
 
 
-def _entry_point(pairing: FdataPairing, function: int, address: int) -> int:
+def entry_point(pairing: FdataPairing, function: int, address: int) -> int:
+    """The `disc` of a call to this address."""
     offset = address - pairing.table.address(function)
     cfg = (pairing.code.cfg(function) or pairing.binary._code().cfg(function)) if offset else None
     return cfg.entry_offsets.index(offset) if cfg and offset in cfg.entry_offsets else 0
