@@ -17,6 +17,8 @@ _HOMES = {
     "boltprof.matching.summary": ("Summary",),
     "boltprof.memory.footprint": ("Footprint", "footprint"),
     "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
+    "boltprof.repair.result": ("Repair", "RepairedFunction", "RepairSummary"),
+    "boltprof.repair.steps": ("repair",),
 }
 
 if TYPE_CHECKING:
@@ -29,7 +31,12 @@ if TYPE_CHECKING:
     from boltprof.matching.summary import Summary
     from boltprof.memory.footprint import Footprint, footprint
     from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
+    from boltprof.repair.result import Repair, RepairedFunction, RepairSummary
+    from boltprof.repair.steps import repair
 else:
+    # A package's first import binds its name here, and would hide the function. This gets that over with.
+    _import_module("boltprof.repair")
+    del globals()["repair"]
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():
@@ -61,10 +68,14 @@ __all__ = [
     "MatchedEdge",
     "MatchedFunction",
     "Profile",
+    "Repair",
+    "RepairSummary",
+    "RepairedFunction",
     "Summary",
     "__version__",
     "footprint",
     "load_profile",
     "match",
     "open_binary",
+    "repair",
 ]

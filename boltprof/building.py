@@ -95,6 +95,22 @@ def block_rows(profile: Profile, entry: Entry) -> list[BlockRow]:
     return list(map(BlockRow._make, zip(*fields(_BLOCKS.values, start, stop), edges, calls, strict=True)))
 
 
+def has_probes(profile: Profile, entry: Entry) -> bool:
+    columns, index = profile._columns, entry._index
+    start, stop = columns.entry_first_block[index : index + 2]
+    spans = (
+        (columns.entry_first_node, index, index + 1),
+        (columns.block_first_probe, start, stop),
+        (columns.block_first_flat_probe, start, stop),
+    )
+    calls = slice(columns.block_first_call[start], columns.block_first_call[stop])
+    return (
+        any(first and first[low] != first[high] for first, low, high in spans)
+        or any(columns.entry_guid[index : index + 1])
+        or any(columns.call_probe[calls])
+    )
+
+
 def summed(*lists: Iterable[BlockRow]) -> list[BlockRow]:
     """Several profiles of one function as one, in the order of `bid`.
 
@@ -168,6 +184,18 @@ class ProfileBuilder:
                     guids[node] += base
                 elif node == first_node:
                     guids[node] = base
+
+    def add_with_probes(self, head: EntryHead, rows: Sequence[BlockRow], profile: Profile, entry: Entry) -> None:
+        """As `add`, with the probes of an entry whose blocks, edges and calls are those of `rows`, one for one."""
+        starts = [(table, self._count(table)) for table in (_BLOCKS, _EDGES, _CALLS)]
+        self.copy(profile, entry, head, int)
+        edges, calls = [edge for row in rows for edge in row.edges], [call for row in rows for call in row.calls]
+        for (table, start), records in zip(starts, (rows, edges, calls), strict=True):
+            assert self._count(table) == start + len(records)
+            names = _CALL_FIELDS if table is _CALLS else table.values
+            for name in names:
+                del self._columns[name][start:]
+            self._put_fields(names, start, zip(*records, strict=True))
 
     def finish(self) -> Profile:
         """Hands the columns to a profile, and leaves the builder empty."""

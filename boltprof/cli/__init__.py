@@ -3,11 +3,11 @@
 import argparse
 from collections.abc import Sequence
 
-from boltprof.cli import match, memory, output
+from boltprof.cli import match, memory, output, repair
 from boltprof.errors import BoltprofError
 from boltprof.version import __version__
 
-_COMMANDS = (match, memory)
+_COMMANDS = (match, repair, memory)
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 

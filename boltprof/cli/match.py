@@ -27,7 +27,9 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     )
     parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
-    parser.add_argument("--top", type=_count, default=10, metavar="N", help="list N problems (default: %(default)s)")
+    parser.add_argument(
+        "--top", type=whole_number, default=10, metavar="N", help="list N problems (default: %(default)s)"
+    )
     parser.add_argument(
         "--fail-under", type=_percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
     )
@@ -90,7 +92,7 @@ def _shortfall(summary: Summary, threshold: Decimal) -> str | None:
     return f"{percent(summary.usable_weight, summary.weight)} usable is below --fail-under {threshold:f}"
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text):
         raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
     return int(text)
@@ -99,7 +101,7 @@ def _count(text: str) -> int:
 def _threshold(text: str) -> int:
     from boltprof.matching.options import LARGEST_THRESHOLD
 
-    if _count(text) > LARGEST_THRESHOLD:
+    if whole_number(text) > LARGEST_THRESHOLD:
         raise argparse.ArgumentTypeError(f"expected at most {LARGEST_THRESHOLD}, not {text}")
     return int(text)
 

@@ -66,6 +66,10 @@ class Producers:
         """For an entry that does not fit llvm-bolt 22's view of its function, the view that it does fit."""
         return self._origins.get(entry)
 
+    def has_unknown_hash(self, entry: int) -> bool:
+        """Whether all of an entry fits but its hash, which is of an old release that is not modelled."""
+        return entry in self._same_shape
+
     def explain(self, entry: int) -> str | None:
         """The reason for a misfit that is not known to come from changed code."""
         if entry in self._origins:

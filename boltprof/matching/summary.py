@@ -68,7 +68,7 @@ def summarize(verdicts: Verdicts | FdataVerdicts, binary_build_id: str | None) -
     weight, usable_weight = sum(weights.values()), sum(usable_weights.values())
     recorded, actual = known_build_id(profile.header.build_id), known_build_id(binary_build_id)
     return Summary(
-        usable_percent=_percent(usable_weight, weight),
+        usable_percent=usable_percent(usable_weight, weight),
         entries=len(profile),
         usable_entries=sum(verdicts.usable),
         weight=weight,
@@ -79,7 +79,7 @@ def summarize(verdicts: Verdicts | FdataVerdicts, binary_build_id: str | None) -
     )
 
 
-def _percent(part: int, whole: int) -> float | None:
+def usable_percent(part: int, whole: int) -> float | None:
     if not whole:
         return None
     # With 64-bit counts, a share just short of the whole would round to 100.0 in a float.

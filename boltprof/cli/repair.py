@@ -1,0 +1,79 @@
+"""`boltprof repair`: writes the repaired profile, and says what was done."""
+
+from __future__ import annotations
+
+import argparse
+import os
+
+from boltprof.cli import output
+from boltprof.cli.match import whole_number
+from boltprof.errors import InputError
+
+_STANDARD_OUTPUT = "/dev/stdout"
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "repair",
+        help="carry a stale profile to a new binary",
+        description="Write a YAML profile that llvm-bolt takes for a fresh one of BINARY, with no special flags.",
+        epilog="exit status: 0 done, 2 bad input or usage",
+        allow_abbrev=False,
+    )
+    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    parser.add_argument("binary", metavar="BINARY", help="the new ELF file, which llvm-bolt will be given")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="OUT", help="the file to write; - is standard output, with no report"
+    )
+    parser.add_argument("--old-binary", metavar="OLD", help="the ELF file that an fdata profile was recorded on")
+    parser.add_argument(
+        "--bolt-version", type=int, choices=(19, 22), default=22, help="the llvm-bolt to write for (default: 22)"
+    )
+    parser.add_argument(
+        "--top", type=whole_number, default=10, metavar="N", help="list N doubtful functions (default: %(default)s)"
+    )
+    parser.add_argument("--json", action="store_true", help="print what became of every entry as JSON, not the report")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from boltprof.cli.progress import DelayedProgress
+    from boltprof.repair.steps import repair
+    from boltprof.reports.repair import render_json, render_text
+    from boltprof.writing import whole_file
+    from boltprof.yaml_io.writer import write_yaml
+
+    path = _STANDARD_OUTPUT if options.output == "-" else options.output
+    for binary in filter(None, (options.binary, options.old_binary)):
+        if _same_file(path, binary):
+            raise InputError(options.output, "the output would replace the binary", "give -o another path")
+    is_piped = _same_file(path, _STANDARD_OUTPUT) and not _same_file(path, os.devnull)
+    if is_piped and options.json:
+        raise InputError(options.output, "the profile and the JSON would both go to standard output", "give -o a file")
+
+    # The file is opened first, so that a bad path does not cost a whole repair.
+    with whole_file(path) as stream:
+        with DelayedProgress("Reading", "Repairing") as progress:
+            result = repair(
+                options.profile,
+                options.binary,
+                old_binary=options.old_binary,
+                bolt_version=options.bolt_version,
+                progress=progress,
+            )
+        result.warnings += tuple(write_yaml(result.profile, stream, options.bolt_version))
+    for warning in result.warnings:
+        output.note(f"warning: {warning}")
+
+    if options.json:
+        output.write(render_json(result, options.output, options.bolt_version))
+    elif not is_piped:
+        output.show(render_text(result, options.output, options.top, output.width()))
+    return 0
+
+
+def _same_file(first: str, second: str) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False

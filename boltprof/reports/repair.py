@@ -1,0 +1,113 @@
+"""A repair as one screen of text, and as JSON. docs/repair.md describes both."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+
+from boltprof.demangling import demangle
+from boltprof.matching.summary import known_build_id
+from boltprof.repair.result import Repair, RepairedFunction, RepairSummary
+from boltprof.reports.text import Line, Span, align, heading
+from boltprof.reports.wording import percent, printable, shorten
+
+SCHEMA_VERSION = 1
+
+_ACTION_STYLES = {"kept": "green", "renamed": "green", "inferred": "yellow", "dropped": "red"}
+_FIXED_COLUMNS = len("100.0%  inferred  Confidence    ")
+_NARROWEST = 20
+
+
+def render_text(repair: Repair, output: str, top: int, width: int) -> list[Line]:
+    """The report, with at most `top` doubtful functions, each shortened to a line of `width` columns."""
+    summary = repair.summary
+    written = f"Wrote {_counted(summary.after.entries, 'entry', 'entries')} to {printable(output)}"
+    if summary.guessed:
+        written += f", with guessed counts for {_counted(summary.guessed, 'new function', 'new functions')}"
+    lines = [_headline(summary), [Span(f"{written}.")], [], *_action_table(summary)]
+    if top and (doubtful := repair._doubtful()):
+        title = f"Heaviest doubtful functions ({len(doubtful[:top]):,} of {len(doubtful):,})"
+        lines += [[], [Span(title, "bold")], *_doubt_table(doubtful[:top], summary.before.weight, width)]
+    return lines
+
+
+def render_json(repair: Repair, output: str, bolt_version: int) -> Iterator[str]:
+    """The document in pieces. Each entry takes one line."""
+    summary = repair.summary
+    head = {
+        "schema_version": SCHEMA_VERSION,
+        "profile": {
+            "path": repair._source_path,
+            "format": repair._source_format,
+            "build_id": known_build_id(repair._source_header.build_id),
+        },
+        "binary": {"path": repair._binary_path, "build_id": known_build_id(repair._build_id)},
+        "output": {"path": output, "bolt_version": bolt_version},
+        "warnings": repair.warnings,
+        "summary": {
+            "before": summary.before._asdict(),
+            "after": summary.after._asdict(),
+            "actions": {action: tally._asdict() for action, tally in summary.actions.items()},
+            "guessed": summary.guessed,
+        },
+    }
+    yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "functions": ['
+    for position, function in enumerate(repair.functions):
+        yield f"{',' if position else ''}\n    {json.dumps(function._asdict())}"
+    yield "\n  ]\n}\n"
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def _headline(summary: RepairSummary) -> Line:
+    before, after = summary.before, summary.after
+    if not before.weight or not after.weight:
+        return [Span("The repaired profile has no usable share", "bold red"), Span(": it has no counts.")]
+    return [
+        Span(f"{percent(after.usable_weight, after.weight)} of the repaired profile is usable", "bold"),
+        Span(f", by weight; before, {percent(before.usable_weight, before.weight)} was."),
+    ]
+
+
+def _action_table(summary: RepairSummary) -> list[Line]:
+    def row(label: Span, entries: int, weight: int, style: str) -> Line:
+        figures = f"{entries:,}", f"{weight:,}", percent(weight, summary.before.weight)
+        return [label, *(Span(text, style) for text in figures)]
+
+    rows = [heading("Action", "Entries", "Weight", "Share")]
+    for action, (entries, weight) in summary.actions.items():
+        style = "" if entries else "dim"
+        rows.append(row(Span(action, style or _ACTION_STYLES[action]), entries, weight, style))
+    rows.append(row(Span("total", "bold"), summary.before.entries, summary.before.weight, "bold"))
+    return align(rows, "<>>>")
+
+
+def _doubt_table(functions: Sequence[RepairedFunction], weight: int, width: int) -> list[Line]:
+    names, notes = (
+        [printable(demangle(each.name)) for each in functions],
+        [printable(_note(each)) for each in functions],
+    )
+    room = width - _FIXED_COLUMNS
+    name_width = max(min(max(map(len, names)), max(room - max(map(len, notes)), room // 2)), _NARROWEST)
+    rows = [heading("Share", "Action", "Confidence", "Function", "Note")]
+    for function, name, note in zip(functions, names, notes, strict=True):
+        rows.append(
+            [
+                Span(percent(function.weight, weight)),
+                Span(function.action, _ACTION_STYLES[function.action]),
+                Span("-" if function.action == "dropped" else f"{function.confidence:.2f}"),
+                Span(shorten(name, name_width)),
+                Span(shorten(note, max(room - name_width, _NARROWEST), keep_end=False)),
+            ]
+        )
+    return align(rows, "><><<")
+
+
+def _note(function: RepairedFunction) -> str:
+    if function.reason:
+        return function.reason
+    if function.new_name and (function.new_name != function.name or function.action == "renamed"):
+        return f"paired by {function.paired_by} with {demangle(function.new_name)}"
+    return "code changed" if function.action == "inferred" else "some counts have no edge in this release's CFG"
