@@ -19,6 +19,7 @@ _HOMES = {
     "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
     "boltprof.repair.result": ("Repair", "RepairedFunction", "RepairSummary"),
     "boltprof.repair.steps": ("repair",),
+    "boltprof.saving": ("save_profile",),
 }
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
     from boltprof.repair.result import Repair, RepairedFunction, RepairSummary
     from boltprof.repair.steps import repair
+    from boltprof.saving import save_profile
 else:
     # A package's first import binds its name here, and would hide the function. This gets that over with.
     _import_module("boltprof.repair")
@@ -78,4 +80,5 @@ __all__ = [
     "match",
     "open_binary",
     "repair",
+    "save_profile",
 ]

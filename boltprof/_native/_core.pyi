@@ -45,6 +45,11 @@ def yaml_schema() -> list[tuple[str, list[tuple[str, int, bool, int, int, list[s
 def yaml_columns() -> list[tuple[str, str, bool]]:
     """Each column's name and item type, and whether it is empty when all its values are 0."""
 
+# binding/yaml_writer.c
+
+def yaml_text(columns: dict[str, memoryview], entry: int, entry_count: int, enough: int, /) -> tuple[memoryview, int]:
+    """The document's text from an entry on, until there are `enough` bytes, and the entry that comes next."""
+
 # binding/fdata.c
 
 class FdataScanner:

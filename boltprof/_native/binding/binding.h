@@ -41,6 +41,7 @@ bool bp_add_support_function(PyObject *module);
 bool bp_add_fdata(PyObject *module);
 bool bp_add_functions(PyObject *module);
 bool bp_add_yaml(PyObject *module);
+bool bp_add_yaml_writer(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_sums(PyObject *module);
 bool bp_add_decoders(PyObject *module);

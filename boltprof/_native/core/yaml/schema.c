@@ -2,6 +2,8 @@
 
 #define KEY(text) .key = text, .key_size = sizeof text - 1
 #define REQUIRED(text) KEY(text), .required = true
+#define WRITTEN(text) KEY(text), .always_written = true
+#define HEX .hex = true
 #define VALUE(what, bytes, name) .kind = BP_YAML_##what, .width = bytes, .column = name
 #define U8(name) VALUE(NUMBER, 1, name)
 #define U32(name) VALUE(NUMBER, 4, name)
@@ -21,31 +23,31 @@ static const char *const hash_functions[] = {"std-hash", "xxh3", NULL};
 static const bp_yaml_field header[] = {
     {REQUIRED("profile-version"), VALUE(VERSION, 4, NULL)},
     {REQUIRED("binary-name"), VALUE(TEXT, 1, "header_binary_name")},
-    {KEY("binary-build-id"), VALUE(TEXT, 1, "header_build_id")},
+    {WRITTEN("binary-build-id"), VALUE(TEXT, 1, "header_build_id")},
     {REQUIRED("profile-flags"), VALUE(WORDS, 1, "header_flags"), .words = profile_flags},
-    {KEY("profile-origin"), VALUE(TEXT, 1, "header_origin")},
-    {KEY("profile-events"), VALUE(EVENT, 1, "header_events")},
-    {KEY("dfs-order"), VALUE(BOOLEAN, 1, "header_dfs_order"), .default_value = true},
-    {KEY("hash-func"), VALUE(WORD, 1, "header_hash_func"), .words = hash_functions},
+    {WRITTEN("profile-origin"), VALUE(TEXT, 1, "header_origin")},
+    {WRITTEN("profile-events"), VALUE(EVENT, 1, "header_events")},
+    {WRITTEN("dfs-order"), VALUE(BOOLEAN, 1, "header_dfs_order"), .default_value = true},
+    {WRITTEN("hash-func"), VALUE(WORD, 1, "header_hash_func"), .words = hash_functions},
 };
 
 static const bp_yaml_field function[] = {
     {REQUIRED("name"), VALUE(TEXT, 1, "names"), .first_column = "entry_name_start"},
     {REQUIRED("fid"), U32("entry_fid")},
-    {REQUIRED("hash"), U64("entry_hash")},
+    {REQUIRED("hash"), U64("entry_hash"), HEX},
     {REQUIRED("exec"), U64("entry_exec")},
     {KEY("extern"), U64("entry_extern?")},
     {REQUIRED("nblocks"), U32("entry_nblocks")},
     {KEY("blocks"), RECORDS(BLOCK, "entry_first_block")},
     {KEY("inline_tree"), RECORDS(NODE, "entry_first_node?")},
-    {KEY("guid"), U64("entry_guid?")},
-    {KEY("pseudo_probe_desc_hash"), U64("entry_descriptor_hash?")},
+    {KEY("guid"), U64("entry_guid?"), HEX},
+    {KEY("pseudo_probe_desc_hash"), U64("entry_descriptor_hash?"), HEX},
 };
 
 static const bp_yaml_field block[] = {
     {REQUIRED("bid"), U32("block_id")},
     {REQUIRED("insns"), U32("block_insns")},
-    {KEY("hash"), U64("block_hash?")},
+    {KEY("hash"), U64("block_hash?"), HEX},
     {KEY("exec"), U64("block_exec?")},
     {KEY("events"), U64("block_events?")},
     {KEY("calls"), RECORDS(CALL, "block_first_call")},
@@ -61,10 +63,10 @@ static const bp_yaml_field edge[] = {
 };
 
 static const bp_yaml_field call[] = {
-    {REQUIRED("off"), U32("call_offset")},   {REQUIRED("fid"), U32("call_fid")},
-    {KEY("disc"), U32("call_entry?")},       {REQUIRED("cnt"), U64("call_count")},
-    {KEY("mis"), U64("call_mispredicted?")}, {KEY("pp"), U32("call_probe?")},
-    {KEY("ppn"), U32("call_probe_node?")},   {KEY("ind"), VALUE(BOOLEAN, 1, "call_probe_indirect?")},
+    {REQUIRED("off"), U32("call_offset"), HEX}, {REQUIRED("fid"), U32("call_fid")},
+    {KEY("disc"), U32("call_entry?")},          {REQUIRED("cnt"), U64("call_count")},
+    {KEY("mis"), U64("call_mispredicted?")},    {KEY("pp"), U32("call_probe?")},
+    {KEY("ppn"), U32("call_probe_node?")},      {KEY("ind"), VALUE(BOOLEAN, 1, "call_probe_indirect?")},
 };
 
 static const bp_yaml_field node[] = {
@@ -83,15 +85,15 @@ static const bp_yaml_field probe[] = {
 };
 
 static const bp_yaml_field flat_probe[] = {
-    {REQUIRED("guid"), U64("flat_probe_guid")},
+    {REQUIRED("guid"), U64("flat_probe_guid"), HEX},
     {REQUIRED("id"), U64("flat_probe_id")},
     {REQUIRED("type"), U8("flat_probe_type")},
 };
 
 static const bp_yaml_field descriptor[] = {
-    {REQUIRED("gs"), VALUE(NUMBERS, 8, "descriptor_guids")},
+    {REQUIRED("gs"), VALUE(NUMBERS, 8, "descriptor_guids"), HEX},
     {REQUIRED("gh"), VALUE(NUMBERS, 4, "descriptor_hash_indices")},
-    {REQUIRED("hs"), VALUE(NUMBERS, 8, "descriptor_hashes")},
+    {REQUIRED("hs"), VALUE(NUMBERS, 8, "descriptor_hashes"), HEX},
 };
 
 _Static_assert(BP_LENGTH(function) <= BP_YAML_MAX_FIELDS && BP_LENGTH(block) <= BP_YAML_MAX_FIELDS &&

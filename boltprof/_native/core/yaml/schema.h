@@ -1,5 +1,5 @@
 /* BOLT's YAML schema as data: the keys of each kind of record, their types, and the columns that they fill.
- * The scanner and the Python fallback both follow it, so a new key is one line in schema.c. */
+ * The scanner, the Python fallback and the writer follow it, so a new key is one line in schema.c. */
 #ifndef BP_YAML_SCHEMA_H
 #define BP_YAML_SCHEMA_H
 
@@ -41,7 +41,9 @@ typedef struct {
     size_t key_size;
     bp_yaml_kind kind;
     bool required;
-    uint8_t width; /* of a value, in bytes */
+    bool always_written; /* also at its default */
+    bool hex;            /* how it is written; any number may be read in either form */
+    uint8_t width;       /* of a value, in bytes */
     const char *column;
     const char *first_column; /* where each row's text or list starts */
     uint32_t default_value;

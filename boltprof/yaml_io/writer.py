@@ -1,0 +1,70 @@
+"""Writes a profile as YAML, in the layout of llvm-bolt's `-w`. The C core makes the text, a piece at a time."""
+
+from typing import BinaryIO
+
+from boltprof._native._core import yaml_text
+from boltprof.errors import InputError
+from boltprof.profile import Header, Profile
+from boltprof.yaml_io.schema import HEADER
+
+BOLT_VERSIONS = (19, 22)
+_PIECE_SIZE = 1 << 18
+
+# Release 19 refuses a key that it does not know. The writer leaves out the keys whose columns it is not given.
+_PROBES_SINCE_19 = (
+    *("entry_first_node", "block_first_probe", "call_probe", "call_probe_node", "call_probe_indirect"),
+    *("descriptor_guids", "descriptor_hash_indices", "descriptor_hashes"),
+)
+
+
+def check_writable(profile: Profile, bolt_version: int) -> None:
+    """Raises what `write_yaml` would raise before its first byte."""
+    if bolt_version not in BOLT_VERSIONS:
+        raise ValueError(f"bolt_version must be {' or '.join(map(str, BOLT_VERSIONS))}, not {bolt_version!r}")
+    if profile.format != "yaml":
+        cause = "an fdata profile has no blocks or hashes, so it cannot be saved as YAML"
+        raise InputError(profile.path, cause, "convert it with its binary: llvm-bolt BINARY -data PROFILE -w OUT")
+    if "," in profile.header.events:
+        cause = f"llvm-bolt refuses a profile of several events, and this one names {profile.header.events!r}"
+        raise InputError(profile.path, cause, "keep one profile for each event")
+
+
+def write_yaml(profile: Profile, stream: BinaryIO, bolt_version: int = 22) -> list[str]:
+    """Writes what that release of llvm-bolt reads, and returns a note on each thing that had to be left out."""
+    check_writable(profile, bolt_version)
+    columns = profile._columns._asdict() | _header_columns(profile.header)
+    if profile.header.dfs_order and profile.header.hash_func == "std-hash" and not columns["block_hash"]:
+        # A profile of release 16, which refuses these keys. To later ones, both are at their defaults.
+        del columns["header_dfs_order"], columns["header_hash_func"]
+    notes = _trim_for_19(columns) if bolt_version == 19 else []
+    entry = 0
+    while True:
+        text, entry = yaml_text(columns, entry, len(profile), _PIECE_SIZE)
+        stream.write(text)
+        if entry == len(profile):
+            return notes
+
+
+def _header_columns(header: Header) -> dict[str, memoryview]:
+    flags, hash_functions = HEADER.fields["profile-flags"].words, HEADER.fields["hash-func"].words
+    values = {
+        "binary_name": header.binary_name.encode("utf-8", "surrogateescape"),
+        "build_id": header.build_id.encode("utf-8", "surrogateescape"),
+        "flags": bytes([sum({1 << flags.index(flag) for flag in header.flags})]),
+        "origin": header.origin.encode("utf-8", "surrogateescape"),
+        "events": header.events.encode("utf-8", "surrogateescape"),
+        "dfs_order": bytes([header.dfs_order]),
+        "hash_func": bytes([hash_functions.index(header.hash_func)]),
+    }
+    return {f"header_{name}": memoryview(value) for name, value in values.items()}
+
+
+def _trim_for_19(columns: dict[str, memoryview]) -> list[str]:
+    notes = []
+    if count := sum(map(bool, columns.pop("entry_extern"))):
+        functions = "1 function" if count == 1 else f"{count:,} functions"
+        notes.append(f"llvm-bolt 19 has no 'extern' count: it is left out of {functions}, and stays part of 'exec'")
+    probes = [columns.pop(name) for name in _PROBES_SINCE_19]
+    if any(probes):
+        notes.append("llvm-bolt 19 cannot read the pseudo probes and inline trees of later releases: they are left out")
+    return notes
