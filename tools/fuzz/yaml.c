@@ -1,6 +1,7 @@
 /* The YAML scanner. It must store the same whether it sees the whole text or a line more each time that it asks, and
- * whatever it declines must leave nothing behind. */
+ * whatever it declines must leave nothing behind. What it stored must come back the same from the writer's text. */
 #include "core/yaml/scanner.h"
+#include "core/yaml/writer.h"
 #include "fuzz.h"
 
 static size_t after_line(bp_bytes text, size_t at) {
@@ -115,6 +116,48 @@ static void finish(bp_yaml_scanner *scanner, bp_u8_vector *transcript) {
     bp_yaml_scanner_deinit(scanner);
 }
 
+static bp_bytes borrowed(const bp_u8_vector *column) { return (bp_bytes){column->items, column->count}; }
+
+static void write_store(const bp_yaml_store *store, size_t enough, bp_u8_vector *text) {
+    bp_yaml_columns columns = {.entry_count = store->rows.of[BP_YAML_FUNCTION]};
+    for (size_t type = 0; type < BP_YAML_RECORD_TYPES; type++) {
+        for (size_t i = 0; i < BP_YAML_MAX_FIELDS; i++) {
+            columns.tables[type].values[i] = borrowed(&store->tables[type].values[i]);
+            columns.tables[type].firsts[i] = borrowed(&store->tables[type].firsts[i]);
+        }
+        columns.tables[type].keys = borrowed(&store->tables[type].keys);
+    }
+    size_t entry = 0;
+    do REQUIRE(bp_yaml_write(&columns, enough, &entry, text));
+    while (entry < columns.entry_count);
+}
+
+/* A store leaves zeros off a column's end. */
+static bool same_values(const bp_u8_vector *first, const bp_u8_vector *second) {
+    for (size_t i = 0; i < first->count || i < second->count; i++)
+        if ((i < first->count ? first->items[i] : 0) != (i < second->count ? second->items[i] : 0)) return false;
+    return true;
+}
+
+static void check_round_trip(const bp_yaml_store *store) {
+    bp_u8_vector text = {0}, in_pieces = {0};
+    write_store(store, SIZE_MAX, &text);
+    write_store(store, 0, &in_pieces);
+    REQUIRE(same_bytes(&text, &in_pieces));
+    bp_yaml_scanner again = {0};
+    pieces stored = {0};
+    scan_whole(&again, borrowed(&text), &stored);
+    for (size_t type = BP_YAML_FUNCTION; type < BP_YAML_DESCRIPTOR; type++) {
+        const bp_yaml_table *before = &store->tables[type], *after = &again.store.tables[type];
+        REQUIRE(store->rows.of[type] == again.store.rows.of[type] && same_values(&before->keys, &after->keys));
+        for (size_t i = 0; i < BP_YAML_MAX_FIELDS; i++)
+            REQUIRE(same_values(&before->values[i], &after->values[i]) &&
+                    same_values(&before->firsts[i], &after->firsts[i]));
+    }
+    bp_yaml_scanner_deinit(&again);
+    BP_FREE(&text), BP_FREE(&in_pieces), BP_FREE(&stored);
+}
+
 void check_input(const uint8_t *data, size_t size) {
     while (size && data[size - 1] != '\n') size--;
     bp_bytes text = {data, size};
@@ -122,6 +165,7 @@ void check_input(const uint8_t *data, size_t size) {
     pieces stored = {0};
     scan_whole(&whole, text, &stored);
     for (size_t i = 0; i < stored.count; i++) scan_by_lines(&by_lines, text, stored.items[i]);
+    check_round_trip(&whole.store);
 
     bp_u8_vector first = {0}, second = {0};
     finish(&whole, &first);
