@@ -3,7 +3,7 @@
 # What a likeness adds to the log-odds that an old block and a new one are the same.
 STRONG_HASH = 2.5
 LOOSE_HASH = 2.0
-COMMON_HASH = 0.4  # taken off LOOSE_HASH, times the logarithm of how many of the function's blocks share the hash
+COMMON_HASH = 0.25  # taken off LOOSE_HASH, times the logarithm of how many of the function's blocks share the hash
 NEIGHBOUR_HASH = 0.8
 SAME_LENGTH = 0.5
 LENGTH_RATIO = 1.5  # taken off, times the logarithm of the ratio of the instruction counts
@@ -20,7 +20,7 @@ PREDECESSORS = 4.0
 ADDRESS_ORDER = 1.5
 ONE_BLOCK_BETWEEN = 0.5  # the share of that support which passes through a block that only one side has
 ROUNDS = 8
-COLDNESS = 3.0  # taken off for a new block that lies behind an edge which never ran
+COLDNESS = 4.8  # taken off for a new block that lies behind an edge which never ran
 LEAST_BELIEF = 0.03  # pairs below it are ignored
 
 # Which way a branch goes.
@@ -30,13 +30,13 @@ DECISIVENESS = 2.0
 
 # The cost of one count of difference from what the old profile suggests, at full confidence.
 BLOCK_COUNT = 1.0
-EDGE_COUNT = 1.0
+EDGE_COUNT = 0.62
 ENTRY_COUNT = 8.0
 CALL_COUNT = 1.5
 BRANCH_RATIO = 0.2
 
 # The cost of one count of flow that the old profile does not suggest.
-UNPAIRED_BLOCK = 0.2
+UNPAIRED_BLOCK = 0.12
 NEW_CALL = 0.2  # a call that the old function never made
 COLD_CALL = 0.6  # on top of that, if nothing called the callee
 SIDE_ENTRY = 2.0
