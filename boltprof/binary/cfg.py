@@ -1,5 +1,6 @@
 """One function's control-flow graph, as a profile describes it."""
 
+from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from enum import IntEnum
@@ -7,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from boltprof._native import _core
-from boltprof.binary.hashes import block_hash, hash_strings
+from boltprof.binary.hashes import hash_strings
 from boltprof.binary.obstacles import Obstacle
 from boltprof.binary.releases import CURRENT, Dialect
 
@@ -51,6 +52,7 @@ class Cfg:
             function, dialect
         )
         self.obstacle = Obstacle(obstacle)
+        self._blocks = blocks
         self._offsets, self.first_instructions, self.first_successors, self._first_pad, self._flags = (
             blocks[field::_BLOCK_FIELDS] for field in range(_BLOCK_FIELDS)
         )
@@ -129,12 +131,8 @@ class Cfg:
 
     @cached_property
     def _block_hashes(self) -> list[int]:
-        hashes = hash_strings(*self._code.spell_blocks(self._function, self._dialect))
-        loose, strong = hashes[::2], hashes[1::2]
-        return [
-            block_hash(self.offset(block), strong[block], block, loose, before, self.successors(block))
-            for block, before in enumerate(self._predecessors)
-        ]
+        hashes = memoryview(array("Q", hash_strings(*self._code.spell_blocks(self._function, self._dialect))))
+        return _core.blend_block_hashes(hashes, self._blocks, self.all_successors).tolist()
 
     @cached_property
     def _predecessors(self) -> list[list[int]]:

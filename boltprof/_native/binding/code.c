@@ -1,6 +1,7 @@
 /* Code: the scan of a binary, and the CFGs that follow from it. */
 #include "binding/binding.h"
 #include "core/cfg/architecture.h"
+#include "core/cfg/blending.h"
 #include "core/cfg/call_graph.h"
 #include "core/cfg/spelling.h"
 #include "core/cfg/std_hash.h"
@@ -287,6 +288,34 @@ static PyObject *std_hash(PyObject *Py_UNUSED(module), PyObject *argument) {
     return PyLong_FromUnsignedLongLong(hash);
 }
 
+static PyObject *blended(const Py_buffer *hashes, const Py_buffer *blocks, const Py_buffer *successors) {
+    size_t count = (size_t)hashes->len / (2 * sizeof(uint64_t));
+    bp_hashed_graph graph = {blocks->buf, successors->buf, hashes->buf, count,
+                             (size_t)successors->len / sizeof(uint32_t)};
+    uint64_t *result = malloc((count + 1) * sizeof(uint64_t));
+    if (!result) return PyErr_NoMemory();
+    bool complete = !count || (size_t)blocks->len == (count + 1) * sizeof(bp_block);
+    if (complete && bp_blend_block_hashes(&graph, result)) return bp_column(result, count, "Q");
+    free(result);
+    return PyErr_Format(PyExc_ValueError, "the hashes, blocks and successors are not those of one graph");
+}
+
+static PyObject *blend_block_hashes(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *hash_column, *block_column, *successor_column, *result = NULL;
+    if (!PyArg_ParseTuple(arguments, "OOO", &hash_column, &block_column, &successor_column)) return NULL;
+    Py_buffer hashes, blocks, successors;
+    if (!bp_borrow_column(hash_column, sizeof(uint64_t), &hashes)) return NULL;
+    if (bp_borrow_column(block_column, sizeof(uint32_t), &blocks)) {
+        if (bp_borrow_column(successor_column, sizeof(uint32_t), &successors)) {
+            result = blended(&hashes, &blocks, &successors);
+            PyBuffer_Release(&successors);
+        }
+        PyBuffer_Release(&blocks);
+    }
+    PyBuffer_Release(&hashes);
+    return result;
+}
+
 static PyObject *can_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     unsigned short machine;
     if (!PyArg_ParseTuple(arguments, "H", &machine)) return NULL;
@@ -308,7 +337,11 @@ bool bp_add_code(PyObject *module) {
         {0},
     };
     static PyMethodDef functions[] = {
-        {"std_hash", std_hash, METH_O, NULL}, {"can_decode", can_decode, METH_VARARGS, NULL}, {0}};
+        {"std_hash", std_hash, METH_O, NULL},
+        {"blend_block_hashes", blend_block_hashes, METH_VARARGS, NULL},
+        {"can_decode", can_decode, METH_VARARGS, NULL},
+        {0},
+    };
     static PyType_Slot slots[] = {{Py_tp_new, code_new}, {Py_tp_dealloc, code_dealloc}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"boltprof._native._core.Code", sizeof(Code), 0, Py_TPFLAGS_DEFAULT, slots};
     return bp_add_type(module, &spec) && PyModule_AddFunctions(module, functions) == 0;
