@@ -34,7 +34,9 @@ def map_callees(match: Match, outlines: Outlines, partners: Mapping[int, int], f
         if fid not in callees and function not in taken and _may_lack_entry(match, outlines, fid, function):
             callees[fid] = function
             taken.add(function)
-    return callees | _by_order(match, callees, sorted(nameless - callees.keys()))
+    callees |= _by_order(match, callees, sorted(nameless - callees.keys()))
+    callers_now = {fid: [partners[entry] for entry in sorted(entries)] for fid, entries in sorted(callers.items())}
+    return callees | _by_elimination(match, outlines, callees, callers_now)
 
 
 def _testimony(outlines: Outlines, entry: int, function: int, fid: int, fits: bool) -> dict[int, int]:
@@ -54,6 +56,28 @@ def _may_lack_entry(match: Match, outlines: Outlines, fid: int, function: int) -
     """A function that has a CFG and is called has an entry, unless the profile was trimmed."""
     table = match.binary._functions
     return table.is_pseudo(function) or not outlines.shape(function)[1] or table.fid(function) == fid
+
+
+def _by_elimination(
+    match: Match, outlines: Outlines, known: Mapping[int, int], callers: Mapping[int, list[int]]
+) -> dict[int, int]:
+    """The one free stub that an id's callers call, and that lies between the stubs of the ids around it."""
+    table = match.binary._functions
+    stubs = sorted((fid, function) for fid, function in known.items() if table.is_plt(function))
+    taken, found = set(known.values()), {}
+    for fid, functions in callers.items():
+        if fid in known or not stubs:
+            continue
+        at = bisect_left(stubs, (fid,))
+        low, high = stubs[at - 1][1] if at else -1, stubs[at][1] if at < len(stubs) else len(table)
+        # An id that is far from every stub is no stub.
+        nearest = min(abs(fid - stub) for stub, _ in stubs[max(at - 1, 0) : at + 1])
+        called = {callee for function in functions[:_MOST_WITNESSES] for callee in outlines.callees(function)}
+        free = [callee for callee in called - taken if table.is_plt(callee) and low < callee < high]
+        if len(free) == 1 and nearest < table.plt_count:
+            found[fid] = free[0]
+            taken.add(free[0])
+    return found
 
 
 def _by_order(match: Match, known: Mapping[int, int], fids: list[int]) -> dict[int, int]:

@@ -1,16 +1,17 @@
 """The functions that a free entry may have become, each with a score."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.binary.stems import is_local, stem, symbol_of
-from boltprof.repair.kinship import Relatives, Spelling, overlap, spell
+from boltprof.repair.kinship import Relatives, overlap, spell
 from boltprof.repair.outlines import Outlines
 from boltprof.repair.surroundings import Called, Surroundings
 
-# A pair needs a score of 1. These are the most that each kind of evidence adds to it.
-ENOUGH = 1.0
+ENOUGH = 0.85  # the score that a pair needs
+
+# The most that each kind of evidence adds to a score.
 _CODE = 0.7
 _CALLED = 0.2
 _CALLED_IN_PLACE = 0.35
@@ -21,16 +22,20 @@ _NEAR = 0.15
 _SAME_FILE = 2.0
 _SAME_GLOBAL = 1.2
 _SAME_STEM = 1.0
-_OTHER_STATIC = 0.7  # of several with one name
+_OTHER_STATIC = 0.6  # of several with one name
 _SAME_NUMBER = 0.05  # a clone's or a static's number only breaks ties
 _SAME_QUALIFIED = 0.45
 _SAME_BASE = 0.1
 _SAME_IDENTIFIERS = 0.3
 _SAME_WORDS = 0.3
 
-_LEAST_SIZE_RATIO = 0.5  # for a callee that nothing else speaks for
+_REACH = 4
+_LEAST_SIZE_RATIO = 0.6  # for a callee that nothing else speaks for
 _TELLING_LENGTH = 24  # instructions; shorter code agrees by chance
 _NOT_CALLED = Called(0.0, 0.0)
+
+
+_Context = tuple[list[int], frozenset[int]]  # an entry's paired callers and callees, on which its scores rest
 
 
 class Candidate(NamedTuple):
@@ -51,14 +56,14 @@ class Candidates:
         holders: Mapping[int, list[int]],
     ) -> None:
         self._binary = binary
-        self._table = table = binary._functions
+        self._table = binary._functions
         self._names = names
         self._outlines = outlines
         self._surroundings = surroundings
         self._holders = holders
-        self._relatives = Relatives(table, (each for each in range(len(table)) if each not in holders))
+        self._relatives: dict[int, dict[int, tuple[float, str]]] = {}
         self._named: dict[int, dict[int, tuple[float, str]]] = {}
-        self._spellings: dict[bytes, Spelling] = {}
+        self._strangers: dict[int, tuple[_Context, list[Candidate]]] = {}
         self._called: dict[int, tuple[list[int], dict[int, Called]]] = {}
 
     def namesakes(self, entry: int) -> list[Candidate]:
@@ -75,34 +80,52 @@ class Candidates:
             },
         )
 
-    def relatives(self, entry: int) -> dict[int, tuple[float, str]]:
-        """The C++ functions with the entry's base name, and what their names are worth."""
-        name = self._names[entry]
-        rated: dict[int, tuple[float, str]] = {}
-        for function, found in self._relatives.of(name, self._spell(name)):
-            rated[function] = max(self._rate(name, found), rated.get(function, (0.0, "")))
-        return rated
+    def find_relatives(self, entries: list[int]) -> None:
+        """Notes the free C++ functions that have each entry's base name."""
+        relatives = Relatives(self._table, filter(self._is_free_and_whole, range(len(self._table))))
+        for entry in entries:
+            name, rated = self._names[entry], self._relatives.setdefault(entry, {})
+            for function, found in relatives.of(name, spell(name)):
+                rated[function] = max(_rate(name, found), rated.get(function, (0.0, "")))
 
-    def strangers(self, entry: int, relatives: Mapping[int, tuple[float, str]]) -> list[Candidate]:
-        """The free ones among the relatives, and among the callees of the entry's callers."""
-        named = {function: worth for function, worth in relatives.items() if function not in self._holders}
-        for function, called in self._callees_of_callers(entry).items():
+    def refresh(self, entries: list[int]) -> None:
+        """Scores the strangers of those entries whose callers or callees have been paired since the last time."""
+        stale = {}
+        for entry in entries:
+            context = self._surroundings.paired_callers(entry), self._surroundings.expected_callees(entry)
+            if entry not in self._strangers or self._strangers[entry][0] != context:
+                stale[entry] = context
+        wanted = (function for entry in stale for function in (*self._relatives[entry], *self._in_sight(entry)))
+        self._outlines.survey(function for function in wanted if function not in self._holders)
+        for entry, context in stale.items():
+            self._strangers[entry] = context, self._scored(entry, self._rate_strangers(entry))
+
+    def strangers(self, entry: int) -> list[Candidate]:
+        """The free ones among the entry's relatives, its callers' callees and the functions that lie where it did."""
+        return [found for found in self._strangers[entry][1] if found.function not in self._holders]
+
+    def _rate_strangers(self, entry: int) -> dict[int, tuple[float, str]]:
+        named = {each: worth for each, worth in self._relatives[entry].items() if each not in self._holders}
+        callees = self._callees_of_callers(entry)
+        for function in self._in_sight(entry):
             if function in named or not self._is_free_and_whole(function):
                 continue
-            if called.in_place or self._outlines.size_ratio(entry, function) >= _LEAST_SIZE_RATIO:
+            in_place = callees.get(function, _NOT_CALLED).in_place
+            if in_place or self._outlines.size_ratio(entry, function) >= _LEAST_SIZE_RATIO:
                 name = self._table.primary_name(function).encode("utf-8", "surrogateescape")
-                named[function] = self._rate(self._names[entry], name)
-        return self._scored(entry, named, least=ENOUGH - _CODE - _CALLEES)
+                worth, how = _rate(self._names[entry], name)
+                named[function] = worth, how or ("caller" if function in callees else "place")
+        return named
 
-    def survey_callees(self, entries: list[int]) -> None:
-        found = {function for entry in entries for function in self._callees_of_callers(entry)}
-        self._outlines.survey(function for function in found if function not in self._holders)
+    def _in_sight(self, entry: int) -> Iterable[int]:
+        """A function that is only called through pointers has no caller to point to it, but it has neighbours."""
+        return self._callees_of_callers(entry).keys() | self._surroundings.around(entry, _REACH)
 
     def _is_free_and_whole(self, function: int) -> bool:
         table = self._table
         return not (function in self._holders or function in table.fragment_parents or table.is_pseudo(function))
 
-    def _scored(self, entry: int, named: Mapping[int, tuple[float, str]], least: float = 0.0) -> list[Candidate]:
+    def _scored(self, entry: int, named: Mapping[int, tuple[float, str]]) -> list[Candidate]:
         """The best first."""
         if not named:
             return []
@@ -113,12 +136,14 @@ class Candidates:
         for function, (score, how) in named.items():
             called = callers.get(function, _NOT_CALLED)
             score += _CALLED * called.at_all + _CALLED_IN_PLACE * called.in_place
-            score += _NEAR * surroundings.is_near(entry, function)
-            if score >= least:
-                score += code * outlines.likeness(entry, function)
-                if score + _CALLEES >= ENOUGH:
-                    score += _CALLEES * surroundings.callees_kept(expected, function)
-                    found.append(Candidate(score, function, how))
+            score += _NEAR * surroundings.nearness(entry, function)
+            # Reading a function's blocks and calls is costly, so it waits until they could tip the scale.
+            needed = ENOUGH - score - _CALLEES * len(expected) / (len(expected) + 1)
+            if code * outlines.most_likeness(entry, function) < needed:
+                continue
+            if (for_code := code * outlines.likeness(entry, function)) >= needed:
+                score += for_code + _CALLEES * surroundings.callees_kept(expected, function)
+                found.append(Candidate(score, function, how))
         return sorted(found, key=lambda candidate: (-candidate.score, candidate.function))
 
     def _callees_of_callers(self, entry: int) -> dict[int, Called]:
@@ -151,14 +176,12 @@ class Candidates:
         file = name.partition(b"/")[2].rpartition(b"/")[0].decode("utf-8", "surrogateescape")
         return bool(file) and any(f"/{file}/" in each for each in self._table.names(function))
 
-    def _rate(self, old_name: bytes, new_name: bytes) -> tuple[float, str]:
-        old, new = self._spell(old_name), self._spell(new_name)
-        if old.base != new.base:
-            return _SAME_WORDS * overlap(old.words, new.words), "caller"
-        worth = _SAME_QUALIFIED if old.qualified == new.qualified else _SAME_BASE
-        return worth + _SAME_IDENTIFIERS * overlap(old.identifiers, new.identifiers) ** 2, "signature"
 
-    def _spell(self, name: bytes) -> Spelling:
-        if name not in self._spellings:
-            self._spellings[name] = spell(name)
-        return self._spellings[name]
+def _rate(old_name: bytes, new_name: bytes) -> tuple[float, str]:
+    """What the likeness of two names is worth, and the rule's name if they are related at all."""
+    old, new = spell(old_name), spell(new_name)
+    if old.base != new.base:
+        return _SAME_WORDS * overlap(old.words, new.words), ""
+    worth = _SAME_QUALIFIED if old.qualified == new.qualified else _SAME_BASE
+    worth += _SAME_IDENTIFIERS * overlap(old.identifiers, new.identifiers) ** 2
+    return (worth + _SAME_NUMBER, "name") if symbol_of(old_name) == symbol_of(new_name) else (worth, "signature")

@@ -12,21 +12,23 @@ from boltprof.matching.result import Match
 from boltprof.matching.verdicts import Verdicts
 from boltprof.repair.callees import map_callees
 from boltprof.repair.candidates import ENOUGH, Candidate, Candidates
+from boltprof.repair.kinship import has_numbered_lambda
 from boltprof.repair.outlines import Outlines
 from boltprof.repair.surroundings import Surroundings
 
 _PART = re.compile(rb"(.+)\.(?:cold|warm)(?:\.[0-9]+)?", re.DOTALL)
 _CLEAR_LEAD = 0.1
+_NARROW_LEAD = 0.03
 _SURE_SCORE = 1.8
 _LEAST_BLOCKS_FOR_HASH = 4
 _LEAST_LENGTH_FOR_HASH = 12
-_HASH_BATCH = 8192
+_MOST_HASHED = 16384  # functions; in a larger binary, those nearest to where the entries were
 
 
 class Pair(NamedTuple):
     """The function that an entry's counts belong to, the rule that found it, and how sure that is, from 0 to 1.
 
-    The rules are `name`, `suffix`, `file`, `signature`, `caller`, `hash`, `parent` and `folded`.
+    The rules are `name`, `suffix`, `file`, `signature`, `caller`, `place`, `hash`, `parent` and `folded`.
     """
 
     function: int
@@ -70,22 +72,23 @@ class _Pairing:
     def _by_evidence(self, free: list[int]) -> None:
         parts = [entry for entry in free if _PART.fullmatch(symbol_of(self._names[entry]))]
         whole = sorted(set(free) - set(parts))
-        self._by_stem(whole)
+        self._by_stem([entry for entry in whole if not has_numbered_lambda(self._names[entry])])
         self._by_folding(whole)
-        relatives = {entry: self._candidates.relatives(entry) for entry in self._free(whole)}
-
-        def follow() -> None:
-            while True:
-                self._by_parent(parts)
-                self._candidates.survey_callees(self._free(whole))
-                if not self._accept(whole, lambda entry: self._candidates.strangers(entry, relatives[entry])):
-                    break
-
-        follow()
-        if self._by_hash(whole):
-            follow()
+        self._candidates.find_relatives(self._free(whole))
+        self._by_context(whole, parts, _CLEAR_LEAD)
+        self._by_stem(whole)
+        self._by_hash(whole)
+        self._by_context(whole, parts, _NARROW_LEAD)
         # A part that has no parent to follow is a function like any other.
         self._by_stem([entry for entry in self._free(parts) if self._parent(entry) is None])
+
+    def _by_context(self, whole: list[int], parts: list[int], lead: float) -> None:
+        """Each new pair is a caller or a callee that may settle others."""
+        while True:
+            self._by_parent(parts)
+            self._candidates.refresh(self._free(whole))
+            if not self._accept(whole, self._candidates.strangers, lead):
+                return
 
     def _by_name(self) -> None:
         """Settles the entries that fit, and those whose name has no rival."""
@@ -102,11 +105,23 @@ class _Pairing:
         if not doubtful:
             return
         rivals = Counter(stem(name) for entry, name in enumerate(self._names) if entry not in self._partners)
+        contested = []
         for entry, function in doubtful:
-            name = self._names[entry]
-            alone = rivals[stem(name)] == 1 and len(self._match.binary._stems.namesakes(name)) < 2
-            if (alone and function not in self._table.fragment_parents) or self._fits_otherwise(entry, function):
+            if rivals[stem(self._names[entry])] == 1 and self._has_lasting_name(entry, function):
                 self._join(entry, function, "name", 1.0)
+            else:
+                contested.append((entry, function))
+        self._outlines.survey(function for _, function in contested)
+        for entry, function in contested:
+            if self._fits_otherwise(entry, function):
+                self._fitting.add(entry)
+                self._join(entry, function, "name", 1.0)
+
+    def _has_lasting_name(self, entry: int, function: int) -> bool:
+        name = self._names[entry]
+        if has_numbered_lambda(name) or function in self._table.fragment_parents:
+            return False
+        return len(self._match.binary._stems.namesakes(name)) < 2
 
     def _is_unchanged(self, entry: int) -> bool:
         """With no CFG on either side, there is nothing that could speak against the name."""
@@ -162,8 +177,8 @@ class _Pairing:
             entries.setdefault(symbol_of(name), []).append(entry)
         return entries
 
-    def _by_hash(self, entries: list[int]) -> bool:
-        """Pairs code that is long enough to be telling, and that occurs once in the profile and once in the binary."""
+    def _by_hash(self, entries: list[int]) -> None:
+        """Pairs code that is long enough to be telling, and that occurs once in the profile and once in the search."""
         outlines = self._outlines
         occurrences = Counter(map(outlines.old_shape, range(len(self._names))))
         wanted = {
@@ -174,19 +189,19 @@ class _Pairing:
             and outlines.old_length(entry) >= _LEAST_LENGTH_FOR_HASH
         }
         if not wanted:
-            return False
-        shortest = min(outlines.old_length(entry) for entry in wanted.values())
-        free = [f for f in range(len(self._table)) if f not in self._holders and self._table.size(f) >= shortest]
+            return
+        searched: Iterable[int] = range(len(self._table))
+        if len(self._table) > _MOST_HASHED:
+            reach = _MOST_HASHED // (2 * len(wanted))
+            searched = {each for entry in wanted.values() for each in self._surroundings.around(entry, reach)}
+        outlines.survey(searched)
         found: dict[int, list[int]] = {}
-        for at in range(0, len(free), _HASH_BATCH):
-            batch = free[at : at + _HASH_BATCH]
-            for function, shape in zip(batch, outlines.shapes(batch), strict=True):
-                if shape in wanted:
-                    found.setdefault(wanted[shape], []).append(function)
-        unique = {entry: functions[0] for entry, functions in found.items() if len(functions) == 1}
-        for entry, function in unique.items():
-            self._join(entry, function, "hash", 0.8)
-        return bool(unique)
+        for function in searched:
+            if (shape := outlines.shape(function)) in wanted:
+                found.setdefault(wanted[shape], []).append(function)
+        for entry, (function, *others) in sorted(found.items()):
+            if not others and function not in self._holders:
+                self._join(entry, function, "hash", 0.8)
 
     def _accept(self, entries: list[int], rank: Callable[[int], list[Candidate]], lead: float = _CLEAR_LEAD) -> bool:
         """Forms the pairs whose score leads, by `lead`, both the entry's next choice and the function's."""

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from boltprof.binary.functions import FunctionTable
 from boltprof.binary.stems import stem
 
 _MOST_RELATIVES = 6
+_MOST_INSTANCES = 16  # of a template, on each side of the old name in sorted order
 
 _PREAMBLE = re.compile(r"_ZZ*(?:N[rVKRO]*)?")
 _SCOPE = re.compile(r"(?:St|L)?([1-9][0-9]{0,3})")
@@ -18,7 +19,7 @@ _SCOPE = re.compile(r"(?:St|L)?([1-9][0-9]{0,3})")
 _LENGTH = re.compile(r"S[0-9A-Z]{0,2}_|T[0-9]*_|L[a-z]n?[0-9]+E|[CD][0-5]|[0-9]+_(?![A-Za-z_])|([1-9][0-9]{0,3})")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _OPERATOR = re.compile(r"operator ?(\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)")
-_INNERMOST_PARAMETERS = re.compile(r"\([^()]*\)(?: const)?")
+_INNERMOST_PARAMETERS = re.compile(r"\([^()]*\)(?: const)?|(?: const| volatile| &&?)\Z")
 _INNERMOST_ARGUMENTS = re.compile(r" ?<[^<>]*>")
 _UNSTABLE = re.compile(r"(?<=\$_)[0-9]+|(?<=#)[0-9]+|\[abi:\w+\]")  # the numbers of lambdas, and ABI tags
 
@@ -32,6 +33,7 @@ class Spelling(NamedTuple):
     words: frozenset[str]  # of the function's own, unqualified name
 
 
+@lru_cache(maxsize=4096)
 def spell(name: bytes) -> Spelling:
     symbol = _symbol(name)
     if not symbol.startswith(("_Z", "_R")) or not symbol.isprintable():
@@ -43,6 +45,11 @@ def spell(name: bytes) -> Spelling:
     qualified = _UNSTABLE.sub("", _erase(_INNERMOST_PARAMETERS, readable))
     base = _erase(_INNERMOST_ARGUMENTS, qualified)
     return Spelling(qualified, base, _identifiers(symbol), _words(base.rpartition("::")[2]))
+
+
+def has_numbered_lambda(name: bytes) -> bool:
+    """Clang counts the lambdas of a file or a function, so one more renames all that follow."""
+    return b"$_" in name and name.startswith(b"_Z")
 
 
 def overlap(first: frozenset[str], second: frozenset[str]) -> float:
@@ -63,32 +70,33 @@ class Relatives:
         preamble = _PREAMBLE.match(symbol)
         if preamble is None:
             return []
-        scope, own = _outer_scope(symbol[preamble.end() :]), spelling.base.rpartition("::")[2].lstrip("~")
-        own = "" if own.startswith("operator") else own
-        first, end = (bisect_left(self._index, (key,)) for key in (scope, scope + "\U0010ffff"))
-        rows = [row for row in self._index[first:end] if own in row[0]]
+        rest, own = symbol[preamble.end() :], spelling.base.rpartition("::")[2].lstrip("~")
+        scope, own = _outer_scope(rest), "" if own.startswith("operator") else own
+        first, end = (bisect_left(self._index, key) for key in (scope, scope + "\U0010ffff"))
+        rows = [row for row in self._index[first:end] if own in row]
+        at = bisect_left(rows, rest)
+        rows = rows[max(at - _MOST_INSTANCES, 0) : at + _MOST_INSTANCES]
         if len(rows) > _MOST_RELATIVES:
-            rows = nlargest(_MOST_RELATIVES, rows, key=lambda row: overlap(spelling.identifiers, self._parts(row[0])))
-        names = [(function, (start + rest).encode("utf-8", "surrogateescape")) for rest, start, function in rows]
+            rows = nlargest(_MOST_RELATIVES, rows, key=lambda row: overlap(spelling.identifiers, self._parts(row)))
+        fields = (row.split("\0") for row in rows)
+        names = [(int(function), (start + end).encode("utf-8", "surrogateescape")) for end, start, function in fields]
         return [(function, found) for function, found in names if spell(found).base == spelling.base]
 
-    def _parts(self, mangled: str) -> frozenset[str]:
-        if mangled not in self._identifiers:
-            self._identifiers[mangled] = _identifiers(mangled)
-        return self._identifiers[mangled]
+    def _parts(self, row: str) -> frozenset[str]:
+        if row not in self._identifiers:
+            self._identifiers[row] = _identifiers(row.partition("\0")[0])
+        return self._identifiers[row]
 
     @cached_property
-    def _index(self) -> list[tuple[str, str, int]]:
-        """Sorted by what follows the preamble, so that a method is found whether or not it is `const`."""
-        preambles: dict[str, str] = {}
-        rows = [
-            (name[found.end() :], preambles.setdefault(found[0], found[0]), function)
+    def _index(self) -> list[str]:
+        """Rows of name, preamble and function. The preamble is set aside so that a method may gain or lose `const`."""
+        rows = sorted(
+            f"{name[found.end() :]}\0{found[0]}\0{function}"
             for function in self._functions
             for name in self._table.names(function)
-            if (found := _PREAMBLE.match(name)) and name.count("/") < 2
-        ]
+            if name.count("/") < 2 and (found := _PREAMBLE.match(name))
+        )
         self._table.drop_pages()
-        rows.sort(key=lambda row: row[0])
         return rows
 
 

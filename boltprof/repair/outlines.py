@@ -1,10 +1,12 @@
 """Entries and functions reduced to what can be compared: block hashes and call sites."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_right
+from collections.abc import Iterable
+from math import sqrt
 from typing import NamedTuple
 
 from boltprof.binary import Binary
-from boltprof.binary.cfg import Cfg
+from boltprof.binary.cfg import DIRECT_SITES, Cfg
 from boltprof.binary.code import HashScheme
 from boltprof.binary.hashes import hash_strings
 from boltprof.binary.releases import CURRENT
@@ -42,13 +44,9 @@ class Outlines:
 
     def survey(self, functions: Iterable[int]) -> None:
         """Finds the shapes of many functions at once, which is quicker."""
-        wanted = sorted(set(functions) - self._shapes.keys())
+        wanted = sorted({function for function in functions if function not in self._shapes})
         for function, found in zip(wanted, self._code.examine(wanted, self._scheme), strict=True):
             self._shapes[function] = found.hash, found.nblocks
-
-    def shapes(self, functions: list[int]) -> Iterator[tuple[int, int]]:
-        """The hash and block count of each function, not remembered."""
-        return ((found.hash, found.nblocks) for found in self._code.examine(functions, self._scheme))
 
     def old_shape(self, entry: int) -> tuple[int, int]:
         return self._columns.entry_hash[entry], self._columns.entry_nblocks[entry]
@@ -67,13 +65,14 @@ class Outlines:
         old, new = self._columns.entry_nblocks[entry] + 1, self.shape(function)[1] + 1
         return min(old, new) / max(old, new)
 
+    def most_likeness(self, entry: int, function: int) -> float:
+        """A bound on `likeness` that reads no blocks."""
+        return self._blend(entry, function, 1.0)
+
     def likeness(self, entry: int, function: int) -> float:
         """From 0 to 1: how much of the entry's code is in the function, less for a function of another size."""
         if (entry, function) not in self._likeness:
-            same = self.old_shape(entry) == self.shape(function)
-            found = self._share_found(entry, function)
-            ratio = self.size_ratio(entry, function)
-            self._likeness[entry, function] = 0.9 + 0.1 * found if same else (0.1 + 0.75 * found) * ratio**0.5
+            self._likeness[entry, function] = self._blend(entry, function, self._share_found(entry, function))
         return self._likeness[entry, function]
 
     def old_calls(self, entry: int) -> list[Call]:
@@ -100,15 +99,23 @@ class Outlines:
             self._callees[function] = frozenset(call.callee for call in self.calls(function))
         return self._callees[function]
 
+    def _blend(self, entry: int, function: int, found: float) -> float:
+        if self.old_shape(entry) == self.shape(function):
+            return 0.9 + 0.1 * found
+        return (0.1 + 0.75 * found) * sqrt(self.size_ratio(entry, function))
+
     def _read_calls(self, function: int) -> list[Call]:
         cfg = Cfg(self._code._scanned(), function, self._table.address(function))
         contents, order = self._block_contents(function), cfg.order(self._scheme.dfs_order)
-        return [
-            Call(callee, contents[block], site.offset - cfg.offset(block), bid / len(order))
-            for bid, block in enumerate(order)
-            for site in cfg.sites(block)
-            if site.target is not None and (callee := self._table.containing(site.target)) is not None
-        ]
+        starts, bids = cfg._offsets.tolist(), {block: bid for bid, block in enumerate(order)}
+        calls = []
+        # One pass over the columns is several times quicker than asking each block for its sites.
+        for offset, kind, target in zip(*(cfg._sites[field::3] for field in range(3)), strict=True):
+            if kind in DIRECT_SITES and (callee := self._table.containing(target)) is not None:
+                block = bisect_right(starts, offset) - 1
+                if block in bids:
+                    calls.append(Call(callee, contents[block], offset - starts[block], bids[block] / len(order)))
+        return calls
 
     def _old_content(self, row: int) -> int:
         return value(self._columns.block_hash, row) >> 16 & 0xFFFFFFFF

@@ -3,15 +3,15 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Container, Mapping
-from heapq import nlargest
+from itertools import islice
 from typing import NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.profile import Profile
 from boltprof.repair.outlines import Call, Outlines, counterparts
 
-_MOST_CALLERS = 5
-_NEAR = 8  # functions by which a neighbour may have moved
+_MOST_CALLERS = 3
+_SLACK = 3  # functions by which a neighbour may have moved
 _NEAR_POSITION = 0.25
 
 
@@ -30,25 +30,27 @@ class Surroundings:
         self._table = binary._functions
         self._outlines = outlines
         self._partners = partners
-        self._callers: dict[int, Counter[int]] = {}
+        self._callers: dict[int, list[int]] = {}
         self._anchors: list[tuple[int, int]] = []
+        self._known_places: dict[int, list[tuple[int, float]]] = {}
         self._old_calls: dict[int, dict[int, list[Call]]] = {}
 
     def prepare(self, entries: Container[int]) -> None:
         """Indexes the callers of the entries that are still free, and takes the pairs so far as fixed points."""
         columns = self._profile._columns
         wanted = {fid: entry for entry, fid in enumerate(columns.entry_fid) if entry in entries}
+        counts: dict[int, Counter[int]] = {entry: Counter() for entry in wanted.values()}
         for fid, caller, count in calls_to(self._profile, wanted):
-            self._callers.setdefault(wanted[fid], Counter())[caller] += count
-        self._anchors = sorted((columns.entry_fid[e], self._table.fid(f)) for e, f in self._partners.items())
+            counts[wanted[fid]][caller] += count
+        self._callers = {entry: [caller for caller, _ in found.most_common()] for entry, found in counts.items()}
+        self._anchors = sorted((columns.entry_fid[e], f) for e, f in self._partners.items())
 
     def callers(self, entry: int) -> list[int]:
         """The heaviest first."""
-        return [caller for caller, _ in self._callers.get(entry, Counter()).most_common()]
+        return self._callers.get(entry, [])
 
     def paired_callers(self, entry: int) -> list[int]:
-        counts = self._callers.get(entry, Counter())
-        return nlargest(_MOST_CALLERS, (each for each in counts if each in self._partners), key=counts.__getitem__)
+        return list(islice(filter(self._partners.__contains__, self.callers(entry)), _MOST_CALLERS))
 
     def called(self, entry: int, callers: list[int]) -> dict[int, Called]:
         """For each function that the partners of these callers call."""
@@ -78,14 +80,26 @@ class Surroundings:
         """One callee in common proves little, and several prove much."""
         return len(expected & self._outlines.callees(function)) / (len(expected) + 1) if expected else 0.0
 
-    def is_near(self, entry: int, function: int) -> bool:
-        """Whether the function lies where the entry did, seen from the paired entry before or after it."""
-        old, new = self._profile._columns.entry_fid[entry], self._table.fid(function)
-        at = bisect_left(self._anchors, (old,))
-        return any(
-            abs((new - new_anchor) - (old - old_anchor)) <= _NEAR + abs(old - old_anchor) // 4
-            for old_anchor, new_anchor in self._anchors[max(at - 1, 0) : at + 1]
-        )
+    def around(self, entry: int, reach: int) -> set[int]:
+        """The functions within `reach` of where the entry should now be."""
+        count = len(self._table)
+        spans = (range(max(place - reach, 0), min(place + reach + 1, count)) for place, _ in self._places(entry))
+        return {function for span in spans for function in span}
+
+    def nearness(self, entry: int, function: int) -> float:
+        """1 for a function that lies just where the entry did, falling towards 0 with the distance."""
+        return max((slack / (slack + abs(function - place)) for place, slack in self._places(entry)), default=0.0)
+
+    def _places(self, entry: int) -> list[tuple[int, float]]:
+        """Where the entry should be, seen from the fixed points before and after it, and how far off that may be."""
+        if entry not in self._known_places:
+            fid = self._profile._columns.entry_fid[entry]
+            at = bisect_left(self._anchors, (fid,))
+            self._known_places[entry] = [
+                (function + fid - anchor, _SLACK + abs(fid - anchor) / 4)
+                for anchor, function in self._anchors[max(at - 1, 0) : at + 1]
+            ]
+        return self._known_places[entry]
 
     def _calls_of(self, entry: int) -> dict[int, list[Call]]:
         if entry not in self._old_calls:
