@@ -1,10 +1,11 @@
 """The functions that a free entry may have become, each with a score."""
 
 from collections.abc import Iterable, Mapping
+from heapq import nlargest
 from typing import NamedTuple
 
 from boltprof.binary import Binary
-from boltprof.binary.stems import is_local, stem, symbol_of
+from boltprof.binary.stems import Namesake, is_local, stem, symbol_of
 from boltprof.repair.kinship import Relatives, overlap, spell
 from boltprof.repair.outlines import Outlines
 from boltprof.repair.surroundings import Called, Surroundings
@@ -29,6 +30,7 @@ _SAME_BASE = 0.1
 _SAME_IDENTIFIERS = 0.3
 _SAME_WORDS = 0.3
 
+_MOST_NAMESAKES = 16
 _REACH = 4
 _LEAST_SIZE_RATIO = 0.6  # for a callee that nothing else speaks for
 _TELLING_LENGTH = 24  # instructions; shorter code agrees by chance
@@ -62,6 +64,7 @@ class Candidates:
         self._surroundings = surroundings
         self._holders = holders
         self._relatives: dict[int, dict[int, tuple[float, str]]] = {}
+        self._by_stem: dict[bytes, list[Namesake]] = {}
         self._named: dict[int, dict[int, tuple[float, str]]] = {}
         self._strangers: dict[int, tuple[_Context, list[Candidate]]] = {}
         self._called: dict[int, tuple[list[int], dict[int, Called]]] = {}
@@ -154,8 +157,8 @@ class Candidates:
 
     def _rate_namesakes(self, entry: int) -> dict[int, tuple[float, str]]:
         name = self._names[entry]
-        namesakes = self._binary._stems.namesakes(name)
         link = self._table.find(name)
+        namesakes = self._likeliest_namesakes(entry, link.function if link else None)
         statics = sum(is_local(found.name) and symbol_of(found.name) == symbol_of(name) for found in namesakes)
         rated = {}
         for function, found in namesakes:
@@ -170,6 +173,24 @@ class Candidates:
                 worth = _SAME_GLOBAL if same_symbol and symbol_of(name) == stem(name) else _SAME_STEM
             rated[function] = worth + _SAME_NUMBER * exact, how
         return rated
+
+    def _likeliest_namesakes(self, entry: int, linked: int | None) -> list[Namesake]:
+        """A name may have thousands of statics, too many to compare each with each."""
+        key = stem(self._names[entry])
+        if key not in self._by_stem:
+            self._by_stem[key] = self._binary._stems.namesakes(self._names[entry])
+        namesakes = self._by_stem[key]
+        if len(namesakes) <= _MOST_NAMESAKES:
+            return namesakes
+        outlines, callees = self._outlines, self._callees_of_callers(entry)
+        outlines.survey(found.function for found in namesakes)
+        shape = outlines.old_shape(entry)
+
+        def promise(found: Namesake) -> float:
+            signs = (found.function == linked) + (found.function in callees) + (outlines.shape(found.function) == shape)
+            return signs + self._surroundings.nearness(entry, found.function)
+
+        return nlargest(_MOST_NAMESAKES, namesakes, key=promise)
 
     def _is_in_file_of(self, name: bytes, function: int) -> bool:
         """Only a name of the form `symbol/FILE/N` tells its file."""

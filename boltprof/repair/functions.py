@@ -104,10 +104,11 @@ class _Pairing:
                 doubtful.append((entry, function))
         if not doubtful:
             return
-        rivals = Counter(stem(name) for entry, name in enumerate(self._names) if entry not in self._partners)
+        stems = {entry: stem(self._names[entry]) for entry in self._free(range(len(self._names)))}
+        rivals = Counter(stems.values())
         contested = []
         for entry, function in doubtful:
-            if rivals[stem(self._names[entry])] == 1 and self._has_lasting_name(entry, function):
+            if rivals[stems[entry]] == 1 and self._has_lasting_name(entry, function):
                 self._join(entry, function, "name", 1.0)
             else:
                 contested.append((entry, function))
@@ -154,7 +155,7 @@ class _Pairing:
         for entry in self._free(parts):
             if (parent := self._parent(entry)) is None:
                 continue
-            family = [part for part, parents in self._table.fragment_parents.items() if parent.function in parents]
+            family = self._parts_by_parent.get(parent.function, ())
             free = [part for part in family if part not in self._holders or len(self._table.fragment_parents[part]) > 1]
             if free:
                 named = self._links.function_of[entry]
@@ -176,6 +177,14 @@ class _Pairing:
         for entry, name in enumerate(self._names):
             entries.setdefault(symbol_of(name), []).append(entry)
         return entries
+
+    @cached_property
+    def _parts_by_parent(self) -> dict[int, list[int]]:
+        parts: dict[int, list[int]] = {}
+        for part, parents in self._table.fragment_parents.items():
+            for parent in parents:
+                parts.setdefault(parent, []).append(part)
+        return parts
 
     def _by_hash(self, entries: list[int]) -> None:
         """Pairs code that is long enough to be telling, and that occurs once in the profile and once in the search."""

@@ -1,12 +1,11 @@
 """Entries and functions reduced to what can be compared: block hashes and call sites."""
 
-from bisect import bisect_right
 from collections.abc import Iterable
 from math import sqrt
 from typing import NamedTuple
 
 from boltprof.binary import Binary
-from boltprof.binary.cfg import DIRECT_SITES, Cfg
+from boltprof.binary.cfg import Cfg
 from boltprof.binary.code import HashScheme
 from boltprof.binary.hashes import hash_strings
 from boltprof.binary.releases import CURRENT
@@ -107,15 +106,13 @@ class Outlines:
     def _read_calls(self, function: int) -> list[Call]:
         cfg = Cfg(self._code._scanned(), function, self._table.address(function))
         contents, order = self._block_contents(function), cfg.order(self._scheme.dfs_order)
-        starts, bids = cfg._offsets.tolist(), {block: bid for bid, block in enumerate(order)}
-        calls = []
-        # One pass over the columns is several times quicker than asking each block for its sites.
-        for offset, kind, target in zip(*(cfg._sites[field::3] for field in range(3)), strict=True):
-            if kind in DIRECT_SITES and (callee := self._table.containing(target)) is not None:
-                block = bisect_right(starts, offset) - 1
-                if block in bids:
-                    calls.append(Call(callee, contents[block], offset - starts[block], bids[block] / len(order)))
-        return calls
+        sites = cfg.sites_by_block()
+        return [
+            Call(callee, contents[block], site.offset - cfg.offset(block), bid / len(order))
+            for bid, block in enumerate(order)
+            for site in sites[block]
+            if site.target is not None and (callee := self._table.containing(site.target)) is not None
+        ]
 
     def _old_content(self, row: int) -> int:
         return value(self._columns.block_hash, row) >> 16 & 0xFFFFFFFF

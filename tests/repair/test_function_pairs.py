@@ -156,6 +156,13 @@ def test_statics_follow_their_code_when_the_link_order_changes(builds):
     assert builds(old, new, "step/1", "step/2").pairs == [("step/2", "file"), ("step/1", "file")]
 
 
+def test_many_clones_are_paired_in_their_order(builds):
+    names = [f"f.isra.{number}" for number in range(40)]
+    old = function("first", CONSTANT) + "".join(function(name, LOOP) for name in names)
+    new = function("first", CONSTANT) + "".join(function(f"f.isra.{100 + at}", LONGER_LOOP) for at in range(40))
+    assert builds(old, new, "first", *names).pairs[1:] == [(f"f.isra.{100 + at}", "suffix") for at in range(40)]
+
+
 def test_a_static_stays_in_its_file_when_the_profile_names_it(builds):
     old = {"a.c": function("step", LOOP, static=True), "b.c": function("step", BRANCHES, static=True)}
     new = {"b.c": function("step", LOOP, static=True), "a.c": function("step", CONSTANT, static=True)}
