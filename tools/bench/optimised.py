@@ -46,6 +46,9 @@ def simulate(case: Case, binary: Path, arguments: Sequence[str], source: Path, s
     """Runs `binary` under cachegrind in the workshop's folder. `source` is the file that it reads."""
     kept = _kept(case, binary, source, valgrind_version(), *CACHES, *arguments).with_suffix(".misses")
     if not kept.exists():
+        if binary == case.binary:  # valgrind 3.19 gives up on clang's DWARF 5, which llvm-bolt drops from the others
+            binary = shop.folder / "without-dwarf"
+            shop.run("objcopy", "--strip-debug", case.binary, binary)
         output = shop.folder / "cachegrind.out"
         tool = ("--tool=cachegrind", "--cache-sim=yes", f"--cachegrind-out-file={output}")
         shop.run("valgrind", *tool, *CACHES, binary, *arguments)
