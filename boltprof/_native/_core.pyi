@@ -182,7 +182,9 @@ def can_decode(machine: int, /) -> bool: ...
 def blend_block_hashes(hashes: memoryview, blocks: memoryview, successors: memoryview, /) -> memoryview: ...
 def std_hash(text: memoryview, /) -> int: ...
 
-# binding/support.c
+# binding/beliefs.c
 
-def add_support(beliefs: object, columns: int, old_links: object, new_links: object, scores: object, /) -> None:
-    """See `bp_add_support`. The matrices are contiguous arrays of 32-bit floats, and links are `bp_link` records."""
+def settle_beliefs(
+    prior_odds: object, columns: int, old_links: object, new_links: object, rounds: int, beliefs: object, /
+) -> None:
+    """See `bp_settle_beliefs`. The matrices are contiguous arrays of 32-bit floats; links are `bp_link` records."""

@@ -73,7 +73,7 @@ class Arcs:
         return Counts(blocks, edges, came, left, miss_rates.tolist())
 
 
-def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[int]) -> Counts:
+def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[int], thorough: bool) -> Counts:
     totals = _call_totals(old)
     arcs = Arcs(new, _block_costs(new.graph, beliefs, totals, ever_called))
     ours, theirs = np.nonzero(beliefs > weights.LEAST_BELIEF)
@@ -87,11 +87,12 @@ def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[in
     expected = np.bincount(wishes.arcs, wishes.counts * wishes.weights, len(arcs.network.starts))
     flows, unit = solve(arcs.network, join(wishes, calls.wishes(expected)))
 
-    # Ratios and sums are no constraints of a flow, so a second solution is asked to keep them at the first one's scale.
-    old_shares = old.edge_counts / old.counts[old.graph.sources].clip(1)
-    by_ratio = old_shares[old_edges] * flows[new.graph.sources[new_edges]] * unit
-    ratios = Wishes(arcs.first_edge + new_edges, by_ratio, edge_beliefs * weights.BRANCH_RATIO)
-    flows, unit = solve(arcs.network, join(wishes, ratios, calls.wishes(flows * float(unit) + expected * 0.01)))
+    if thorough:
+        # Ratios and sums are no constraints of a flow, so a second solution keeps them at the first one's scale.
+        old_shares = old.edge_counts / old.counts[old.graph.sources].clip(1)
+        by_ratio = old_shares[old_edges] * flows[new.graph.sources[new_edges]] * unit
+        ratios = Wishes(arcs.first_edge + new_edges, by_ratio, edge_beliefs * weights.BRANCH_RATIO)
+        flows, unit = solve(arcs.network, join(wishes, ratios, calls.wishes(flows * float(unit) + expected * 0.01)))
 
     missed, taken = (
         np.bincount(new_edges, edge_beliefs * of[old_edges], len(new.graph.sources))

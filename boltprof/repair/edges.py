@@ -5,45 +5,46 @@ from heapq import heappop, heappush
 import numpy as np
 
 from boltprof.repair import weights
-from boltprof.repair.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old
+from boltprof.repair.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old, expand
 
 
 def pair_edges(old: Graph, new: Graph, beliefs: Beliefs) -> tuple[Ints, Ints, Floats]:
     """New edges, old edges, and the belief in each pair: that in their sources, shared out by where they lead."""
-    ours, theirs = np.nonzero((beliefs > weights.LEAST_BELIEF)[new.sources][:, old.sources])
-    # How well two blocks are paired, or else what follows one of them with the other.
-    near = np.zeros((new.size, old.size + 1), dtype=np.float32)
-    known = old.targets != UNLISTED
-    np.maximum.at(near[:, :-1], new.sources, beliefs[new.targets] * weights.ONE_BLOCK_BETWEEN)
-    np.maximum.at(near.T, old.sources[known], beliefs.T[old.targets[known]] * weights.ONE_BLOCK_BETWEEN)
-    np.maximum(near[:, :-1], beliefs, out=near[:, :-1])
-    near[:, UNLISTED] = (1 - beliefs.sum(axis=1)).clip(0) * weights.ONE_BLOCK_BETWEEN
+    our_blocks, their_blocks = (beliefs > weights.LEAST_BELIEF).nonzero()
+    pairs, ours = expand(new.first_edges, new.degrees, our_blocks)
+    combinations, theirs = expand(old.first_edges, old.degrees, their_blocks[pairs])
+    ours = ours[combinations]
+    our_blocks, their_blocks = new.sources[ours], old.sources[theirs]
+    our_slots, their_slots = ours - new.first_edges[our_blocks], theirs - old.first_edges[their_blocks]
+    near, same_slot = _nearness(old, new, beliefs, new.targets[ours], old.targets[theirs]), our_slots == their_slots
 
-    (our_slots, our_others), (their_slots, their_others) = _siblings(new), _siblings(old)
-
-    def agreement(our_edges: Ints, their_edges: Ints) -> Floats:
-        same_way = our_slots[our_edges] == their_slots[their_edges]
-        return near[new.targets[our_edges], old.targets[their_edges]] + same_way * weights.SAME_DIRECTION + 0.01
-
-    # Of two two-way branches, either both edges correspond or both are swapped.
-    other, their_other = our_others[ours], their_others[theirs]
-    straight = (agreement(ours, theirs) + agreement(other, their_other)) ** weights.DECISIVENESS
-    crossed = (agreement(ours, their_other) + agreement(other, theirs)) ** weights.DECISIVENESS
-    two_way = (other != ours) & (their_other != theirs)
     # The cases of a switch are often too alike to pair, but they tend to keep their order.
-    same_case = (our_slots[ours] == their_slots[theirs]) * weights.SAME_CASE
-    shares = np.maximum(near[new.targets[ours], old.targets[theirs]], same_case)
-    shares = np.where(two_way, straight / (straight + crossed), shares)
-    strengths = shares * beliefs[new.sources[ours], old.sources[theirs]]
+    shares = np.maximum(near, same_slot * weights.SAME_CASE)
+    # Two two-way branches make four pairs in a row. Either both edges correspond, or both are swapped.
+    two_way = (new.degrees[our_blocks] == 2) & (old.degrees[their_blocks] == 2)
+    agreement = (near + same_slot * weights.SAME_DIRECTION + 0.01)[two_way].reshape(-1, 4)
+    support = (agreement + agreement[:, ::-1]) ** weights.DECISIVENESS
+    shares[two_way] = (support / (support[:, :1] + support[:, 1:2])).ravel()
+
+    strengths = shares * beliefs[our_blocks, their_blocks]
     kept = strengths > weights.LEAST_BELIEF
     return ours[kept], theirs[kept], strengths[kept]
 
 
-def _siblings(graph: Graph) -> tuple[Ints, Ints]:
-    """Each edge's position among its block's, and the other edge of a two-way branch or else itself."""
-    degrees, edges = graph.degrees, np.arange(len(graph.sources))
-    slots = edges - (np.cumsum(degrees) - degrees)[graph.sources]
-    return slots, np.where(degrees[graph.sources] == 2, edges + 1 - 2 * slots, edges)
+def _nearness(old: Graph, new: Graph, beliefs: Beliefs, ours: Ints, theirs: Ints) -> Floats:
+    """How well two blocks are paired, or else what follows one of them with the other."""
+    our_next, their_next = _first_successors(new)[:, ours], _first_successors(old)[:, theirs]
+    onward = np.maximum(beliefs[our_next, theirs], beliefs[ours, their_next] * (their_next != UNLISTED)).max(axis=0)
+    listed = np.maximum(beliefs[ours, theirs], onward * weights.ONE_BLOCK_BETWEEN)
+    unpaired = np.maximum(1 - beliefs.sum(axis=1, dtype=np.float64), 0) * weights.ONE_BLOCK_BETWEEN
+    return np.where(theirs == UNLISTED, unpaired[ours], listed)
+
+
+def _first_successors(graph: Graph) -> Ints:
+    """Two rows: each block's first successor and its second, or the block itself where it has none."""
+    slots = np.array([[0], [1]])
+    following = np.append(graph.targets, (0, 0))[graph.first_edges + slots]
+    return np.where(slots < graph.degrees, following, np.arange(graph.size))
 
 
 def coldness(old: Old, new: Graph, beliefs: Beliefs) -> Floats:

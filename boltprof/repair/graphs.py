@@ -25,6 +25,8 @@ class Graph(NamedTuple):
     hashes: NDArray[np.uint64]  # 0 where the producer wrote none
     insns: Ints
     place: Floats  # from 0 to 1 within the whole function
+    first_edges: Ints
+    degrees: Ints
     sources: Ints
     targets: Ints
     callees: list[list[int | None]]  # for each block, what each call reaches: a new function, or None for anything else
@@ -34,10 +36,6 @@ class Graph(NamedTuple):
     @property
     def size(self) -> int:
         return len(self.insns)
-
-    @property
-    def degrees(self) -> Ints:
-        return np.bincount(self.sources, minlength=self.size)
 
 
 class Old(NamedTuple):
@@ -65,10 +63,13 @@ def old_graph(rows: Sequence[BlockRow], nblocks: int, callees: dict[int, int]) -
     ]
     sources, targets, taken, missed = np.array(edges, dtype=np.float64).reshape(-1, 4).T
     sites = [_by_site(row.calls) for row in rows]
+    degrees = np.array([len(row.edges) for row in rows], dtype=np.int64)
     graph = Graph(
         hashes=np.array([row.hash for row in rows], dtype=np.uint64),
         insns=np.array([row.insns for row in rows], dtype=np.int64),
         place=np.array([row.bid for row in rows]) / max(nblocks, rows[-1].bid + 1),
+        first_edges=degrees.cumsum() - degrees,
+        degrees=degrees,
         sources=sources.astype(np.int64),
         targets=targets.astype(np.int64),
         callees=[[callees.get(call.fid) for call in row.calls] for row in rows],
@@ -87,21 +88,31 @@ def old_graph(rows: Sequence[BlockRow], nblocks: int, callees: dict[int, int]) -
 
 def new_graph(cfg: Cfg, function_at: Callable[[int], int | None]) -> New:
     first_successor = np.array(cfg.first_successors, dtype=np.int64)
+    degrees = first_successor[1:] - first_successor[:-1]
     sites = cfg.sites_by_block()
-    for block in np.flatnonzero(np.diff(first_successor)).tolist():
+    for block in degrees.nonzero()[0].tolist():
         if sites[block] and sites[block][-1].kind == SiteKind.INDIRECT_JUMP:
             del sites[block][-1]  # a jump table's counts are its edges'
     graph = Graph(
         hashes=np.array(cfg.block_hashes(), dtype=np.uint64),
         insns=np.diff(np.array(cfg.first_instructions, dtype=np.int64)),
         place=np.arange(len(cfg)) / len(cfg),
-        sources=np.repeat(np.arange(len(cfg)), np.diff(first_successor)),
+        first_edges=first_successor[:-1],
+        degrees=degrees,
+        sources=np.arange(len(cfg)).repeat(degrees),
         targets=np.array(cfg.all_successors, dtype=np.int64),
         callees=[[None if site.target is None else function_at(site.target) for site in block] for block in sites],
         site_counts=np.array([len(block) for block in sites], dtype=np.int64),
         entry=0,
     )
     return New(graph, cfg, sites)
+
+
+def expand(firsts: Ints, counts: Ints, rows: Ints) -> tuple[Ints, Ints]:
+    """Every item of each of `rows`, which owns `counts[row]` from `firsts[row]` on: its row's position, and itself."""
+    sizes = counts[rows]
+    positions = np.arange(len(rows)).repeat(sizes)
+    return positions, np.arange(len(positions)) + (firsts[rows] - sizes.cumsum() + sizes)[positions]
 
 
 def _by_site(calls: Sequence[EntryCall]) -> list[list[EntryCall]]:

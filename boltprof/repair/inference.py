@@ -11,12 +11,14 @@ from boltprof.binary.cfg import Cfg
 from boltprof.binary.code import Code
 from boltprof.building import BlockRow, block_rows, summed
 from boltprof.profile import EntryEdge, Profile
+from boltprof.repair import weights
 from boltprof.repair.blocks import pair_blocks
 from boltprof.repair.calls import IndirectSites, block_calls
 from boltprof.repair.counts import Counts, infer_counts
 from boltprof.repair.functions import FunctionPairs
 from boltprof.repair.graphs import Beliefs, New, new_graph, old_graph
 from boltprof.repair.guessing import guess_counts
+from boltprof.repair.walking import walk
 
 
 class Inferred(NamedTuple):
@@ -31,6 +33,7 @@ class Context:
     def __init__(self, profile: Profile, binary: Binary, code: Code, pairs: FunctionPairs) -> None:
         self._table = binary._functions
         self._code = code
+        self.least_weight_of_note = weights.NOTABLE_SHARE * sum(profile._weights())
         self.callees = pairs.callees
         self.ever_called = set(pairs.callees.values())
         self.function_at = cache(self._table.containing)
@@ -56,13 +59,17 @@ def infer(profile: Profile, entry: int, cfg: Cfg, context: Context) -> Inferred:
         return Inferred([], exec_count, 1.0)
     old = old_graph(rows, profile._columns.entry_nblocks[entry], context.callees)
     new = new_graph(cfg, context.function_at)
-    beliefs = pair_blocks(old, new.graph)
     if profile.is_sample:
-        events = np.array([row.events for row in old.rows], dtype=np.float64)
+        beliefs, events = pair_blocks(old, new.graph), np.array([row.events for row in old.rows], dtype=np.float64)
         return Inferred(_sample_rows(new, beliefs, events), exec_count, _confidence(beliefs, events))
     if len(old.edge_counts) and not old.edge_counts.any() and not any(old.sites):
         return Inferred([], exec_count, 1.0)  # instrumentation counts nothing inside a function that is not simple
-    counts = infer_counts(old, new, beliefs, context.ever_called)
+    if walked := walk(old, new):
+        beliefs, counts = walked
+    else:
+        thorough = profile._weights()[entry] >= context.least_weight_of_note
+        beliefs = pair_blocks(old, new.graph, thorough)
+        counts = infer_counts(old, new, beliefs, context.ever_called, thorough)
     indirect = IndirectSites(old, new, beliefs, context.new_fid)
     return Inferred(_rows(new, counts, context, indirect), counts.entering[0], _confidence(beliefs, old.counts))
 
@@ -97,7 +104,7 @@ def _rows(new: New, counts: Counts, context: Context, indirect: IndirectSites | 
             counts.entering[block],
             0,
             [
-                EntryEdge(targets[edge], counts.edges[edge], int(counts.edges[edge] * counts.miss_rates[edge]))
+                EntryEdge(targets[edge], counts.edges[edge], round(counts.edges[edge] * counts.miss_rates[edge]))
                 for edge in range(first_edge[block], first_edge[block + 1])
             ],
             block_calls(new, block, counts, context.callee_at, indirect) if new.sites[block] else (),

@@ -1,5 +1,7 @@
 """Every number that steers the pairing of blocks and the inference of counts. One set serves all programs."""
 
+NOTABLE_SHARE = 1e-5  # of the profile's weight: lighter functions, which are most, get one pass of each step
+
 # What a likeness adds to the log-odds that an old block and a new one are the same.
 STRONG_HASH = 2.5
 LOOSE_HASH = 2.0
@@ -21,6 +23,7 @@ ADDRESS_ORDER = 1.5
 ONE_BLOCK_BETWEEN = 0.5  # the share of that support which passes through a block that only one side has
 ROUNDS = 8
 COLDNESS = 4.8  # taken off for a new block that lies behind an edge which never ran
+SUSPECT_SHARE = 0.05  # of the old counts: with less of them on such blocks, the pairing stands
 LEAST_BELIEF = 0.03  # pairs below it are ignored
 
 # Which way a branch goes.

@@ -37,7 +37,7 @@ void bp_free_object(PyObject *self);
 
 bool bp_add_column(PyObject *module);
 bool bp_add_code(PyObject *module);
-bool bp_add_support_function(PyObject *module);
+bool bp_add_beliefs(PyObject *module);
 bool bp_add_fdata(PyObject *module);
 bool bp_add_functions(PyObject *module);
 bool bp_add_yaml(PyObject *module);
