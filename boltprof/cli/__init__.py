@@ -1,6 +1,7 @@
 """The `boltprof` command. Each subcommand is a module with `add_parser`, and imports its work only when it runs."""
 
 import argparse
+import gc
 from collections.abc import Sequence
 
 from boltprof.cli import match, memory, output, repair
@@ -14,6 +15,7 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. For usage errors and --help, argparse exits by itself."""
+    gc.disable()  # a command makes millions of tuples and no cycles of note, and then it ends
     try:
         options = build_parser().parse_args(arguments)
         status: int = options.run(options)
@@ -26,6 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
+        gc.enable()
         output.finish()
     return status
 

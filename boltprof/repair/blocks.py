@@ -22,14 +22,14 @@ _LOWEST_SCORE, _HIGHEST_SCORE = -30, 30  # odds must stay within a 32-bit float
 
 
 def pair_blocks(old: Old, new: Graph, thorough: bool = False) -> Beliefs:
-    odds = np.exp(_likeness(old.graph, new).clip(_LOWEST_SCORE, _HIGHEST_SCORE))
+    odds = np.exp(np.minimum(np.maximum(_likeness(old.graph, new), _LOWEST_SCORE), _HIGHEST_SCORE))
     old_links, new_links = _old_links(old), _new_links(new)
     beliefs = np.empty_like(odds)
-    settle_beliefs(odds, old.graph.size, old_links, new_links, weights.ROUNDS, beliefs)
+    settle_beliefs(odds, old.graph.size, old_links, new_links, weights.ROUNDS // (1 if thorough else 2), beliefs)
     # Where code has several copies, such as a loop specialised for each mode, the one behind live edges should win.
     for _ in range(2 if thorough else 0):
         chill = coldness(old, new, beliefs).astype(np.float32)
-        if chill @ beliefs @ old.counts <= weights.SUSPECT_SHARE * old.counts.sum():
+        if np.einsum("n,no", chill, beliefs).dot(old.counts) <= weights.SUSPECT_SHARE * old.counts.sum():
             break
         cooled = odds * np.exp(-weights.COLDNESS * chill)[:, None]
         settle_beliefs(cooled, old.graph.size, old_links, new_links, weights.ROUNDS, beliefs)

@@ -2,16 +2,22 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from boltprof.binary.cfg import SiteKind
 from boltprof.profile import EntryCall
 from boltprof.repair.counts import Counts
-from boltprof.repair.graphs import Beliefs, New, Old
+from boltprof.repair.graphs import New, Old
 
 
 class IndirectSites:
     """The old sites that no direct call of the new function explains. The profile does not say which were indirect."""
 
-    def __init__(self, old: Old, new: New, beliefs: Beliefs, new_fid: Callable[[int], int]) -> None:
+    def __init__(
+        self, old: Old, new: New, beliefs: Callable[[int, list[int]], ArrayLike], new_fid: Callable[[int], int]
+    ) -> None:
+        """`beliefs` gives those of a new block in several old ones."""
         direct = {callee for callees in new.graph.callees for callee in callees} - {None}
         self._beliefs = beliefs
         self._new_fid = new_fid
@@ -27,9 +33,9 @@ class IndirectSites:
         """For the block's indirect site number `rank`, which runs `count` times."""
         if not self._blocks:
             return [EntryCall(offset, 0, 0, count, 0)]
-        ours, theirs = float(count), self._counts[self._blocks]
-        alike = theirs.clip(0, ours) / theirs.clip(ours)  # settles it where the block has no partner
-        sites = self._by_block[self._blocks[int((self._beliefs[block, self._blocks] + 0.1 * alike).argmax())]]
+        theirs = self._counts[self._blocks]
+        alike = np.minimum(theirs, float(count)) / np.maximum(theirs, float(count))  # for a block that has no partner
+        sites = self._by_block[self._blocks[int(np.add(0.1 * alike, self._beliefs(block, self._blocks)).argmax())]]
         if len(sites) > 1:
             sites = [site for site in sites if len(site) > 1] or sites
         return _scaled(sites[min(rank, len(sites) - 1)], offset, count, self._new_fid)

@@ -89,7 +89,7 @@ def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[in
 
     if thorough:
         # Ratios and sums are no constraints of a flow, so a second solution keeps them at the first one's scale.
-        old_shares = old.edge_counts / old.counts[old.graph.sources].clip(1)
+        old_shares = old.edge_counts / np.maximum(old.counts[old.graph.sources], 1)
         by_ratio = old_shares[old_edges] * flows[new.graph.sources[new_edges]] * unit
         ratios = Wishes(arcs.first_edge + new_edges, by_ratio, edge_beliefs * weights.BRANCH_RATIO)
         flows, unit = solve(arcs.network, join(wishes, ratios, calls.wishes(flows * float(unit) + expected * 0.01)))
@@ -98,7 +98,7 @@ def infer_counts(old: Old, new: New, beliefs: Beliefs, ever_called: Container[in
         np.bincount(new_edges, edge_beliefs * of[old_edges], len(new.graph.sources))
         for of in (old.edge_misses, old.edge_counts)
     )
-    return arcs.counts(flows, unit, (missed / taken.clip(1e-9)).clip(0, 1))
+    return arcs.counts(flows, unit, np.minimum(missed / (taken + 1e-9), 1))
 
 
 def _entered(old: Old) -> float:
@@ -126,7 +126,7 @@ def _block_costs(new: Graph, beliefs: Beliefs, totals: Container[int], ever_call
         for callee in callees:
             if callee is not None and callee not in totals:
                 costs[block] += weights.NEW_CALL + weights.COLD_CALL * (callee not in ever_called)
-    return costs * (1 - beliefs.sum(axis=1)).clip(0)
+    return costs * np.maximum(1 - beliefs.sum(axis=1), 0)
 
 
 class _CallSites:

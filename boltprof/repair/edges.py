@@ -50,7 +50,7 @@ def _first_successors(graph: Graph) -> Ints:
 def coldness(old: Old, new: Graph, beliefs: Beliefs) -> Floats:
     """For each new block, how strongly even the best way to it from the entry is believed never to be taken."""
     ours, theirs, strengths = pair_edges(old.graph, new, beliefs)
-    unused = np.bincount(ours, strengths * (old.edge_counts[theirs] == 0), len(new.sources)).clip(0, 1)
+    unused = np.bincount(ours, strengths * (old.edge_counts[theirs] == 0), len(new.sources))
     onward: list[list[tuple[int, float]]] = [[] for _ in range(new.size)]
     for source, target, step in zip(new.sources.tolist(), new.targets.tolist(), (unused**2).tolist(), strict=True):
         onward[source].append((target, step))

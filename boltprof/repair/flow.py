@@ -46,7 +46,8 @@ def solve(network: Network, wishes: Wishes) -> tuple[Ints, int]:
 
     totals = np.bincount(arcs, weights, len(network.starts))
     passed = np.cumsum(weights) - weights - (np.cumsum(totals) - totals)[arcs]  # the weight of the arc's lower wishes
-    lower = np.where(np.diff(arcs, prepend=-1) == 0, np.roll(counts, 1), 0)
+    lower = np.zeros_like(counts)
+    lower[1:] = counts[:-1] * (arcs[1:] == arcs[:-1])
     wide = counts > lower
     pieces = np.concatenate((arcs[wide], np.arange(len(totals))))
     capacities = np.concatenate(((counts - lower)[wide], np.full(len(totals), _UNBOUNDED)))

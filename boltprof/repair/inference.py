@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,11 @@ from boltprof.repair.blocks import pair_blocks
 from boltprof.repair.calls import IndirectSites, block_calls
 from boltprof.repair.counts import Counts, infer_counts
 from boltprof.repair.functions import FunctionPairs
-from boltprof.repair.graphs import Beliefs, New, new_graph, old_graph
+from boltprof.repair.graphs import Beliefs, Floats, New, new_graph, old_graph
 from boltprof.repair.guessing import guess_counts
 from boltprof.repair.walking import walk
+
+_MOST_PAIRS = 2**24  # beliefs take 64 MiB then; beyond it, only the hottest old blocks are paired
 
 
 class Inferred(NamedTuple):
@@ -54,24 +57,33 @@ class Context:
 
 def infer(profile: Profile, entry: int, cfg: Cfg, context: Context) -> Inferred:
     exec_count = profile._columns.entry_exec[entry]
-    rows = summed(block_rows(profile, profile[entry]))
+    rows = block_rows(profile, profile[entry])
+    if any(earlier.bid >= later.bid for earlier, later in pairwise(rows)):
+        rows = summed(rows)
     if not rows:
         return Inferred([], exec_count, 1.0)
-    old = old_graph(rows, profile._columns.entry_nblocks[entry], context.callees)
-    new = new_graph(cfg, context.function_at)
-    if profile.is_sample:
-        beliefs, events = pair_blocks(old, new.graph), np.array([row.events for row in old.rows], dtype=np.float64)
-        return Inferred(_sample_rows(new, beliefs, events), exec_count, _confidence(beliefs, events))
-    if len(old.edge_counts) and not old.edge_counts.any() and not any(old.sites):
+    nblocks = profile._columns.entry_nblocks[entry]
+    old, new = old_graph(rows, nblocks, context.callees), new_graph(cfg, context.function_at)
+    if not profile.is_sample and len(old.edge_counts) and not old.edge_counts.any() and not any(old.sites):
         return Inferred([], exec_count, 1.0)  # instrumentation counts nothing inside a function that is not simple
-    if walked := walk(old, new):
-        beliefs, counts = walked
-    else:
-        thorough = profile._weights()[entry] >= context.least_weight_of_note
-        beliefs = pair_blocks(old, new.graph, thorough)
-        counts = infer_counts(old, new, beliefs, context.ever_called, thorough)
-    indirect = IndirectSites(old, new, beliefs, context.new_fid)
-    return Inferred(_rows(new, counts, context, indirect), counts.entering[0], _confidence(beliefs, old.counts))
+    if not profile.is_sample and (walked := walk(old, new)):
+        partners, counts = walked
+        indirect = IndirectSites(old, new, lambda ours, theirs: [partners[b] == ours for b in theirs], context.new_fid)
+        return Inferred(_rows(new, counts, context, indirect), counts.entering[0], 1.0)
+
+    heat = np.array([row.events for row in rows], dtype=np.float64) if profile.is_sample else old.counts
+    total = heat.sum()
+    if len(rows) * len(cfg) > _MOST_PAIRS:
+        hottest = np.sort(np.argsort(-heat, kind="stable")[: _MOST_PAIRS // len(cfg) + 1])
+        old, heat = old_graph([rows[at] for at in hottest], nblocks, context.callees), heat[hottest]
+    thorough = not profile.is_sample and profile._weights()[entry] >= context.least_weight_of_note
+    beliefs = pair_blocks(old, new.graph, thorough)
+    confidence = min(float((beliefs.max(axis=0) * heat).sum() / total), 1.0) if total else 1.0
+    if profile.is_sample:
+        return Inferred(_sample_rows(new, beliefs, heat), exec_count, confidence)
+    counts = infer_counts(old, new, beliefs, context.ever_called, thorough)
+    indirect = IndirectSites(old, new, lambda ours, theirs: beliefs[ours, theirs], context.new_fid)
+    return Inferred(_rows(new, counts, context, indirect), counts.entering[0], confidence)
 
 
 def guess(cfg: Cfg, exec_count: int, context: Context) -> Inferred:
@@ -81,13 +93,9 @@ def guess(cfg: Cfg, exec_count: int, context: Context) -> Inferred:
     return Inferred(_rows(new, counts, context, None), exec_count, 0.0)
 
 
-def _confidence(beliefs: Beliefs, counts: np.ndarray) -> float:
-    return min(float(np.average(beliefs.max(axis=0), weights=counts + 1e-9)), 1.0)
-
-
-def _sample_rows(new: New, beliefs: Beliefs, events: np.ndarray) -> list[BlockRow]:
+def _sample_rows(new: New, beliefs: Beliefs, events: Floats) -> list[BlockRow]:
     """Samples have no edges to balance, so each block's go to its partners."""
-    moved = np.rint(beliefs @ (events / beliefs.sum(axis=0).clip(1e-30)))
+    moved = np.rint((beliefs * (events / np.maximum(beliefs.sum(axis=0), 1e-30))).sum(axis=1))
     insns, hashes = new.graph.insns.tolist(), new.graph.hashes.tolist()
     return [BlockRow(b, insns[b], hashes[b], 0, int(moved[b]), (), ()) for b in np.flatnonzero(moved).tolist()]
 

@@ -6,11 +6,14 @@ One walk through both graphs then pairs them, and the old counts need no balanci
 import numpy as np
 
 from boltprof.repair.counts import Counts
-from boltprof.repair.graphs import UNLISTED, Beliefs, New, Old
+from boltprof.repair.graphs import UNLISTED, New, Old
 
 
-def walk(old: Old, new: New) -> tuple[Beliefs, Counts] | None:
-    """None unless every old block has a partner of its own, with as many edges and, nearly always, its mnemonics."""
+def walk(old: Old, new: New) -> tuple[dict[int, int], Counts] | None:
+    """The new partner of each old block, and the counts.
+
+    None unless every old block has a partner of its own, with as many edges and, nearly always, its mnemonics.
+    """
     if old.graph.entry is None or not old.graph.hashes.all():
         return None
     theirs, ours = ((graph.hashes >> np.uint64(16)).astype(np.uint16).tolist() for graph in (old.graph, new.graph))
@@ -42,9 +45,7 @@ def walk(old: Old, new: New) -> tuple[Beliefs, Counts] | None:
             edge_pairs.append((edge, new_edge))
     if len(set(partners.values())) < old.graph.size or 4 * changed > old.graph.size + 2:
         return None
-    beliefs = np.zeros((new.graph.size, old.graph.size), dtype=np.float32)
-    beliefs[list(partners.values()), list(partners)] = 1
-    return beliefs, _moved(old, new, partners, edge_pairs)
+    return partners, _moved(old, new, partners, edge_pairs)
 
 
 def _moved(old: Old, new: New, partners: dict[int, int], edge_pairs: list[tuple[int, int]]) -> Counts:

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const float NEGLIGIBLE = 0.004f, SETTLED = 0.02f, MOST_SUPPORT = 25;
+static const float NEGLIGIBLE = 0.008f, SETTLED = 0.02f, MOST_SUPPORT = 25;
 
 typedef struct {
     uint32_t index;
