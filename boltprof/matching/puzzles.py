@@ -26,7 +26,7 @@ def warnings(profile: Profile, binary: Binary, builds_agree: bool | None, needs_
         _no_entries(profile),
         _not_decoded(binary),
         _rewritten(binary),
-        _missing_symbols(profile, binary, needs_file_symbols) or _another_program(profile, binary, builds_agree),
+        _missing_symbols(profile, binary, needs_file_symbols) or another_program(profile, binary, builds_agree),
         _orphans(binary),
         _two_versions(binary),
     ]
@@ -86,7 +86,7 @@ def _lost_its_locals(profile: Profile, binary: Binary) -> bool:
     return unnamed
 
 
-def _another_program(profile: Profile, binary: Binary, builds_agree: bool | None) -> str | None:
+def another_program(profile: Profile, binary: Binary, builds_agree: bool | None) -> str | None:
     if builds_agree:
         return None
     names = [name for name in _sample_of_names(profile) if _is_telling(name)]

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from boltprof.demangling import demangle
+from boltprof.matching.puzzles import another_program
 from boltprof.matching.result import Match, MatchedFunction
 from boltprof.matching.summary import Summary, Tally, known_build_id
 from boltprof.reports.wording import percent, printable, shorten
@@ -39,11 +40,21 @@ def render(match: Match, top: int, width: int) -> list[Line]:
         shown = [MatchedFunction(match, entry) for entry in problems[:top]]
         title = f"Heaviest problems ({len(shown):,} of {len(problems):,})"
         lines += [[], [Span(title, "bold")], *_problem_table(shown, match.summary.weight, width)]
+    if _repair_would_help(match):
+        flag = " --old-binary" if match.profile.format == "fdata" else ""
+        lines += [[], [Span(f"boltprof repair{flag}", "bold"), Span(" can carry the profile over to this binary.")]]
     return lines
 
 
 def plain(lines: Sequence[Line]) -> str:
     return "".join("".join(span.text for span in line) + "\n" for line in lines)
+
+
+def _repair_would_help(match: Match) -> bool:
+    summary, binary = match.summary, match.binary
+    if summary.usable_weight == summary.weight or not (binary._elf.decodable and binary._functions.has_symbols):
+        return False
+    return not another_program(match.profile, binary, summary.build_ids_agree)
 
 
 def _headline(summary: Summary, checked: bool) -> Line:
