@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import accumulate, chain, pairwise, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from boltprof._native._core import yaml_columns
 from boltprof.columns import Columns
@@ -190,7 +190,8 @@ class ProfileBuilder:
         starts = [(table, self._count(table)) for table in (_BLOCKS, _EDGES, _CALLS)]
         self.copy(profile, entry, head, int)
         edges, calls = [edge for row in rows for edge in row.edges], [call for row in rows for call in row.calls]
-        for (table, start), records in zip(starts, (rows, edges, calls), strict=True):
+        by_table: tuple[Sequence[tuple[Any, ...]], ...] = (rows, edges, calls)
+        for (table, start), records in zip(starts, by_table, strict=True):
             assert self._count(table) == start + len(records)
             names = _CALL_FIELDS if table is _CALLS else table.values
             for name in names:

@@ -101,7 +101,7 @@ class Cfg:
         sites, offsets = self._sites, self._sites[::3]
         first, end = bisect_left(offsets, self._offsets[block]), bisect_left(offsets, self._offsets[block + 1])
         return [
-            Site(sites[at], SiteKind(sites[at + 1]), sites[at + 2] if sites[at + 1] in DIRECT_SITES else None)
+            Site(sites[at], _SITE_KINDS[sites[at + 1]], sites[at + 2] if sites[at + 1] in DIRECT_SITES else None)
             for at in range(3 * first, 3 * end, 3)
         ]
 

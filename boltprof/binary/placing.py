@@ -78,7 +78,8 @@ def check(code: Code, records: Records, claims: Sequence[Claim], progress: Progr
 
 def place(code: Code, records: Records, claim: Claim) -> list[Placement]:
     _, found = _run(code._scanned(), records, [claim], keep_placements=True)
-    return list(map(Placement, *(found[field::_PLACEMENT_FIELDS] for field in range(_PLACEMENT_FIELDS))))
+    fields = [iter(found.tolist())] * _PLACEMENT_FIELDS
+    return list(map(partial(tuple.__new__, Placement), zip(*fields, strict=True)))
 
 
 def _run(

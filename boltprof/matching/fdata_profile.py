@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
@@ -95,23 +96,26 @@ class _Converter:
     def _branches(self, function: int, cfg: Cfg) -> list[BlockRow]:
         pairing, counts, missed = self._pairing, self._rows.counts, self._rows.mispredicted
         entered = dict.fromkeys(filter(cfg.is_entry, cfg.entries_and_pads()), 0)
-        edges: dict[int, list[EntryEdge]] = {}
+        first_edge, targets = cfg.first_successors.tolist(), cfg.all_successors.tolist()
+        taken, mispredicted = [0] * len(targets), [0] * len(targets)
         call_rows: dict[int, dict[int, list[int]]] = {}  # by block and by the site's offset
         touched: set[int] = set()
+        on_edge, on_call = int(Spot.EDGE), int(Spot.CALL)  # an enum's members are slow to look up
         for spot, row, block, detail in place(pairing.code, pairing.records, pairing.claim(function)):
             count = counts[row]
-            if spot == Spot.CALL:
+            if spot == on_call:
                 call_rows.setdefault(block, {}).setdefault(detail, []).append(row)
-            elif count and spot == Spot.BLOCK:
-                entered[block] = entered.get(block, 0) + count
+            elif count and spot == on_edge:
+                edge = first_edge[block] + detail
+                taken[edge] += count
+                mispredicted[edge] += missed[row] if missed else 0
+                touched.add(block)
+                touched.add(targets[edge])
             elif count:
-                if block not in edges:
-                    edges[block] = _idle_edges(cfg, block)
-                target, taken, mispredicted = edges[block][detail]
-                edges[block][detail] = EntryEdge(target, taken + count, mispredicted + (missed[row] if missed else 0))
-                touched.add(target)
+                entered[block] = entered.get(block, 0) + count
         calls = {block: list(self._calls(cfg, block, sites)) for block, sites in call_rows.items()}
-        touched.update(entered, edges, filter(calls.__getitem__, calls))
+        touched.update(entered, filter(calls.__getitem__, calls))
+        edges = list(map(partial(tuple.__new__, EntryEdge), zip(targets, taken, mispredicted, strict=True)))
         hashes = cfg.block_hashes()
         return [
             BlockRow(
@@ -120,7 +124,7 @@ class _Converter:
                 hashes[block],
                 entered.get(block, 0),
                 0,
-                edges.get(block) or _idle_edges(cfg, block),
+                edges[first_edge[block] : first_edge[block + 1]],
                 calls.get(block, ()),
             )
             for block in sorted(touched)
@@ -163,7 +167,3 @@ class _Converter:
 
     def _callee(self, name: bytes, function: int, address: int) -> _Callee:
         return _Callee(name, self._pairing.table.fid(function), entry_point(self._pairing, function, address))
-
-
-def _idle_edges(cfg: Cfg, block: int) -> list[EntryEdge]:
-    return [EntryEdge(target, 0, 0) for target in cfg.successors(block)]
