@@ -40,7 +40,7 @@ def _likeness(old: Graph, new: Graph) -> Beliefs:
     """The log-odds of each pair, from the two blocks alone."""
 
     def same(ours: NDArray[np.integer], theirs: NDArray[np.integer]) -> Beliefs:
-        return (ours[:, None] == theirs).astype(np.float32)
+        return np.asarray(ours[:, None] == theirs, dtype=np.float32)
 
     def distance(ours: Floats, theirs: Floats) -> Beliefs:
         return np.abs(ours.astype(np.float32)[:, None] - theirs.astype(np.float32))
@@ -122,7 +122,7 @@ def _new_links(new: Graph) -> Links:
 def _both_ways_with_detours(
     sources: Ints, targets: Ints, strengths: Floats, size: int, shared_out: bool
 ) -> tuple[Ints, Ints, Floats]:
-    """Links along the edges and, between blocks numbered from `size` on, against them; weaker ones join two in a row."""
+    """Links along the edges and, with blocks numbered from `size` on, against them. Weaker ones join two in a row."""
     start, end = np.concatenate((sources, targets + size)), np.concatenate((targets, sources + size))
     if shared_out:
         strengths = strengths / np.bincount(start, strengths, 2 * size)[start]

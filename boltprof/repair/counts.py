@@ -126,7 +126,8 @@ def _block_costs(new: Graph, beliefs: Beliefs, totals: Container[int], ever_call
         for callee in callees:
             if callee is not None and callee not in totals:
                 costs[block] += weights.NEW_CALL + weights.COLD_CALL * (callee not in ever_called)
-    return costs * np.maximum(1 - beliefs.sum(axis=1), 0)
+    costs *= np.maximum(1 - beliefs.sum(axis=1), 0)
+    return costs
 
 
 class _CallSites:

@@ -37,7 +37,7 @@ def _nearness(old: Graph, new: Graph, beliefs: Beliefs, ours: Ints, theirs: Ints
     onward = np.maximum(beliefs[our_next, theirs], beliefs[ours, their_next] * (their_next != UNLISTED)).max(axis=0)
     listed = np.maximum(beliefs[ours, theirs], onward * weights.ONE_BLOCK_BETWEEN)
     unpaired = np.maximum(1 - beliefs.sum(axis=1, dtype=np.float64), 0) * weights.ONE_BLOCK_BETWEEN
-    return np.where(theirs == UNLISTED, unpaired[ours], listed)
+    return np.asarray(np.where(theirs == UNLISTED, unpaired[ours], listed))
 
 
 def _first_successors(graph: Graph) -> Ints:

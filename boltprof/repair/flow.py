@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from pylmcf.pylmcf_cpp import lmcf
+from pylmcf.pylmcf_cpp import lmcf  # type: ignore[import-untyped]
 
 from boltprof.repair.graphs import Floats, Ints
 
@@ -61,10 +61,10 @@ def solve(network: Network, wishes: Wishes) -> tuple[Ints, int]:
 
 
 def _circulate(nodes: int, starts: Ints, ends: Ints, capacities: Ints, costs: Ints) -> Ints:
-    """The solver takes no negative costs, so such an arc starts out full, and its reverse takes flow back at a price."""
+    """The solver takes no negative costs, so such an arc starts out full, and its reverse takes flow back."""
     full = costs < 0
     supplies = np.zeros(nodes, dtype=np.int64)
     np.add.at(supplies, ends[full], capacities[full])
     np.subtract.at(supplies, starts[full], capacities[full])
-    flows = lmcf(supplies, np.where(full, ends, starts), np.where(full, starts, ends), capacities, np.abs(costs))
+    flows: Ints = lmcf(supplies, np.where(full, ends, starts), np.where(full, starts, ends), capacities, np.abs(costs))
     return np.where(full, capacities - flows, flows)

@@ -1,7 +1,7 @@
 """An old entry and a new function as arrays of one shape, so that their blocks can be compared."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from boltprof.building import BlockRow
 from boltprof.profile import EntryCall
 
 Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
+Floats = NDArray[Any]  # of any width, which numpy's own types cannot follow through arithmetic
 Beliefs = NDArray[np.float32]
 """A row for each new block and a column for each old one. No row or column sums to more than 1."""
 
@@ -95,7 +95,7 @@ def new_graph(cfg: Cfg, function_at: Callable[[int], int | None]) -> New:
             del sites[block][-1]  # a jump table's counts are its edges'
     graph = Graph(
         hashes=np.array(cfg.block_hashes(), dtype=np.uint64),
-        insns=np.diff(np.array(cfg.first_instructions, dtype=np.int64)),
+        insns=np.subtract(cfg.first_instructions[1:], cfg.first_instructions[:-1], dtype=np.int64),
         place=np.arange(len(cfg)) / len(cfg),
         first_edges=first_successor[:-1],
         degrees=degrees,
