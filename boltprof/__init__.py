@@ -17,8 +17,8 @@ _HOMES = {
     "boltprof.matching.summary": ("Summary",),
     "boltprof.memory.footprint": ("Footprint", "footprint"),
     "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
-    "boltprof.repair.result": ("Repair", "RepairedFunction", "RepairSummary"),
-    "boltprof.repair.steps": ("repair",),
+    "boltprof.repairing.result": ("Repair", "RepairedFunction", "RepairSummary"),
+    "boltprof.repairing.steps": ("repair",),
     "boltprof.saving": ("save_profile",),
 }
 
@@ -32,13 +32,10 @@ if TYPE_CHECKING:
     from boltprof.matching.summary import Summary
     from boltprof.memory.footprint import Footprint, footprint
     from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
-    from boltprof.repair.result import Repair, RepairedFunction, RepairSummary
-    from boltprof.repair.steps import repair
+    from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
+    from boltprof.repairing.steps import repair
     from boltprof.saving import save_profile
 else:
-    # A package's first import binds its name here, and would hide the function. This gets that over with.
-    _import_module("boltprof.repair")
-    del globals()["repair"]
 
     def __getattr__(name: str) -> object:
         for module, names in _HOMES.items():

@@ -38,7 +38,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.repair.steps import repair
+    from boltprof.repairing.steps import repair
     from boltprof.reports.repair import render_json, render_text
     from boltprof.writing import whole_file
     from boltprof.yaml_io.writer import write_yaml

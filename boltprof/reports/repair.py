@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from boltprof.demangling import demangle
 from boltprof.matching.summary import known_build_id
-from boltprof.repair.result import Repair, RepairedFunction, RepairSummary
+from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
 

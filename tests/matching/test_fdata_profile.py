@@ -3,7 +3,7 @@ import pytest
 import boltprof
 from boltprof.matching.fdata_profile import profile_of_records
 from tests.matching.editing import FIXTURES
-from tests.repair.plain import entries, named
+from tests.repairing.plain import entries, named
 
 RECORDED = [path for path in sorted(FIXTURES.glob("*/*.fdata")) if "sample" not in path.name]
 

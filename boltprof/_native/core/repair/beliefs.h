@@ -1,5 +1,5 @@
 /* The inner loop of pairing blocks: paired blocks speak for their neighbours, and rivals weaken each other.
- * boltprof.repair.blocks decides what is alike, what counts as a neighbour, and every weight. */
+ * boltprof.repairing.blocks decides what is alike, what counts as a neighbour, and every weight. */
 #ifndef BP_BELIEFS_H
 #define BP_BELIEFS_H
 

@@ -13,12 +13,12 @@ from boltprof.building import BlockRow, EntryHead, ProfileBuilder, block_rows, h
 from boltprof.matching.producers import Origin
 from boltprof.matching.result import Match
 from boltprof.profile import Entry, EntryCall
-from boltprof.repair.carrying import in_address_order, recut
-from boltprof.repair.functions import FunctionPairs
-from boltprof.repair.roster import Roster
+from boltprof.repairing.carrying import in_address_order, recut
+from boltprof.repairing.functions import FunctionPairs
+from boltprof.repairing.roster import Roster
 
 if TYPE_CHECKING:
-    from boltprof.repair.inference import Context
+    from boltprof.repairing.inference import Context
 
 
 class Fate(NamedTuple):
@@ -102,14 +102,14 @@ class Drafter:
         if not has_block_counts and not entry.blocks:
             return self._guessed(cfg, entry.exec_count)
 
-        from boltprof.repair.inference import infer
+        from boltprof.repairing.inference import infer
 
         rows, exec_count, confidence = infer(self._profile, entry._index, cfg, self._context())
         self._note_calls(rows, cfg)
         return _Share(rows, exec_count, Fate(True, confidence))
 
     def _guessed(self, cfg: Cfg, exec_count: int) -> _Share:
-        from boltprof.repair.inference import guess
+        from boltprof.repairing.inference import guess
 
         rows, exec_count, confidence = guess(cfg, exec_count, self._context())
         self._note_calls(rows, cfg)
@@ -118,7 +118,7 @@ class Drafter:
     def _context(self) -> Context:
         """Made when first needed, so that a repair with nothing to infer does not import the solver."""
         if self._known_context is None:
-            from boltprof.repair.inference import Context
+            from boltprof.repairing.inference import Context
 
             self._known_context = Context(self._profile, self._binary, self._code, self._pairs)
         return self._known_context

@@ -4,9 +4,9 @@ from collections.abc import Container
 
 import numpy as np
 
-from boltprof.repair.counts import Arcs, Counts
-from boltprof.repair.flow import Wishes, solve
-from boltprof.repair.graphs import New
+from boltprof.repairing.counts import Arcs, Counts
+from boltprof.repairing.flow import Wishes, solve
+from boltprof.repairing.graphs import New
 
 # How likely each way out of a branch is, against the others.
 _FALL_THROUGH = 1.0

@@ -10,11 +10,11 @@ from boltprof.binary.stems import stem, symbol_of
 from boltprof.matching.names import lookup_name
 from boltprof.matching.result import Match
 from boltprof.matching.verdicts import Verdicts
-from boltprof.repair.callees import map_callees
-from boltprof.repair.candidates import ENOUGH, Candidate, Candidates
-from boltprof.repair.kinship import has_numbered_lambda
-from boltprof.repair.outlines import Outlines
-from boltprof.repair.surroundings import Surroundings
+from boltprof.repairing.callees import map_callees
+from boltprof.repairing.candidates import ENOUGH, Candidate, Candidates
+from boltprof.repairing.kinship import has_numbered_lambda
+from boltprof.repairing.outlines import Outlines
+from boltprof.repairing.surroundings import Surroundings
 
 _PART = re.compile(rb"(.+)\.(?:cold|warm)(?:\.[0-9]+)?", re.DOTALL)
 _CLEAR_LEAD = 0.1

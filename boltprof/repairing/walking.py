@@ -5,8 +5,8 @@ One walk through both graphs then pairs them, and the old counts need no balanci
 
 import numpy as np
 
-from boltprof.repair.counts import Counts
-from boltprof.repair.graphs import UNLISTED, New, Old
+from boltprof.repairing.counts import Counts
+from boltprof.repairing.graphs import UNLISTED, New, Old
 
 
 def walk(old: Old, new: New) -> tuple[dict[int, int], Counts] | None:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from boltprof.binary.cfg import SiteKind
-from boltprof.repair import weights
-from boltprof.repair.edges import pair_edges
-from boltprof.repair.flow import Network, Wishes, join, solve
-from boltprof.repair.graphs import Beliefs, Floats, Graph, Ints, New, Old
+from boltprof.repairing import weights
+from boltprof.repairing.edges import pair_edges
+from boltprof.repairing.flow import Network, Wishes, join, solve
+from boltprof.repairing.graphs import Beliefs, Floats, Graph, Ints, New, Old
 
 _STEP = 0.005  # every edge costs a little, so that flow which nothing asks for takes a short way
 

@@ -12,14 +12,14 @@ from boltprof.binary.cfg import Cfg
 from boltprof.binary.code import Code
 from boltprof.building import BlockRow, block_rows, summed
 from boltprof.profile import EntryEdge, Profile
-from boltprof.repair import weights
-from boltprof.repair.blocks import pair_blocks
-from boltprof.repair.calls import IndirectSites, block_calls
-from boltprof.repair.counts import Counts, infer_counts
-from boltprof.repair.functions import FunctionPairs
-from boltprof.repair.graphs import Beliefs, Floats, New, new_graph, old_graph
-from boltprof.repair.guessing import guess_counts
-from boltprof.repair.walking import walk
+from boltprof.repairing import weights
+from boltprof.repairing.blocks import pair_blocks
+from boltprof.repairing.calls import IndirectSites, block_calls
+from boltprof.repairing.counts import Counts, infer_counts
+from boltprof.repairing.functions import FunctionPairs
+from boltprof.repairing.graphs import Beliefs, Floats, New, new_graph, old_graph
+from boltprof.repairing.guessing import guess_counts
+from boltprof.repairing.walking import walk
 
 _MOST_PAIRS = 2**24  # beliefs take 64 MiB then; beyond it, only the hottest old blocks are paired
 

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from boltprof.binary.cfg import SiteKind
 from boltprof.profile import EntryCall
-from boltprof.repair.counts import Counts
-from boltprof.repair.graphs import New, Old
+from boltprof.repairing.counts import Counts
+from boltprof.repairing.graphs import New, Old
 
 
 class IndirectSites:

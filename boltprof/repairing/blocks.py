@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from boltprof._native._core import settle_beliefs
-from boltprof.repair import weights
-from boltprof.repair.edges import coldness
-from boltprof.repair.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old, expand
+from boltprof.repairing import weights
+from boltprof.repairing.edges import coldness
+from boltprof.repairing.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old, expand
 
 Links = NDArray[np.void]
 

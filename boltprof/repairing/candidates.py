@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.binary.stems import Namesake, is_local, stem, symbol_of
-from boltprof.repair.kinship import Relatives, overlap, spell
-from boltprof.repair.outlines import Outlines
-from boltprof.repair.surroundings import Called, Surroundings
+from boltprof.repairing.kinship import Relatives, overlap, spell
+from boltprof.repairing.outlines import Outlines
+from boltprof.repairing.surroundings import Called, Surroundings
 
 ENOUGH = 0.85  # the score that a pair needs
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from pylmcf.pylmcf_cpp import lmcf  # type: ignore[import-untyped]
 
-from boltprof.repair.graphs import Floats, Ints
+from boltprof.repairing.graphs import Floats, Ints
 
 _COST_STEPS = 256  # the solver takes whole numbers
 _LARGEST_WISH = 2**40  # larger counts are solved for in coarser units, so that no sum of flows or costs can overflow

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 
 import boltprof
-from boltprof.repair.functions import pair_functions
-from boltprof.repair.kinship import spell
+from boltprof.repairing.functions import pair_functions
+from boltprof.repairing.kinship import spell
 
 pytestmark = pytest.mark.needs("gcc")
 

@@ -1,7 +1,7 @@
 import boltprof
-from boltprof.repair.roster import Roster
+from boltprof.repairing.roster import Roster
 from tests.matching.editing import FIXTURES
-from tests.repair.plain import entries
+from tests.repairing.plain import entries
 
 
 def test_a_function_whose_cfg_the_final_names_change_is_drafted_again(monkeypatch):

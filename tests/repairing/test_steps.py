@@ -6,7 +6,7 @@ import pytest
 
 import boltprof
 from tests.matching.editing import FIXTURES, Edited
-from tests.repair.plain import entries, named, rows
+from tests.repairing.plain import entries, named, rows
 
 FRESH = [path.with_suffix("") for path in sorted(FIXTURES.glob("*/*.fdata")) if "sample" not in path.name]
 VARIANTS = sorted([*FIXTURES.glob("*/*dfs.yaml"), *FIXTURES.glob("*/*.std-hash.yaml")])
@@ -262,7 +262,7 @@ def test_progress_rises_to_its_end():
 
 def test_the_solver_waits_until_it_is_needed():
     script = (
-        "import sys, boltprof.repair.result, boltprof; boltprof.repair(*sys.argv[1:]); print('numpy' in sys.modules)"
+        "import sys, boltprof.repairing.result, boltprof; boltprof.repair(*sys.argv[1:]); print('numpy' in sys.modules)"
     )
     for binary, imported in ("demo/v1", "False"), ("demo/v2", "True"):
         command = [sys.executable, "-c", script, FIXTURES / "demo/v1.yaml", FIXTURES / binary]

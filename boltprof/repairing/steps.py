@@ -15,9 +15,9 @@ from boltprof.matching import match, puzzles
 from boltprof.matching.result import Match
 from boltprof.parallel import Progress
 from boltprof.profile import Profile
-from boltprof.repair.assembly import Assembled, Assembly
-from boltprof.repair.functions import FunctionPairs, pair_functions
-from boltprof.repair.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
+from boltprof.repairing.assembly import Assembled, Assembly
+from boltprof.repairing.functions import FunctionPairs, pair_functions
+from boltprof.repairing.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
 
 _STEPS = 1000
 

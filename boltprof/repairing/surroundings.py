@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.profile import Profile
-from boltprof.repair.outlines import Call, Outlines, counterparts
+from boltprof.repairing.outlines import Call, Outlines, counterparts
 
 _MOST_CALLERS = 3
 _SLACK = 3  # functions by which a neighbour may have moved

@@ -13,10 +13,10 @@ from boltprof.matching.result import Match
 from boltprof.matching.verdicts import Verdicts
 from boltprof.parallel import Progress
 from boltprof.profile import Profile
-from boltprof.repair.drafting import Drafter, Fate
-from boltprof.repair.functions import FunctionPairs
-from boltprof.repair.origins import find_origins
-from boltprof.repair.roster import Roster
+from boltprof.repairing.drafting import Drafter, Fate
+from boltprof.repairing.functions import FunctionPairs
+from boltprof.repairing.origins import find_origins
+from boltprof.repairing.roster import Roster
 
 
 class Assembled(NamedTuple):

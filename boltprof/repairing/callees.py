@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from boltprof.matching.result import Match
-from boltprof.repair.outlines import Outlines, counterparts
-from boltprof.repair.surroundings import calls_to
+from boltprof.repairing.outlines import Outlines, counterparts
+from boltprof.repairing.surroundings import calls_to
 
 _MOST_WITNESSES = 8
 

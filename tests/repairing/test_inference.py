@@ -7,8 +7,8 @@ import pytest
 import boltprof
 from boltprof.building import BlockRow, EntryHead, ProfileBuilder
 from boltprof.profile import EntryCall, EntryEdge, Header
-from boltprof.repair import inference
-from boltprof.repair.functions import FunctionPairs
+from boltprof.repairing import inference
+from boltprof.repairing.functions import FunctionPairs
 from tests.binary import elf_writer as elf
 from tests.binary.elf_writer import CODE, TEXT, Section, Symbol
 

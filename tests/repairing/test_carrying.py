@@ -1,7 +1,7 @@
 from boltprof.binary.cfg import Site, SiteKind
 from boltprof.building import BlockRow
 from boltprof.profile import EntryCall, EntryEdge
-from boltprof.repair.carrying import recut
+from boltprof.repairing.carrying import recut
 
 
 class Graph:

@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from boltprof.repair.flow import Network, Wishes, solve
+from boltprof.repairing.flow import Network, Wishes, solve
 
 # Node 0 enters 1, which reaches 2 by either of two arcs; 2 leads back to 0.
 DIAMOND = Network(3, np.array([0, 1, 1, 2]), np.array([1, 2, 2, 0]), np.full(4, 1 / 64))

@@ -4,8 +4,8 @@ from heapq import heappop, heappush
 
 import numpy as np
 
-from boltprof.repair import weights
-from boltprof.repair.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old, expand
+from boltprof.repairing import weights
+from boltprof.repairing.graphs import UNLISTED, Beliefs, Floats, Graph, Ints, Old, expand
 
 
 def pair_edges(old: Graph, new: Graph, beliefs: Beliefs) -> tuple[Ints, Ints, Floats]:
