@@ -30,8 +30,6 @@ def test_an_interruption_leaves_the_old_file(fixtures, tmp_path, monkeypatch):
 
 def test_refusals_write_nothing(fixtures, tmp_path):
     profile = load_profile(fixtures / "demo/v1.yaml")
-    with pytest.raises(InputError, match=r"v1\.fdata: an fdata profile .* cannot be saved as YAML"):
-        save_profile(load_profile(fixtures / "demo/v1.fdata"), tmp_path / "p.yaml")
     with pytest.raises(ValueError, match="19 or 22, not 16"):
         save_profile(profile, tmp_path / "p.yaml", bolt_version=16)
     with pytest.raises(InputError, match="cannot write the file"):

@@ -50,6 +50,14 @@ def yaml_columns() -> list[tuple[str, str, bool]]:
 def yaml_text(columns: dict[str, memoryview], entry: int, entry_count: int, enough: int, /) -> tuple[memoryview, int]:
     """The document's text from an entry on, until there are `enough` bytes, and the entry that comes next."""
 
+# binding/fdata_writer.c
+
+def fdata_text(columns: tuple[memoryview, ...], row: int, enough: int, /) -> tuple[memoryview, int, int]:
+    """The lines from a row on, until there are `enough` bytes; the row that comes next; and how many counts were cut.
+
+    The columns are the names, their starts, and those of a `Rows`.
+    """
+
 # binding/fdata.c
 
 class FdataScanner:

@@ -17,13 +17,17 @@ _PROBES_SINCE_19 = (
 )
 
 
-def check_writable(profile: Profile, bolt_version: int) -> None:
-    """Raises what `write_yaml` would raise before its first byte."""
+def check_bolt_version(bolt_version: int) -> None:
     if bolt_version not in BOLT_VERSIONS:
         raise ValueError(f"bolt_version must be {' or '.join(map(str, BOLT_VERSIONS))}, not {bolt_version!r}")
+
+
+def check_writable(profile: Profile, bolt_version: int) -> None:
+    """Raises what `write_yaml` would raise before its first byte."""
+    check_bolt_version(bolt_version)
     if profile.format != "yaml":
         cause = "an fdata profile has no blocks or hashes, so it cannot be saved as YAML"
-        raise InputError(profile.path, cause, "convert it with its binary: llvm-bolt BINARY -data PROFILE -w OUT")
+        raise InputError(profile.path, cause, "convert it with its binary first")
     if "," in profile.header.events:
         cause = f"llvm-bolt refuses a profile of several events, and this one names {profile.header.events!r}"
         raise InputError(profile.path, cause, "keep one profile for each event")

@@ -39,6 +39,7 @@ bool bp_add_column(PyObject *module);
 bool bp_add_code(PyObject *module);
 bool bp_add_beliefs(PyObject *module);
 bool bp_add_fdata(PyObject *module);
+bool bp_add_fdata_writer(PyObject *module);
 bool bp_add_functions(PyObject *module);
 bool bp_add_yaml(PyObject *module);
 bool bp_add_yaml_writer(PyObject *module);

@@ -1,0 +1,66 @@
+/* The fdata writer. It borrows the columns for one piece of text at a time. */
+#include "binding/binding.h"
+#include "core/fdata/writer.h"
+
+enum { NAMES, NAME_START, KINDS, SOURCE, SOURCE_OFFSET, TARGET, TARGET_OFFSET, COUNT, MISPREDICTED, COLUMNS };
+static const size_t item_sizes[COLUMNS] = {1, 8, 1, 4, 8, 4, 8, 8, 8};
+
+static bool read_rows(const Py_buffer *views, bp_fdata_rows *rows) {
+    size_t length[COLUMNS];
+    for (size_t i = 0; i < COLUMNS; i++) length[i] = (size_t)views[i].len / item_sizes[i];
+    size_t count = length[KINDS];
+    *rows = (bp_fdata_rows){
+        .names = {views[NAMES].buf, length[NAMES]},
+        .name_count = length[NAME_START] ? length[NAME_START] - 1 : 0,
+        .row_count = count,
+        .name_start = views[NAME_START].buf,
+        .kinds = views[KINDS].buf,
+        .source = views[SOURCE].buf,
+        .target = length[TARGET] ? views[TARGET].buf : NULL,
+        .source_offset = views[SOURCE_OFFSET].buf,
+        .target_offset = views[TARGET_OFFSET].buf,
+        .count = views[COUNT].buf,
+        .mispredicted = length[MISPREDICTED] ? views[MISPREDICTED].buf : NULL,
+    };
+    return length[SOURCE] == count && length[SOURCE_OFFSET] == count && length[COUNT] == count &&
+           (!rows->target || (length[TARGET] == count && length[TARGET_OFFSET] == count)) &&
+           (!rows->mispredicted || length[MISPREDICTED] == count);
+}
+
+static PyObject *write_piece(const Py_buffer *views, size_t first, size_t enough) {
+    bp_fdata_rows rows;
+    if (!read_rows(views, &rows)) return PyErr_Format(PyExc_ValueError, "the columns disagree with each other");
+    bp_fdata_writer writer = {.row = first};
+    bp_error error = {bp_out_of_memory, 0};
+    bool written;
+    Py_BEGIN_ALLOW_THREADS
+    written = BP_RESERVE(&writer.text, 2 * enough) && bp_fdata_write(&writer, &rows, enough, &error);
+    Py_END_ALLOW_THREADS
+    if (!written) {
+        BP_FREE(&writer.text);
+        return bp_raise(&error);
+    }
+    PyObject *piece = bp_column(writer.text.items, writer.text.count, "B");
+    return Py_BuildValue("Nnn", piece, (Py_ssize_t)writer.row, (Py_ssize_t)writer.capped);
+}
+
+static PyObject *fdata_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *columns;
+    Py_ssize_t first, enough;
+    if (!PyArg_ParseTuple(arguments, "O!nn", &PyTuple_Type, &columns, &first, &enough)) return NULL;
+    if (PyTuple_Size(columns) != COLUMNS) return PyErr_Format(PyExc_ValueError, "expected %d columns", COLUMNS);
+    if (first < 0 || enough <= 0) return PyErr_Format(PyExc_ValueError, "no such row or size");
+    Py_buffer views[COLUMNS];
+    size_t borrowed = 0;
+    while (borrowed < COLUMNS &&
+           bp_borrow_column(PyTuple_GetItem(columns, (Py_ssize_t)borrowed), item_sizes[borrowed], &views[borrowed]))
+        borrowed++;
+    PyObject *result = borrowed == COLUMNS ? write_piece(views, (size_t)first, (size_t)enough) : NULL;
+    while (borrowed) PyBuffer_Release(&views[--borrowed]);
+    return result;
+}
+
+bool bp_add_fdata_writer(PyObject *module) {
+    static PyMethodDef functions[] = {{"fdata_text", fdata_text, METH_VARARGS, NULL}, {0}};
+    return PyModule_AddFunctions(module, functions) == 0;
+}

@@ -1,0 +1,26 @@
+/* Writes fdata's records as text. Header lines are left to the caller. */
+#ifndef BP_FDATA_WRITER_H
+#define BP_FDATA_WRITER_H
+
+#include "core/base.h"
+
+/* A bp_fdata_columns, borrowed, with its names. Samples have no `target`, and `mispredicted` is NULL if all are 0. */
+typedef struct {
+    bp_bytes names;
+    size_t name_count, row_count;
+    const uint64_t *name_start; /* one more than there are names */
+    const uint8_t *kinds;
+    const uint32_t *source, *target;
+    const uint64_t *source_offset, *target_offset, *count, *mispredicted;
+} bp_fdata_rows;
+
+typedef struct {
+    size_t row;    /* the next one to write */
+    size_t capped; /* counts that were cut to what llvm-bolt reads, which is a signed number */
+    bp_u8_vector text;
+} bp_fdata_writer;
+
+/* Appends rows until the text has `enough` bytes. Fails if memory runs out, or if a row has no name. */
+bool bp_fdata_write(bp_fdata_writer *writer, const bp_fdata_rows *rows, size_t enough, bp_error *error);
+
+#endif
