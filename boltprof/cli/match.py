@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from typing import TYPE_CHECKING
 
 from boltprof.cli import output
+from boltprof.errors import InputError
 from boltprof.reports.wording import percent
 
 if TYPE_CHECKING:
     from decimal import Decimal
 
+    from boltprof.matching.result import Match
     from boltprof.matching.summary import Summary
 
 _GATE_FAILED = 1
+_STANDARD_OUTPUT = "/dev/stdout"
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -34,6 +38,9 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         "--fail-under", type=_percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
     )
     parser.add_argument("--json", action="store_true", help="print every entry's verdict as JSON, not the report")
+    parser.add_argument(
+        "--html", metavar="FILE", help="also write a self-contained web page; - is standard output, with no report"
+    )
     stages = parser.add_argument_group("llvm-bolt's optional stages", "give those that llvm-bolt will be given")
     stages.add_argument("--profile-ignore-hash", action="store_true", help="compare block counts, not hashes")
     stages.add_argument("--match-profile-with-function-hash", action="store_true", help="pair functions of equal hash")
@@ -51,19 +58,12 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def run(options: argparse.Namespace) -> int:
-    from boltprof.cli.progress import DelayedProgress
-    from boltprof.matching import match
+    page = _STANDARD_OUTPUT if options.html == "-" else options.html
+    is_piped = page is not None and _same_file(page, _STANDARD_OUTPUT) and not _same_file(page, os.devnull)
+    if is_piped and options.json:
+        raise InputError(options.html, "the page and the JSON would both go to standard output", "give --html a file")
 
-    with DelayedProgress("Reading", "Checking functions") as progress:
-        result = match(
-            options.profile,
-            options.binary,
-            profile_ignore_hash=options.profile_ignore_hash,
-            match_profile_with_function_hash=options.match_profile_with_function_hash,
-            match_with_call_graph=options.match_with_call_graph,
-            name_similarity_function_matching_threshold=options.name_similarity_function_matching_threshold,
-            progress=progress,
-        )
+    result = _match(options) if page is None else _match_with_page(options, page)
     for warning in result.warnings:
         output.note(f"warning: {warning}")
 
@@ -71,7 +71,7 @@ def run(options: argparse.Namespace) -> int:
         from boltprof.reports import json
 
         output.write(json.render(result))
-    else:
+    elif not is_piped:
         from boltprof.reports import text
 
         output.show(text.render(result, options.top, output.width()))
@@ -80,6 +80,43 @@ def run(options: argparse.Namespace) -> int:
         output.note(shortfall)
         return _GATE_FAILED
     return 0
+
+
+def _match(options: argparse.Namespace) -> Match:
+    from boltprof.cli.progress import DelayedProgress
+    from boltprof.matching import match
+
+    with DelayedProgress("Reading", "Checking functions") as progress:
+        return match(
+            options.profile,
+            options.binary,
+            profile_ignore_hash=options.profile_ignore_hash,
+            match_profile_with_function_hash=options.match_profile_with_function_hash,
+            match_with_call_graph=options.match_with_call_graph,
+            name_similarity_function_matching_threshold=options.name_similarity_function_matching_threshold,
+            progress=progress,
+        )
+
+
+def _match_with_page(options: argparse.Namespace, path: str) -> Match:
+    from boltprof.reports import html
+    from boltprof.writing import whole_file
+
+    for kind, source in (("profile", options.profile), ("binary", options.binary)):
+        if _same_file(path, source):
+            raise InputError(options.html, f"the page would replace the {kind}", "give --html another path")
+    # The file is opened first, so that a bad path does not cost a whole match.
+    with whole_file(path) as stream:
+        result = _match(options)
+        stream.writelines(piece.encode() for piece in html.render(result))
+    return result
+
+
+def _same_file(first: str, second: str) -> bool:
+    try:
+        return os.path.samefile(first, second)
+    except OSError:
+        return False
 
 
 def _shortfall(summary: Summary, threshold: Decimal) -> str | None:

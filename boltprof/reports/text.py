@@ -32,7 +32,7 @@ Line = list[Span]
 def render(match: Match, top: int, width: int) -> list[Line]:
     """The report, with at most `top` problems, each shortened to a line of `width` columns."""
     checked = match.binary._elf.decodable
-    lines = [_headline(match.summary, checked), _build_ids(match), [], *_verdict_table(match.summary, checked)]
+    lines = [headline(match.summary, checked), build_ids(match), [], *verdict_table(match.summary, checked)]
     if not checked:
         lines.insert(1, [Span("Nothing else was checked", "yellow"), Span(f": {match.binary.machine} is not decoded.")])
     problems = match._problems() if top else []
@@ -57,7 +57,7 @@ def _repair_would_help(match: Match) -> bool:
     return not another_program(match.profile, binary, summary.build_ids_agree)
 
 
-def _headline(summary: Summary, checked: bool) -> Line:
+def headline(summary: Summary, checked: bool) -> Line:
     if not summary.weight:
         lack = "its counts are all zero" if summary.entries else "it has no entries"
         return [Span("The profile has no usable share", "bold red"), Span(f": {lack}.")]
@@ -70,7 +70,7 @@ def _headline(summary: Summary, checked: bool) -> Line:
     ]
 
 
-def _build_ids(match: Match) -> Line:
+def build_ids(match: Match) -> Line:
     recorded, actual = known_build_id(match.profile.header.build_id), known_build_id(match.binary.build_id)
     if recorded is None or actual is None:
         lacking = "the binary has none" if recorded else "the profile has none" if actual else "neither file has one"
@@ -82,7 +82,7 @@ def _build_ids(match: Match) -> Line:
     return [Span("Build ids differ", "yellow"), Span(printable(f": profile {recorded}, binary {actual}."))]
 
 
-def _verdict_table(summary: Summary, checked: bool) -> list[Line]:
+def verdict_table(summary: Summary, checked: bool) -> list[Line]:
     def row(label: Span, tally: Tally, style: str) -> Line:
         shares = percent(tally.weight, summary.weight), percent(tally.usable_weight, summary.weight)
         return [label, *(Span(text, style) for text in (f"{tally.entries:,}", f"{tally.weight:,}", *shares))]

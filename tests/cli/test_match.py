@@ -137,3 +137,44 @@ def test_the_documented_report_is_the_real_one(capsys, monkeypatch):
     arguments, _, report = session.partition("```")[0].partition("\n")
     assert main(arguments.split()) == 0
     assert capsys.readouterr().out == report
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_the_page_is_written_beside_the_usual_output_when_the_gate_fails(capsys, tmp_path, form):
+    main([*STALE, *form])
+    usual = capsys.readouterr().out
+    assert main([*STALE, *form, "--fail-under", "100", "--html", str(tmp_path / "match.html")]) == 1
+    assert capsys.readouterr().out == usual
+    assert "73.8% of the profile is usable" in (tmp_path / "match.html").read_text(encoding="utf-8")
+
+
+def test_the_page_has_standard_output_to_itself():
+    page = command(*STALE, "--html", "-").stdout
+    assert page.startswith(b"<!DOCTYPE html>") and page.endswith(b"</html>\n")
+    both = command(*STALE, "--html", "-", "--json")
+    assert (both.returncode, both.stdout) == (2, b"")
+
+
+def test_a_closed_pipe_for_the_page_leaves_the_gate_its_status():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = command(*STALE, "--html", "-", "--fail-under", "100", stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"boltprof: 73.8% usable is below --fail-under 100\n")
+
+
+@pytest.mark.parametrize(
+    ("binary", "page", "cause"),
+    [
+        ("binary", "edited.yaml", "would replace the profile"),
+        ("binary", "binary", "would replace the binary"),
+        ("binary", "absent/match.html", "cannot write the file"),
+        ("absent", "match.html", "absent"),
+    ],
+)
+def test_a_page_that_fails_changes_no_file(capsys, tmp_path, binary, page, cause):
+    profile, _ = Edited(tmp_path).save()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert main(["match", str(profile), str(tmp_path / binary), "--html", str(tmp_path / page)]) == 2
+    assert cause in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -1,0 +1,96 @@
+"""A match as one self-contained web page. Its markup, style and scripts are in page/."""
+
+from __future__ import annotations
+
+import json
+import os
+from base64 import b64encode
+from collections.abc import Iterator
+from hashlib import sha256
+from html import escape
+from importlib.resources import files
+from string import Template
+
+from boltprof.demangling import demangle
+from boltprof.matching.result import Match, MatchedFunction
+from boltprof.reports import text
+from boltprof.reports.wording import printable
+from boltprof.version import __version__
+
+_SCRIPTS = ("wording.js", "treemap.js", "table.js", "main.js")
+
+
+def render(match: Match) -> Iterator[str]:
+    """The page in pieces. The summary is plain markup, so it shows even where scripts are forbidden."""
+    style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
+    checked = match.binary._elf.decodable
+    claim, rest = text.headline(match.summary, checked)
+    warnings = [] if checked else [f"Nothing else was checked: {match.binary.machine} is not decoded."]
+    fields = {
+        # Only these two texts may run, and nothing may be fetched.
+        "policy": f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+        "base-uri 'none'; form-action 'none'",
+        "style": style,
+        "script": script,
+        "version": __version__,
+        "title": _as_text(f"{os.path.basename(match.binary.path)}: {claim.text}"),
+        "claim": _as_text(claim.text),
+        "rest": _as_text(rest.text.lstrip(",: ")),
+        "profile": _as_text(match.profile.path),
+        "binary": _as_text(match.binary.path),
+        "build_ids": _as_text("".join(span.text for span in text.build_ids(match))),
+        "warnings": "".join(f"<li>{_as_text(warning)}</li>" for warning in (*warnings, *match.warnings)),
+        "verdicts": _verdict_table(text.verdict_table(match.summary, checked)),
+    }
+    before, after = _asset("page.html").split("$entries")
+    yield Template(before).substitute(fields)
+    yield from _entries(match)
+    yield Template(after).substitute(fields)
+
+
+def _asset(name: str) -> str:
+    return (files("boltprof.reports") / "page" / name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{b64encode(sha256(source.encode()).digest()).decode()}'"
+
+
+def _as_text(words: str) -> str:
+    return escape(printable(words))
+
+
+def _verdict_table(lines: list[text.Line]) -> str:
+    def cells(tag: str, row: list[str]) -> str:
+        return "".join(f"<{tag}>{cell}</{tag}>" for cell in row)
+
+    titles, *verdicts, total = ([escape(span.text.strip()) for span in line] for line in lines)
+    rows = "".join(
+        f'<tr><td><span class="verdict {name}">{name}</span></td>{cells("td", figures)}</tr>'
+        for name, *figures in verdicts
+    )
+    return (
+        f"<thead><tr>{cells('th', titles)}</tr></thead><tbody>{rows}</tbody>"
+        f"<tfoot><tr>{cells('td', total)}</tr></tfoot>"
+    )
+
+
+def _entries(match: Match) -> Iterator[str]:
+    """The rows that main.js reads, heaviest first. Weights are strings: a JavaScript number is exact only to 2^53."""
+    separator = ""
+    for index in sorted(range(len(match)), key=match._weights.__getitem__, reverse=True):
+        entry = MatchedFunction(match, index)
+        symbol, address = entry.name, entry.address
+        name = demangle(symbol)
+        row = (
+            printable(name),
+            None if name == symbol else printable(symbol),
+            entry.verdict,
+            entry.usable,
+            str(entry.weight),
+            None if address is None else hex(address),
+            [printable(reason) for reason in entry.reasons],
+        )
+        # `</` would end the script element, and `<!` would change how its end is found.
+        yield separator + json.dumps(row, separators=(",", ":")).replace("</", "<\\/").replace("<!", "\\u003c!")
+        separator = ",\n"
