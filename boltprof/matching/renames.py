@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import compress
 from operator import not_
-from typing import NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.binary.code import Code, HashScheme, Obstacle
@@ -18,13 +17,6 @@ _RENAME = "rename the entry, or profile this build"
 _DIALECTS = [Dialect(release, strict) for release in (22, 19, 16) for strict in (False, True)]
 
 
-class _Candidates(NamedTuple):
-    """The functions of one stem that are still to be had."""
-
-    all: list[Namesake]
-    by_hash: dict[int, list[Namesake]]
-
-
 class Renames:
     """`fits` has an item for each entry, as in `Verdicts`."""
 
@@ -34,35 +26,41 @@ class Renames:
         self._entry_of = pairing.entry_of
         self._fits = fits
         self._scheme = HashScheme(pairing.profile.header.dfs_order, pairing.profile.header.hash_func)
-        self._by_stem: dict[bytes, _Candidates] = {}
+        self._by_stem: dict[bytes, list[Namesake]] = {}
+        self._hashed: dict[bytes, dict[int, list[Namesake]]] = {}
 
     def for_missing(self, name: bytes, function_hash: int) -> str | None:
         """For a name that the binary lacks."""
-        candidates = self._candidates(name)
-        if same := candidates.by_hash.get(function_hash):
+        by_hash = self._candidates_by_hash(name)
+        if same := by_hash.get(function_hash):
             return explain_rename(self._binary, name, same, "same code", _RENAME)
-        free = [found for found in candidates.all if found.function not in self._entry_of]
+        free = [found for found in self._candidates(name) if found.function not in self._entry_of]
         if not free:
             return None
         # Hash 0 stands for a function without a CFG, on either side.
-        if function_hash and candidates.by_hash:
+        if function_hash and by_hash:
             return explain_rename(self._binary, name, free, "other code", "profile this build")
         return explain_rename(self._binary, name, free, "code not compared", _RENAME)
 
     def for_misfit(self, name: bytes, function_hash: int, function: int) -> str | None:
         """For a name that leads to `function`, which has other code."""
-        if stem(name) == name:  # nothing in it is numbered
+        # Hashing is the costly part, and most names are not numbered or have no other bearer.
+        if stem(name) == name or all(found.function == function for found in self._candidates(name)):
             return None
-        same = [found for found in self._candidates(name).by_hash.get(function_hash, ()) if found.function != function]
+        same = [found for found in self._candidates_by_hash(name).get(function_hash, ()) if found.function != function]
         return explain_move(self._binary, name, same, "same code", "its code is now", _RENAME) if same else None
 
-    def _candidates(self, name: bytes) -> _Candidates:
-        key = stem(name)
-        if key not in self._by_stem:
+    def _candidates(self, name: bytes) -> list[Namesake]:
+        """The functions of this name's stem that are still to be had."""
+        if (key := stem(name)) not in self._by_stem:
             found = self._binary._stems.namesakes(name)
-            found = [namesake for namesake in found if not self._fitted(namesake.function)]
-            self._by_stem[key] = _Candidates(found, self._by_hash(found))
+            self._by_stem[key] = [namesake for namesake in found if not self._fitted(namesake.function)]
         return self._by_stem[key]
+
+    def _candidates_by_hash(self, name: bytes) -> dict[int, list[Namesake]]:
+        if (key := stem(name)) not in self._hashed:
+            self._hashed[key] = self._by_hash(self._candidates(name))
+        return self._hashed[key]
 
     def _fitted(self, function: int) -> bool:
         return function in self._entry_of and self._fits[self._entry_of[function]] is True
