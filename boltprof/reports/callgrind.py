@@ -48,6 +48,8 @@ def _left_out(match: Match) -> Iterator[str]:
         yield f"{subject} {cause} and left out, with a weight of {sum(found):,} ({share}){advice}"
     if match.profile._records and (count := len(match.profile._records.memory.counts)):
         yield f"callgrind's format has no place for memory records: {count:,} left out"
+    if match.profile._columns.probe_keys or match.profile._columns.flat_probe_id:
+        yield "callgrind's format has no place for pseudo probes, which are left out"
 
 
 class _Writer:
