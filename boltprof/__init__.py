@@ -9,6 +9,7 @@ from boltprof.version import __version__
 # The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
 _HOMES = {
     "boltprof.binary": ("Binary", "Block", "Function", "open_binary"),
+    "boltprof.comparing": ("ComparedFunction", "Diff", "diff"),
     "boltprof.id_map": ("IdMap",),
     "boltprof.loading": ("load_profile",),
     "boltprof.matching": ("match",),
@@ -24,6 +25,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from boltprof.binary import Binary, Block, Function, open_binary
+    from boltprof.comparing import ComparedFunction, Diff, diff
     from boltprof.id_map import IdMap
     from boltprof.loading import load_profile
     from boltprof.matching import match
@@ -52,6 +54,8 @@ __all__ = [
     "Binary",
     "Block",
     "BoltprofError",
+    "ComparedFunction",
+    "Diff",
     "Entry",
     "EntryBlock",
     "EntryCall",
@@ -72,6 +76,7 @@ __all__ = [
     "RepairedFunction",
     "Summary",
     "__version__",
+    "diff",
     "footprint",
     "load_profile",
     "match",
