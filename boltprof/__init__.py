@@ -10,6 +10,7 @@ from boltprof.version import __version__
 _HOMES = {
     "boltprof.binary": ("Binary", "Block", "Function", "open_binary"),
     "boltprof.comparing": ("ComparedFunction", "Diff", "diff"),
+    "boltprof.converting": ("convert",),
     "boltprof.id_map": ("IdMap",),
     "boltprof.loading": ("load_profile",),
     "boltprof.matching": ("match",),
@@ -26,6 +27,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from boltprof.binary import Binary, Block, Function, open_binary
     from boltprof.comparing import ComparedFunction, Diff, diff
+    from boltprof.converting import convert
     from boltprof.id_map import IdMap
     from boltprof.loading import load_profile
     from boltprof.matching import match
@@ -76,6 +78,7 @@ __all__ = [
     "RepairedFunction",
     "Summary",
     "__version__",
+    "convert",
     "diff",
     "footprint",
     "load_profile",

@@ -180,6 +180,9 @@ class Code:
     ) -> tuple[int, memoryview, memoryview, memoryview, memoryview, memoryview]:
         """The obstacle, `bp_block` records, successors, landing pads, call sites and the depth-first order."""
 
+    def exits(self, function: int, dialect: tuple[int, bool] = ..., /) -> memoryview:
+        """For each block, the offsets of the instructions that its first edge and its other edges leave by."""
+
     def spell_blocks(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[memoryview, memoryview]:
         """Each block's loose and strong string, and where each ends."""
 

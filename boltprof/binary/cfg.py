@@ -63,6 +63,14 @@ class Cfg:
     def offset(self, block: int) -> int:
         return self._offsets[block]
 
+    def offsets(self) -> list[int]:
+        """Where each block starts, and where the last one ends."""
+        return self._offsets.tolist()
+
+    def exit_offsets(self) -> list[int]:
+        """Two for each block: those of the instructions that its first edge and its other edges leave by."""
+        return self._code.exits(self._function, self._dialect).tolist()
+
     def size(self, block: int) -> int:
         return self._offsets[block + 1] - self._offsets[block]
 
@@ -112,6 +120,13 @@ class Cfg:
             site = Site(offset, _SITE_KINDS[kind], target if kind in DIRECT_SITES else None)
             by_block[bisect_right(starts, offset) - 1].append(site)
         return by_block
+
+    def sites_by_offset(self) -> dict[int, Site]:
+        numbers, make = iter(self._sites.tolist()), tuple.__new__
+        return {
+            offset: make(Site, (offset, _SITE_KINDS[kind], target if kind in DIRECT_SITES else None))
+            for offset, kind, target in zip(numbers, numbers, numbers, strict=True)
+        }
 
     def entries_and_pads(self) -> list[int]:
         """The blocks that control can reach other than along an edge."""

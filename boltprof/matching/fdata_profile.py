@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -14,15 +13,23 @@ from boltprof.matching.counts import CountSheet
 from boltprof.matching.fdata_counts import entry_point
 from boltprof.matching.fdata_verdicts import FdataVerdicts
 from boltprof.matching.result import Match
+from boltprof.matching.target_order import in_bolt_order
 from boltprof.parallel import Progress
 from boltprof.profile import EntryCall, EntryEdge, Header, Profile
 
 _NEVER_MISPREDICTED = (SiteKind.CALL, SiteKind.TAIL_CALL)
 
+# These make a named tuple in half the time that its class takes, which counts when there are millions.
+_edge = partial(tuple.__new__, EntryEdge)
+_call = partial(tuple.__new__, EntryCall)
+_row = partial(tuple.__new__, BlockRow)
+
 
 class Converted(NamedTuple):
     profile: Profile
     entry_of: list[int | None]  # by entry of the fdata: the entry that has its counts, or None if they are lost
+    placed: bytearray  # by record: whether it landed on a block, an edge or a call
+    unknown_callees: int  # the names, among the targets of indirect calls, that the binary does not have
 
 
 class _Callee(NamedTuple):
@@ -54,7 +61,8 @@ def profile_of_records(match: Match, *, with_undecoded: bool = False, progress: 
         if progress:
             progress(len(builder), len(functions))
     position: dict[int | None, int] = {function: at for at, function in enumerate(functions)}
-    return Converted(builder.finish(), list(map(position.get, pairing.function_of)))
+    entry_of = list(map(position.get, pairing.function_of))
+    return Converted(builder.finish(), entry_of, converter.placed, converter.unknown_callees)
 
 
 class _Converter:
@@ -62,6 +70,8 @@ class _Converter:
         self._pairing = verdicts.pairing
         self._header = header
         self._rows = verdicts.pairing.records.branches
+        self.placed = bytearray(len(self._rows.kinds))
+        self.unknown_callees = 0
         self._by_name: dict[int, _Callee] = {}
         self._by_address: dict[int | None, _Callee] = {None: _UNKNOWN}
 
@@ -86,6 +96,7 @@ class _Converter:
         pairing, events = self._pairing, [0] * len(cfg)
         for _, row, block, _ in place(pairing.code, pairing.records, pairing.claim(function)):
             events[block] += self._rows.counts[row]
+            self.placed[row] = True
         hashes = cfg.block_hashes()
         return [
             BlockRow(block, cfg.instruction_count(block), hashes[block], 0, count, (), ())
@@ -94,17 +105,17 @@ class _Converter:
         ]
 
     def _branches(self, function: int, cfg: Cfg) -> list[BlockRow]:
-        pairing, counts, missed = self._pairing, self._rows.counts, self._rows.mispredicted
+        pairing, counts, missed, placed = self._pairing, self._rows.counts, self._rows.mispredicted, self.placed
         entered = dict.fromkeys(filter(cfg.is_entry, cfg.entries_and_pads()), 0)
         first_edge, targets = cfg.first_successors.tolist(), cfg.all_successors.tolist()
         taken, mispredicted = [0] * len(targets), [0] * len(targets)
-        call_rows: dict[int, dict[int, list[int]]] = {}  # by block and by the site's offset
+        call_rows: dict[tuple[int, int], list[int]] = {}  # by block and the site's offset
         touched: set[int] = set()
         on_edge, on_call = int(Spot.EDGE), int(Spot.CALL)  # an enum's members are slow to look up
         for spot, row, block, detail in place(pairing.code, pairing.records, pairing.claim(function)):
-            count = counts[row]
+            placed[row], count = True, counts[row]
             if spot == on_call:
-                call_rows.setdefault(block, {}).setdefault(detail, []).append(row)
+                call_rows.setdefault((block, detail), []).append(row)
             elif count and spot == on_edge:
                 edge = first_edge[block] + detail
                 taken[edge] += count
@@ -113,34 +124,49 @@ class _Converter:
                 touched.add(targets[edge])
             elif count:
                 entered[block] = entered.get(block, 0) + count
-        calls = {block: list(self._calls(cfg, block, sites)) for block, sites in call_rows.items()}
-        touched.update(entered, filter(calls.__getitem__, calls))
-        edges = list(map(partial(tuple.__new__, EntryEdge), zip(targets, taken, mispredicted, strict=True)))
-        hashes = cfg.block_hashes()
+        calls = self._calls(cfg, call_rows) if call_rows else {}
+        touched.update(entered, calls)
+        edges = list(map(_edge, zip(targets, taken, mispredicted, strict=True)))
+        hashes, first_instruction = cfg.block_hashes(), cfg.first_instructions.tolist()
         return [
-            BlockRow(
-                block,
-                cfg.instruction_count(block),
-                hashes[block],
-                entered.get(block, 0),
-                0,
-                edges[first_edge[block] : first_edge[block + 1]],
-                calls.get(block, ()),
+            _row(
+                (
+                    block,
+                    first_instruction[block + 1] - first_instruction[block],
+                    hashes[block],
+                    entered.get(block, 0),
+                    0,
+                    edges[first_edge[block] : first_edge[block + 1]],
+                    calls.get(block, ()),
+                )
             )
             for block in sorted(touched)
         ]
 
-    def _calls(self, cfg: Cfg, block: int, rows_by_offset: dict[int, list[int]]) -> Iterator[EntryCall]:
-        """A direct call's records add up, and an indirect one's stay apart."""
-        counts, missed = self._rows.counts, self._rows.mispredicted
-        for site in cfg.sites(block):
-            rows, offset = rows_by_offset.get(site.offset, ()), site.offset - cfg.offset(block)
+    def _calls(self, cfg: Cfg, call_rows: dict[tuple[int, int], list[int]]) -> dict[int, list[EntryCall]]:
+        """By block. A direct call's records add up, and an indirect one's stay apart."""
+        counts, missed, sites = self._rows.counts, self._rows.mispredicted, cfg.sites_by_offset()
+        calls: dict[int, list[EntryCall]] = {}
+        for (block, at), rows in sorted(call_rows.items()):
+            site, offset = sites[at], at - cfg.offset(block)
             if site.kind not in DIRECT_SITES:
-                for row in sorted(rows, key=lambda row: self._named(row).name):
-                    yield EntryCall(offset, *self._named(row)[1:], counts[row], missed[row] if missed else 0)
+                calls.setdefault(block, []).extend(
+                    _call((offset, *self._named(row)[1:], counts[row], missed[row] if missed else 0))
+                    for row in self._by_callee(rows)
+                )
             elif count := sum(map(counts.__getitem__, rows)):
                 wrong = sum(map(missed.__getitem__, rows)) if missed and site.kind not in _NEVER_MISPREDICTED else 0
-                yield EntryCall(offset, *self._aimed_at(site)[1:], count, wrong)
+                _, fid, entry = self._aimed_at(site)
+                calls.setdefault(block, []).append(_call((offset, fid, entry, count, wrong)))
+        return calls
+
+    def _by_callee(self, rows: list[int]) -> list[int]:
+        """llvm-bolt sorts twice: the records by their targets as written, and then the calls by callee."""
+        if len(rows) == 1:
+            return rows
+        columns, name = self._rows, self._pairing.records.name
+        rows.sort(key=lambda row: (columns.kinds[row] >= 16, name(columns.target[row]), columns.target_offset[row]))
+        return [row for _, row in in_bolt_order([(self._named(row).name, row) for row in rows])]
 
     def _aimed_at(self, site: Site) -> _Callee:
         if site.target is not None and site.target not in self._by_address:
@@ -160,6 +186,7 @@ class _Converter:
         table, name = self._pairing.table, self._pairing.records.name(number)
         link = table.find(name)
         if link is None:
+            self.unknown_callees += 1
             return _UNKNOWN
         if link.own_name:
             name = table.primary_name(link.function).encode("utf-8", "surrogateescape")

@@ -54,7 +54,9 @@ def repair(
         from boltprof.matching.fdata_profile import profile_of_records
 
         recorded = match(profile, _readable(old_binary))
-        converted, entry_of = profile_of_records(recorded, with_undecoded=True, progress=_stretch(progress, 50, 200))
+        converted, entry_of, *_ = profile_of_records(
+            recorded, with_undecoded=True, progress=_stretch(progress, 50, 200)
+        )
         warnings += (*converted.warnings, *_warn_of_misfits(recorded))
         stale = match(converted, binary)
     else:

@@ -28,7 +28,7 @@ def test_samples_are_scaled_by_the_reader_alone():
 
 def test_it_tells_where_each_entry_went():
     recorded = boltprof.match(FIXTURES / "demo/v1.fdata", FIXTURES / "demo/v2")
-    profile, entry_of = profile_of_records(recorded, with_undecoded=True)
+    profile, entry_of, *_ = profile_of_records(recorded, with_undecoded=True)
     assert {"stale", "unmatched", "plt", "valid"} <= {function.verdict for function in recorded}
     for function, entry in zip(recorded, entry_of, strict=True):
         assert (None if entry is None else profile[entry].name) == (function.function.name if function.usable else None)

@@ -253,6 +253,23 @@ static PyObject *describe_spelling(bp_cfg *cfg) {
     return PyErr_NoMemory();
 }
 
+/* A fall-through leaves by the block's last real instruction, and the first edge of `jcc; jmp` by the `jcc`. */
+static PyObject *describe_exits(bp_cfg *cfg) {
+    bp_u32_vector exits = {0};
+    if (!BP_RESERVE(&exits, 2 * (size_t)cfg->block_count)) return PyErr_NoMemory();
+    for (uint32_t block = 0; block < cfg->block_count; block++) {
+        const bp_instruction *first = &cfg->body.instructions.items[cfg->blocks.items[block].first_instruction];
+        const bp_instruction *last = bp_last_instruction(cfg, block);
+        while (last > first && last->flow == BP_FLOW_NOP) last--;
+        bool joined = last > first && last->flow == BP_FLOW_JUMP && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
+        exits.items[exits.count++] = (last - joined)->offset;
+        exits.items[exits.count++] = last->offset;
+    }
+    return BP_TAKE_COLUMN(&exits, "I");
+}
+
+static PyObject *code_exits(PyObject *self, PyObject *arguments) { return with_cfg(self, arguments, describe_exits); }
+
 static PyObject *code_graph(PyObject *self, PyObject *arguments) { return with_cfg(self, arguments, describe_graph); }
 
 static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
@@ -331,6 +348,7 @@ bool bp_add_code(PyObject *module) {
         {"place_records", code_place_records, METH_VARARGS, NULL},
         {"calls", code_calls, METH_VARARGS, NULL},
         {"neighbours", code_neighbours, METH_O, NULL},
+        {"exits", code_exits, METH_VARARGS, NULL},
         {"graph", code_graph, METH_VARARGS, NULL},
         {"spell_blocks", code_spell_blocks, METH_VARARGS, NULL},
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},

@@ -1,0 +1,45 @@
+"""`boltprof convert`: writes a profile in another format."""
+
+from __future__ import annotations
+
+import argparse
+
+from boltprof.cli import output
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "convert",
+        help="write a profile as YAML, as fdata or for KCachegrind",
+        description="Write a profile in another format, with a warning for each thing that the format cannot carry.",
+        epilog="exit status: 0 done, 2 bad input or usage",
+        allow_abbrev=False,
+    )
+    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    parser.add_argument("--to", required=True, choices=("yaml", "fdata", "callgrind"), help="the format to write")
+    parser.add_argument(
+        "--binary", metavar="BINARY", help="the ELF file that the profile was recorded on; needed to change the format"
+    )
+    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write; - is standard output")
+    parser.add_argument(
+        "--bolt-version", type=int, choices=(19, 22), default=22, help="the llvm-bolt to write for (default: 22)"
+    )
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from boltprof.cli.progress import DelayedProgress
+    from boltprof.converting import convert
+
+    with DelayedProgress("Reading", "Converting") as progress:
+        warnings = convert(
+            options.profile,
+            "/dev/stdout" if options.output == "-" else options.output,
+            to=options.to,
+            binary=options.binary,
+            bolt_version=options.bolt_version,
+            progress=progress,
+        )
+    for warning in warnings:
+        output.note(f"warning: {warning}")
+    return 0

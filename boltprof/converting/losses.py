@@ -1,0 +1,35 @@
+"""Words for what a conversion leaves out."""
+
+from collections.abc import Iterable
+
+from boltprof.matching.result import Match
+from boltprof.reports.wording import percent, shorten
+
+_NAME_WIDTH = 60
+_REPAIR = "boltprof repair can carry them over"
+_NO_CFG = "llvm-bolt builds no CFG for them"
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
+
+
+def entries_left_out(match: Match, entries: Iterable[int]) -> list[str]:
+    """A line for each cause."""
+    verdicts, weights = match._verdicts, match._weights
+    by_cause: dict[tuple[str, str], list[int]] = {}
+    for entry in entries:
+        if verdicts.fits[entry] is False:
+            cause = "stale", _REPAIR
+        elif not verdicts.usable[entry]:
+            cause = "unmatched", "boltprof match says why"
+        else:
+            cause = "PLT" if verdicts.verdict[entry] == "plt" else "undecoded", _NO_CFG
+        by_cause.setdefault(cause, []).append(entry)
+    lines = []
+    for (kind, remark), lost in sorted(by_cause.items()):
+        share = percent(sum(weights[entry] for entry in lost), sum(weights) or 1)
+        heaviest = shorten(match.profile[max(lost, key=weights.__getitem__)].name, _NAME_WIDTH)
+        what = counted(len(lost), f"{kind} entry", f"{kind} entries")
+        lines.append(f"left out: {what} with {share} of the weight, led by {heaviest}; {remark}")
+    return lines

@@ -1,0 +1,49 @@
+"""fdata to YAML: the profile that llvm-bolt would write, and all that it would drop without a word."""
+
+from itertools import compress
+
+from boltprof.converting.losses import counted, entries_left_out
+from boltprof.matching.fdata_profile import Converted, profile_of_records
+from boltprof.matching.result import Match
+from boltprof.parallel import Progress
+from boltprof.profile import Profile
+from boltprof.records import Records
+from boltprof.reports.wording import percent
+
+_NEGATED = bytes([1]).ljust(256, b"\0")
+
+
+def to_yaml(match: Match, progress: Progress | None = None) -> tuple[Profile, list[str]]:
+    records = match.profile._records
+    assert records is not None
+    converted = profile_of_records(match, progress=progress)
+    profile = converted.profile
+    notes = entries_left_out(match, (entry for entry, kept in enumerate(converted.entry_of) if kept is None))
+    if counts := _unplaced_counts(records, converted):
+        share = percent(sum(counts), sum(records.branches.counts))
+        example = "samples past a function's end" if profile.is_sample else "returns"
+        what = counted(len(counts), "record")
+        notes.append(f"left out: {what} with {share} of the counts, on no block, edge or call, such as {example}")
+    if converted.unknown_callees:
+        what = counted(converted.unknown_callees, "name")
+        notes.append(f"left out: {what} of indirect calls' targets that the binary lacks; the calls go to fid 0")
+    if records.memory.kinds:
+        notes.append(f"left out: {counted(len(records.memory.kinds), 'memory record')}, which YAML cannot hold")
+    if records.bolted:
+        notes.append("left out: the 'boltedcollection' header, which YAML does not need")
+    if "," in profile.header.events:
+        # llvm-bolt looks for an event's name anywhere in the text, so it scales the samples as before.
+        profile.header = profile.header._replace(events=profile.header.events.replace(",", ";"))
+        notes.append(f"llvm-bolt refuses a comma among YAML's events, so they are written as {profile.header.events!r}")
+    return profile, [*notes, *profile.warnings]
+
+
+def _unplaced_counts(records: Records, converted: Converted) -> list[int]:
+    """Of the records that are not already told of with an entry that was left out."""
+    rows, entry_of = records.branches, converted.entry_of
+    counts = []
+    for row in compress(range(len(rows.kinds)), converted.placed.translate(_NEGATED)):
+        source = rows.source[row]
+        if rows.counts[row] and not (rows.kinds[row] and source < len(entry_of) and entry_of[source] is None):
+            counts.append(rows.counts[row])
+    return counts
