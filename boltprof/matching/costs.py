@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -32,7 +33,8 @@ class Call(NamedTuple):
 
 class FunctionCosts(NamedTuple):
     entered: int
-    costs: dict[int, int]  # by address: executions, or samples
+    addresses: array[int]
+    costs: list[int]  # at each of the addresses: executions, or samples
     mispredicted: dict[int, int]  # by address
     jumps: list[Jump]
     calls: list[Call]
@@ -51,11 +53,12 @@ def function_costs(match: Match, function: int, entries: Sequence[int]) -> Funct
         samples: dict[int, int] = {}
         for address, count in _samples(match, function, entries):
             if count:
+                address %= 2**64  # no CFG has checked the offset of a sample in undecoded code
                 samples[address] = samples.get(address, 0) + count
-        return FunctionCosts(0, samples, {}, [], [])
+        return FunctionCosts(0, array("Q", samples), list(samples.values()), {}, [], [])
 
     entered, blocks = match._counts(entries[0])
-    result = FunctionCosts(entered or 0, {}, {}, [], [])
+    result = FunctionCosts(entered or 0, array("Q"), [], {}, [], [])
     is_derived = match._verdicts.verdict[entries[0]] == "valid"
     counts = [block.exec_count for block in blocks] if is_derived else _block_counts(blocks)
     code = _Decoder(match.binary._elf, blocks[0].address)
@@ -103,7 +106,8 @@ def _add_block(result: FunctionCosts, block: MatchedBlock, count: int, instructi
     last, flow = block.address, _NOP
     for address, kind in instructions:
         if kind != _PREFIX:
-            result.costs[address] = count
+            result.addresses.append(address)
+            result.costs.append(count)
         if kind != _NOP:
             last, flow = address, kind
         if kind in _ENDS_A_BLOCK:  # the rest is padding

@@ -67,7 +67,7 @@ class _Writer:
             for call in each.calls:
                 calls[function][_callee(call)] += call.times
                 calls.setdefault(_callee(call), Counter())
-        own = [{function: sum(each.costs.values()) for function, each in costs.items()}]
+        own = [{function: sum(each.costs) for function, each in costs.items()}]
         if any(each.mispredicted for each in costs.values()):
             own.append({function: sum(each.mispredicted.values()) for function, each in costs.items()})
         entered = {function: each.entered for function, each in costs.items()}
@@ -101,15 +101,16 @@ class _Writer:
         transfers: dict[int, list[Jump | Call]] = {}
         for each in costs.jumps + costs.calls:
             transfers.setdefault(each.source, []).append(each)
+        own = dict(zip(costs.addresses, costs.costs, strict=True))
         place, mispredicted = self._lines.place, costs.mispredicted
         home = current = self._start(function)[1][0]
         yield f"\nfl={self._file(home)}\nfn={self._name(function)}\n"
-        for address in sorted({*costs.costs, *mispredicted, *transfers}):
+        for address in sorted({*own, *mispredicted, *transfers}):
             file, line = place(address)
             if file != current:
                 current = file
                 yield f"{'fe' if file == home else 'fi'}={self._file(file)}\n"
-            position, cost = f"{address:#x} {line}", costs.costs.get(address, 0)
+            position, cost = f"{address:#x} {line}", own.get(address, 0)
             yield f"{position} {cost} {mispredicted[address]}\n" if address in mispredicted else f"{position} {cost}\n"
             for transfer in transfers.get(address, ()):
                 if isinstance(transfer, Jump):
