@@ -18,6 +18,7 @@ _HOMES = {
     "boltprof.matching.result": ("Match", "MatchedFunction"),
     "boltprof.matching.summary": ("Summary",),
     "boltprof.memory.footprint": ("Footprint", "footprint"),
+    "boltprof.merging.steps": ("Merge", "merge"),
     "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
     "boltprof.repairing.result": ("Repair", "RepairedFunction", "RepairSummary"),
     "boltprof.repairing.steps": ("repair",),
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from boltprof.matching.result import Match, MatchedFunction
     from boltprof.matching.summary import Summary
     from boltprof.memory.footprint import Footprint, footprint
+    from boltprof.merging.steps import Merge, merge
     from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
     from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
     from boltprof.repairing.steps import repair
@@ -72,6 +74,7 @@ __all__ = [
     "MatchedCall",
     "MatchedEdge",
     "MatchedFunction",
+    "Merge",
     "Profile",
     "Repair",
     "RepairSummary",
@@ -83,6 +86,7 @@ __all__ = [
     "footprint",
     "load_profile",
     "match",
+    "merge",
     "open_binary",
     "repair",
     "save_profile",

@@ -64,6 +64,12 @@ class FdataScanner:
     def scan(self, text: bytes | memoryview, line: int, samples: bool, /) -> tuple[int, int, str | None]:
         """Reads whole lines up to one that is no record: the bytes consumed, the next line's number, its damage."""
 
+    def add_name(self, name: bytes, /) -> int:
+        """The number by which `add_rows` knows the name."""
+
+    def add_rows(self, rows: tuple[memoryview, ...], samples: bool, /) -> None:
+        """Takes records that are already in columns."""
+
     def record_count(self) -> int: ...
     def oddities(self) -> memoryview:
         """The first line of each `bp_fdata_oddity`, or 0."""
@@ -199,3 +205,27 @@ def settle_beliefs(
     prior_odds: object, columns: int, old_links: object, new_links: object, rounds: int, beliefs: object, /
 ) -> None:
     """See `bp_settle_beliefs`. The matrices are contiguous arrays of 32-bit floats; links are `bp_link` records."""
+
+# binding/tally.c
+
+class Tally:
+    """See core/tables/tally.h. A column is a buffer of 1-, 4- or 8-byte items, and reads as 0 beyond its end."""
+
+    def __new__(cls, keys: int, sums: int, maxima: int, limit: int, /) -> Tally: ...
+    def add(self, columns: tuple[object, ...], weight: int, /) -> memoryview:
+        """Adds as many rows as the first column has, and returns the row that each went into."""
+
+    def translate(self, field: int, numbers: object, /) -> None: ...
+    def finish(self, formats: str, /) -> tuple[memoryview, tuple[memoryview, ...]]:
+        """Each row's rank, and the sorted columns. A format is B, I or Q; in lower case, all zeros become no items."""
+
+    def saturated(self) -> bool: ...
+
+def gather(values: object, indices: object, /) -> memoryview:
+    """The 32-bit value at each index."""
+
+def spread(values: object, first: object, /) -> memoryview:
+    """For each child row, its parent's 32-bit value."""
+
+def first_children(parents: object, parent_of_child: object, /) -> memoryview:
+    """The `first` column for children that are sorted by parent. Of `parents`, only the length counts."""

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import os
 
 from boltprof.cli import output
 from boltprof.cli.match import whole_number
-from boltprof.errors import InputError
-
-_STANDARD_OUTPUT = "/dev/stdout"
+from boltprof.cli.options import add_bolt_version, add_output, destination
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -22,13 +19,9 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     )
     parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
     parser.add_argument("binary", metavar="BINARY", help="the new ELF file, which llvm-bolt will be given")
-    parser.add_argument(
-        "-o", "--output", required=True, metavar="OUT", help="the file to write; - is standard output, with no report"
-    )
+    add_output(parser)
     parser.add_argument("--old-binary", metavar="OLD", help="the ELF file that an fdata profile was recorded on")
-    parser.add_argument(
-        "--bolt-version", type=int, choices=(19, 22), default=22, help="the llvm-bolt to write for (default: 22)"
-    )
+    add_bolt_version(parser)
     parser.add_argument(
         "--top", type=whole_number, default=10, metavar="N", help="list N doubtful functions (default: %(default)s)"
     )
@@ -43,13 +36,7 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.writing import whole_file
     from boltprof.yaml_io.writer import write_yaml
 
-    path = _STANDARD_OUTPUT if options.output == "-" else options.output
-    for binary in filter(None, (options.binary, options.old_binary)):
-        if _same_file(path, binary):
-            raise InputError(options.output, "the output would replace the binary", "give -o another path")
-    is_piped = _same_file(path, _STANDARD_OUTPUT) and not _same_file(path, os.devnull)
-    if is_piped and options.json:
-        raise InputError(options.output, "the profile and the JSON would both go to standard output", "give -o a file")
+    path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
 
     # The file is opened first, so that a bad path does not cost a whole repair.
     with whole_file(path) as stream:
@@ -70,10 +57,3 @@ def run(options: argparse.Namespace) -> int:
     elif not is_piped:
         output.show(render_text(result, options.output, options.top, output.width()))
     return 0
-
-
-def _same_file(first: str, second: str) -> bool:
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False

@@ -91,10 +91,6 @@ class _Reader:
         warnings = list(self.warnings.values())
         if not self.scanner.record_count():
             warnings.append(f"{self.path}: llvm-bolt will refuse this file because it has no records")
-        index, branches, memory, outside_names = self.scanner.finish()
-        records = Records(
-            Index(*index), Rows(*branches), Rows(*memory), outside_names, b"boltedcollection" in self.headers
-        )
         events = self.headers.get(b"no_lbr")
         header = Header(
             binary_name="",
@@ -105,7 +101,14 @@ class _Reader:
             dfs_order=False,
             hash_func="xxh3",
         )
-        return Profile(self.path, header, _entry_names(records.by_entry), tuple(warnings), records)
+        return take_profile(self.scanner, self.path, header, b"boltedcollection" in self.headers, tuple(warnings))
+
+
+def take_profile(scanner: FdataScanner, path: str, header: Header, bolted: bool, warnings: tuple[str, ...]) -> Profile:
+    """Hands the scanner's records to a profile."""
+    index, branches, memory, outside_names = scanner.finish()
+    records = Records(Index(*index), Rows(*branches), Rows(*memory), outside_names, bolted)
+    return Profile(path, header, _entry_names(records.by_entry), warnings, records)
 
 
 def _entry_names(index: Index) -> Columns:

@@ -68,8 +68,8 @@ def _note_what_follows(document: Document, window: LineWindow) -> None:
         return
     window.advance_to(window.line + 1)
     if _next_content(window):
-        message = "the text after the first document is ignored, as llvm-bolt ignores it; use merge-fdata to join"
-        document.warn(f"{message} profiles", window.line)
+        message = "the text after the first document is ignored, as llvm-bolt ignores it; keep each profile in a file"
+        document.warn(f"{message} of its own, and join them with boltprof merge", window.line)
 
 
 def _next_content(window: LineWindow) -> bytes:

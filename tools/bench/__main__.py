@@ -26,6 +26,7 @@ BENCHMARKS = (
     "tables",
     "growth",
     "repair",
+    "merge",
     "payoff",
 )
 ONLY_BY_NAME = ("payoff",)  # it optimises and simulates a compiler several times

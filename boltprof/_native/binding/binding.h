@@ -45,6 +45,7 @@ bool bp_add_yaml(PyObject *module);
 bool bp_add_yaml_writer(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_sums(PyObject *module);
+bool bp_add_tally(PyObject *module);
 bool bp_add_decoders(PyObject *module);
 
 #endif

@@ -73,6 +73,62 @@ static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(none)) {
     return result;
 }
 
+enum { ROW_COLUMNS = 7 };
+
+/* Columns in the order of `Rows`. False with an exception set. */
+static bool add_borrowed(bp_fdata_store *store, const Py_buffer *views) {
+    size_t name_count = store->name_start.count ? store->name_start.count - 1 : 0;
+    for (size_t row = 0; row < (size_t)views[0].len; row++) {
+        uint64_t fields[ROW_COLUMNS] = {0};
+        for (size_t i = 0; i < ROW_COLUMNS; i++) {
+            size_t width = (size_t)views[i].itemsize;
+            const uint8_t *items = views[i].buf;
+            if (row * width >= (size_t)views[i].len) continue;
+            items += row * width;
+            fields[i] = width == 8 ? bp_load(items, 8) : width == 4 ? bp_load(items, 4) : *items;
+        }
+        bp_fdata_record record = {
+            {fields[2], (uint32_t)fields[1], fields[0] & 15},
+            {fields[4], (uint32_t)fields[3], (uint8_t)(fields[0] >> 4)},
+            fields[5],
+            fields[6],
+        };
+        bool has_no_target = store->samples && record.source.kind < 3;
+        if (fields[1] >= name_count || fields[3] >= name_count || (has_no_target && record.target.kind))
+            return PyErr_Format(PyExc_ValueError, "a record has no such name or kind");
+        if (!bp_fdata_add(store, &record)) return PyErr_NoMemory();
+    }
+    return true;
+}
+
+static PyObject *add_rows(PyObject *self, PyObject *arguments) {
+    static const size_t widths[ROW_COLUMNS] = {1, 4, 8, 4, 8, 8, 8};
+    bp_fdata_store *store = &scanner_of(self)->store;
+    PyObject *columns;
+    int samples;
+    if (!PyArg_ParseTuple(arguments, "O!p", &PyTuple_Type, &columns, &samples)) return NULL;
+    if (PyTuple_Size(columns) != ROW_COLUMNS) return PyErr_Format(PyExc_ValueError, "expected the columns of Rows");
+    if (!records_read(store)) store->samples = samples;
+    Py_buffer views[ROW_COLUMNS];
+    size_t held = 0;
+    while (held < ROW_COLUMNS &&
+           bp_borrow_column(PyTuple_GetItem(columns, (Py_ssize_t)held), widths[held], &views[held]))
+        held++;
+    bool added = held == ROW_COLUMNS && add_borrowed(store, views);
+    while (held) PyBuffer_Release(&views[--held]);
+    return added ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *add_name(PyObject *self, PyObject *name) {
+    char *text;
+    Py_ssize_t size;
+    uint32_t number;
+    if (PyBytes_AsStringAndSize(name, &text, &size) < 0) return NULL;
+    if (!size) return PyErr_Format(PyExc_ValueError, "a name is not empty");
+    bp_bytes bytes = {(const uint8_t *)text, (size_t)size};
+    return bp_fdata_intern(&scanner_of(self)->store, bytes, &number) ? PyLong_FromSize_t(number) : PyErr_NoMemory();
+}
+
 static void scanner_dealloc(PyObject *self) {
     bp_fdata_scanner_deinit(scanner_of(self));
     bp_free_object(self);
@@ -81,6 +137,8 @@ static void scanner_dealloc(PyObject *self) {
 bool bp_add_fdata(PyObject *module) {
     static PyMethodDef methods[] = {
         {"scan", scan, METH_VARARGS, NULL},
+        {"add_name", add_name, METH_O, NULL},
+        {"add_rows", add_rows, METH_VARARGS, NULL},
         {"record_count", record_count, METH_NOARGS, NULL},
         {"oddities", oddities, METH_NOARGS, NULL},
         {"finish", finish, METH_NOARGS, NULL},

@@ -1,0 +1,95 @@
+"""`boltprof merge`: writes the sum of many profiles, and says what went into it."""
+
+from __future__ import annotations
+
+import argparse
+
+from boltprof.cli import output
+from boltprof.cli.options import add_bolt_version, add_output, destination
+from boltprof.errors import BoltprofError, InputError
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "merge",
+        help="add up profiles",
+        description="Write the sum of YAML or fdata profiles of one build or, with --binary, of several builds.",
+        epilog="exit status: 0 done, 2 bad input or usage",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "inputs", nargs="*", metavar="INPUT", help="a profile, or a folder for all files below it; - is standard input"
+    )
+    add_output(parser)
+    parser.add_argument(
+        "--weighted",
+        action="append",
+        default=[],
+        type=_weighted,
+        metavar="WEIGHT,INPUT",
+        help="an input whose counts are multiplied by a whole number",
+    )
+    parser.add_argument(
+        "--list", action="append", default=[], metavar="FILE", help="a file with INPUT or WEIGHT,INPUT on each line"
+    )
+    parser.add_argument("--binary", metavar="BINARY", help="repair each input onto this ELF file first, and write YAML")
+    parser.add_argument("--old-binary", metavar="OLD", help="the ELF file that fdata of another build was recorded on")
+    add_bolt_version(parser)
+    parser.add_argument("--skip-damaged", action="store_true", help="name and count a damaged input, and go on")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    import gc
+
+    from boltprof.cli.progress import DelayedProgress
+    from boltprof.merging.inputs import expand, read_list
+    from boltprof.merging.steps import merge
+    from boltprof.reports.merge import render_json, render_text
+    from boltprof.saving import write_profile
+    from boltprof.writing import whole_file
+
+    if options.old_binary and not options.binary:
+        raise BoltprofError("--old-binary needs --binary, the build to merge onto")
+    path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
+    listed = (each for file in options.list for each in read_list(file))
+    inputs = list(expand([*options.inputs, *options.weighted, *listed], leaving_out=path))
+    if [*(given for given, _ in inputs), *options.list].count("-") > 1:
+        raise InputError("<stdin>", "it is named twice, but can be read only once", "save it to a file")
+
+    gc.enable()  # what one input leaves in cycles must not pile up over thousands
+    with whole_file(path) as stream:
+        with DelayedProgress("Merging", "Merging") as progress:
+            result = merge(
+                inputs,
+                binary=options.binary,
+                old_binary=options.old_binary,
+                bolt_version=options.bolt_version,
+                skip_damaged=options.skip_damaged,
+                progress=lambda done: progress(done, len(inputs)),
+            )
+        notes = write_profile(result.profile, stream, options.bolt_version)
+    result = result._replace(warnings=(*result.warnings, *notes))
+    for error in result.skipped:
+        output.note(f"warning: skipped {error}")
+    for warning in result.warnings:
+        output.note(f"warning: {warning}")
+
+    if options.json:
+        output.write([render_json(result, options.output, options.bolt_version)])
+    elif not is_piped:
+        output.write([render_text(result, options.output)])
+    return 0
+
+
+def _weighted(text: str) -> tuple[str, int]:
+    from boltprof.merging.inputs import split_weight
+
+    try:
+        parts = split_weight(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if parts is None:
+        raise argparse.ArgumentTypeError("give a weight, a comma and a path, as in 3,night.yaml")
+    return parts

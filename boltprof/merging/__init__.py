@@ -1,0 +1,1 @@
+"""Adds profiles up, one at a time. `steps.merge` is the way in."""

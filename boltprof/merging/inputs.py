@@ -1,0 +1,90 @@
+"""Turns folders and list files into the profiles that they stand for."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from boltprof.errors import InputError
+from boltprof.profile import Profile
+
+Given = Profile | str | os.PathLike[str]
+MAX_WEIGHT = 2**64 - 1
+
+_WEIGHTED = re.compile(r"([-+]?[0-9][0-9.]*),(.+)", re.DOTALL)
+_DRAFT = re.compile(r"\.boltprof-[0-9a-f]{16}\.tmp")  # an output that is being written
+_LONGEST_LINE = 1 << 16
+
+
+def expand(
+    inputs: Iterable[Given | tuple[Given, int]], leaving_out: str | None = None
+) -> Iterator[tuple[Profile | str, int]]:
+    """Each profile with its weight. A folder gives the files below it in sorted order, except `leaving_out`."""
+    left_out = _identity(leaving_out) if leaving_out else None
+    for each in inputs:
+        given, weight = each if isinstance(each, tuple) else (each, 1)
+        if not isinstance(weight, int) or not 1 <= weight <= MAX_WEIGHT:
+            raise ValueError(f"a weight must be a whole number from 1 to 2**64 - 1, not {weight!r}")
+        if isinstance(given, Profile) or given == "-":
+            yield given, weight
+        elif os.path.isdir(path := os.fsdecode(given)):
+            is_empty = True
+            for file in _files_below(path, {left_out}):
+                is_empty = False
+                yield file, weight
+            if is_empty:
+                raise InputError(path, "this folder has no profile in it", "check the path")
+        else:
+            yield os.path.join(os.curdir, path) if path == "-" else path, weight
+
+
+def split_weight(text: str) -> tuple[str, int] | None:
+    """The parts of `WEIGHT,PATH`, or None if it starts with no number. Raises ValueError for a bad weight."""
+    if not (found := _WEIGHTED.fullmatch(text)):
+        return None
+    if not found[1].isdecimal() or not 1 <= int(found[1][:40]) <= MAX_WEIGHT or len(found[1]) > 40:
+        raise ValueError(f"the weight {found[1][:40]} is not a whole number from 1 to 2**64 - 1")
+    return found[2], int(found[1])
+
+
+def read_list(path: str) -> Iterator[tuple[str, int]]:
+    """The lines of a list file, each `PATH` or `WEIGHT,PATH`. The path "-" is standard input."""
+    name = "<stdin>" if path == "-" else path
+    try:
+        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+            for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
+                if b"\0" in line or len(line) == _LONGEST_LINE or (number == 1 and line.rstrip() == b"---"):
+                    raise InputError(name, "this is no list of paths", "give --list a file with one a line", number)
+                text = os.fsdecode(line.removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n"))
+                if text.strip() and not text.startswith("#"):
+                    try:
+                        yield split_weight(text) or (text, 1)
+                    except ValueError as error:
+                        raise InputError(name, str(error), "write PATH or WEIGHT,PATH", number) from None
+    except OSError as error:
+        raise InputError(name, f"cannot read the list: {error.strerror}", "check the path") from error
+
+
+def _files_below(folder: str, seen: set[tuple[int, int] | None]) -> Iterator[str]:
+    """Links are followed, but no folder is entered twice. A broken link is given, so that it is reported."""
+    pending = [folder]
+    while pending:
+        path = pending.pop()
+        identity = _identity(path)
+        if identity is None or os.path.isfile(path):
+            if identity is None or identity not in seen:
+                yield path
+        elif os.path.isdir(path) and identity not in seen:
+            seen.add(identity)
+            try:
+                names = sorted(os.listdir(path), reverse=True)
+            except OSError as error:
+                raise InputError(path, f"cannot read the folder: {error.strerror}", "check its permissions") from error
+            pending += (os.path.join(path, name) for name in names if not _DRAFT.fullmatch(name))
+
+
+def _identity(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

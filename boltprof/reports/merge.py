@@ -1,0 +1,29 @@
+"""A merge as one line of text, and as JSON. docs/merge.md describes both."""
+
+import json
+
+from boltprof.merging.steps import Merge
+from boltprof.reports.wording import printable
+
+SCHEMA_VERSION = 1
+
+
+def render_text(merge: Merge, output: str) -> str:
+    profiles, entries = _counted(merge.merged, "profile", "profiles"), _counted(len(merge.profile), "entry", "entries")
+    skipped = f", and skipped {_counted(len(merge.skipped), 'damaged one', 'damaged ones')}" if merge.skipped else ""
+    return f"Merged {profiles}{skipped}. Wrote {entries} to {printable(output)}.\n"
+
+
+def render_json(merge: Merge, output: str, bolt_version: int) -> str:
+    document = {
+        "schema_version": SCHEMA_VERSION,
+        "output": {"path": output, "format": merge.profile.format, "bolt_version": bolt_version},
+        "warnings": merge.warnings,
+        "summary": {"merged": merge.merged, "skipped": len(merge.skipped), "entries": len(merge.profile)},
+        "skipped": [{"path": error.file, "line": error.line, "cause": error.cause} for error in merge.skipped],
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
