@@ -4,11 +4,11 @@ import argparse
 import gc
 from collections.abc import Sequence
 
-from boltprof.cli import convert, diff, match, memory, merge, output, repair
+from boltprof.cli import convert, diff, match, memory, merge, output, repair, show
 from boltprof.errors import BoltprofError
 from boltprof.version import __version__
 
-_COMMANDS = (match, repair, merge, diff, convert, memory)
+_COMMANDS = (match, show, repair, merge, diff, convert, memory)
 _BAD_INPUT = 2
 _INTERRUPTED = 130
 

@@ -80,6 +80,21 @@ class Match:
         entries = self._entry_by_address
         return [MatchedFunction(self, entries[at]) for at in entries.irange(start, end, inclusive=(True, False))]
 
+    def find(self, key: str | int) -> list[MatchedFunction | Function]:
+        """What a BOLT name, a plain or demangled name, or an address may mean, heaviest first.
+
+        A function of the binary that has no entry is given as a Function.
+        """
+        from boltprof.inspecting.finding import find
+
+        return find(self, key)
+
+    def callers(self, callee: MatchedFunction | Function) -> dict[MatchedFunction, int]:
+        """The entries that record calls to this one, usable or not, with their counts, the largest first."""
+        from boltprof.inspecting.callers import callers
+
+        return callers(self, callee)
+
     def _problems(self) -> list[int]:
         """The entries that are not usable, heaviest first."""
         entries = [entry for entry, usable in enumerate(self._verdicts.usable) if not usable]

@@ -1,0 +1,78 @@
+"""`boltprof show`: one function's blocks, edges, calls and callers."""
+
+from __future__ import annotations
+
+import argparse
+from typing import TYPE_CHECKING
+
+from boltprof.cli import output
+from boltprof.cli.match import whole_number
+
+if TYPE_CHECKING:
+    from boltprof.inspecting.finding import Subject
+    from boltprof.matching.result import Match
+
+_NOT_ONE_FUNCTION = 2
+_MOST_SUGGESTIONS = 5
+
+
+def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+    parser = commands.add_parser(
+        "show",
+        help="show one function's blocks, calls and callers",
+        description="Show one function's verdict, blocks, edges, calls and callers, and where it stops fitting.",
+        epilog="exit status: 0 done, 2 bad input or usage, or FUNCTION is unknown or ambiguous",
+        allow_abbrev=False,
+    )
+    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
+    parser.add_argument("function", metavar="FUNCTION", help="a BOLT name, a plain or demangled name, or an address")
+    parser.add_argument(
+        "--top",
+        type=whole_number,
+        default=40,
+        metavar="N",
+        help="list the N hottest blocks and callers (default: %(default)s)",
+    )
+    parser.add_argument("--dot", action="store_true", help="print the CFG for Graphviz, not the report")
+    parser.set_defaults(run=run)
+
+
+def run(options: argparse.Namespace) -> int:
+    from boltprof.cli.progress import DelayedProgress
+    from boltprof.inspecting.portrait import portray
+    from boltprof.matching import match
+    from boltprof.reports import dot, function
+
+    with DelayedProgress("Reading", "Checking functions") as progress:
+        result = match(options.profile, options.binary, progress=progress)
+    for warning in result.warnings:
+        output.note(f"warning: {warning}")
+
+    found = result.find(options.function)
+    if len(found) != 1:
+        _refuse(result, options.function, found, options.top)
+        return _NOT_ONE_FUNCTION
+    portrait = portray(result, found[0])
+    if options.dot:
+        output.write(dot.render(portrait, options.top))
+    else:
+        output.show(function.render(portrait, options.top, output.width()))
+    return 0
+
+
+def _refuse(result: Match, key: str, found: list[Subject], top: int) -> None:
+    from boltprof.inspecting.finding import near_names
+    from boltprof.reports.function import candidates
+
+    if found:
+        listed = found[: max(top, 2)]
+        message = f"'{key}' fits {len(found):,} functions; give one's address or BOLT name"
+        message += f" (these are the {len(listed):,} heaviest):" if len(listed) < len(found) else ":"
+    else:
+        listed = near_names(result, key, _MOST_SUGGESTIONS)
+        message = f"neither the profile nor the binary has a function '{key}'; "
+        message += "these come near:" if listed else "`boltprof match --json` lists the profile's names and addresses"
+    output.note(f"error: {message}")
+    for line in candidates(listed):
+        output.note(line)

@@ -1,0 +1,164 @@
+"""One function as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from boltprof.demangling import demangle
+from boltprof.inspecting.finding import Subject
+from boltprof.inspecting.portrait import Call, Node, Portrait, hottest
+from boltprof.matching.result import MatchedFunction
+from boltprof.reports.text import _VERDICT_STYLES, Line, Span, align, heading
+from boltprof.reports.wording import percent, printable, shorten
+
+_MOST_IDLE_EDGES = 3
+_NARROWEST_NAME = 24
+_TABLE_COLUMNS = 62  # about what a block's line takes beside a callee's name
+_HOT = 2  # a block is hot if it has at least this fraction of the hottest one's count
+
+
+def render(portrait: Portrait, top: int, width: int) -> list[Line]:
+    """The report, with at most `top` items in each table."""
+    entry, name_width = portrait.entry, max(width - _TABLE_COLUMNS, _NARROWEST_NAME)
+    verdict = verdict_of(portrait.entry)
+    lines = [[Span(readable(portrait.name), "bold"), Span(": "), Span(verdict, _VERDICT_STYLES.get(verdict, ""))]]
+    lines += [[Span(f"  {printable(reason)}")] for reason in (entry.reasons if entry else ())]
+    lines += [[Span(fact)] for fact in _facts(portrait)]
+    if portrait.misfit:
+        lines += [[], [Span(portrait.misfit, "bold")]]
+    if portrait.recorded and top:
+        is_fdata = portrait.match.profile.format == "fdata"
+        titles = ("Offset", "", "") if is_fdata else ("Block", "Offset", "Insns")
+        title = "Records in the profile" if is_fdata else "Blocks in the profile"
+        lines += _table(title, titles, portrait.recorded, top, name_width)
+    if portrait.blocks and top:
+        lines += _table("Blocks in the binary", ("Block", "Address", "Bytes"), portrait.blocks, top, name_width)
+    return lines + (_callers(portrait, top, width) if top else [])
+
+
+def candidates(subjects: Sequence[Subject]) -> list[str]:
+    """A line for each, with the BOLT name that singles it out."""
+    rows = []
+    for subject in subjects:
+        entry = subject if isinstance(subject, MatchedFunction) else None
+        name, spelled = printable(subject.name), readable(subject.name)
+        address = "-" if subject.address is None else f"{subject.address:#x}"
+        rows.append([Span(address), Span(verdict_of(entry)), Span(name if name == spelled else f"{name}  {spelled}")])
+    return ["  " + "".join(span.text for span in line) for line in align(rows, "><<")]
+
+
+def verdict_of(entry: MatchedFunction | None) -> str:
+    return "not in the profile" if entry is None else entry.verdict
+
+
+def readable(name: str) -> str:
+    return printable(demangle(name))
+
+
+def callee_of(call: Call, width: int) -> str:
+    return "(unknown)" if call.callee is None else shorten(readable(call.callee), width)
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _facts(portrait: Portrait) -> list[str]:
+    match, entry, function = portrait.match, portrait.entry, portrait.function
+    facts = [] if demangle(portrait.name) == portrait.name else [f"BOLT name: {printable(portrait.name)}"]
+    if function is not None:
+        if function.name != portrait.name:
+            facts.append(f"In the binary: {printable(function.name)}")
+        shape = plural(len(portrait.blocks), "block") if portrait.blocks else "no CFG"
+        if entry is None and (obstacle := match.binary._code().obstacle(function._index)):
+            shape += f"; not optimized: {obstacle.description}"
+        facts.append(f"At {function.address:#x}: {plural(function.size, 'byte')}, {shape}.")
+    if entry is None:
+        return facts
+    share, recorded = percent(entry.weight, match.summary.weight), match.profile[entry._entry]
+    if match.profile.is_sample:
+        facts.append(f"{plural(entry.weight, 'sample')}, {share} of the profile.")
+        if any(node.times for node in portrait.blocks):
+            facts.append("A block's count is its samples, scaled as by llvm-bolt.")
+    else:
+        outside = f", {recorded.extern_count:,} from unknown callers" if recorded.extern_count else ""
+        entered = f"Entered {plural(recorded.exec_count, 'time')}{outside}"
+        facts.append(f"{entered}. Weight {entry.weight:,}, {share} of the profile.")
+    return facts
+
+
+def _number(times: int | None) -> str:
+    return "" if times is None else f"{times:,}"
+
+
+def _table(title: str, titles: tuple[str, ...], nodes: Sequence[Node], top: int, name_width: int) -> list[Line]:
+    shown, peak = hottest(nodes, top), max(node.times or 0 for node in nodes)
+    rows = [heading("", *titles, "Count", "Taken", "Calls and edges")]
+    for node in shown:
+        style = "dim" if node.times == 0 else "bold" if node.times and node.times * _HOT >= peak else ""
+        cells = [">" if node.marked else "", node.label, node.place, _number(node.size), _number(node.times)]
+        steps = [(None, f"! {node.note}")] * bool(node.note) + _steps(node, top, name_width)
+        for times, text in steps or [(None, "")]:
+            rows.append([Span(cell, "red" if node.marked else style) for cell in (*cells, _number(times), text)])
+            cells = [""] * len(cells)
+    used = [column for column in range(len(rows[0])) if any(row[column].text for row in rows[1:])]
+    sides = "".join("<>>>>><"[column] for column in used)
+    table = [_trimmed(line) for line in align([[row[column] for column in used] for row in rows], sides)]
+    lines = [[], [Span(title, "bold")], *table]
+    if len(shown) < len(nodes):
+        lines.append([Span(f"{left_out(nodes, shown)}. --top {len(nodes)} lists all.", "dim")])
+    return lines
+
+
+def left_out(nodes: Sequence[Node], shown: Sequence[Node]) -> str:
+    kept = {node.label for node in shown}
+    ran = [node.times for node in nodes if node.times and node.label not in kept]
+    text = f"{len(nodes) - len(shown):,} more left out"
+    if ran:
+        return f"{text}, of which {len(ran):,} ran, with counts up to {max(ran):,}"
+    return text if nodes[0].times is None else f"{text}, of which none ran"
+
+
+def _trimmed(line: Line) -> Line:
+    while len(line) > 1 and not line[-1].text.strip():
+        line = line[:-1]
+    return [*line[:-1], Span(line[-1].text.rstrip(), line[-1].style)]
+
+
+def _steps(node: Node, top: int, name_width: int) -> list[tuple[int | None, str]]:
+    """A block's calls, then its edges. The edges of a jump table that were never taken share a line."""
+
+    def missed(times: int) -> str:
+        return f" ({times:,} mispredicted)" if times else ""
+
+    steps = [
+        (call.times, f"call {callee_of(call, name_width)} at {call.place}{missed(call.mispredicted)}")
+        for call in node.calls
+    ]
+    idle = [edge for edge in node.edges if not edge.times]
+    if len(idle) <= _MOST_IDLE_EDGES:
+        idle = []
+    for edge in node.edges:
+        if edge.times or not idle:
+            steps.append((edge.times, f"-> {printable(edge.target)}{missed(edge.mispredicted)}"))
+    if idle:
+        rest = f" and {len(idle) - top:,} more" if len(idle) > top else ""
+        steps.append((idle[0].times, f"-> {', '.join(printable(edge.target) for edge in idle[:top])}{rest}"))
+    return steps
+
+
+def _callers(portrait: Portrait, top: int, width: int) -> list[Line]:
+    subject = portrait.entry or portrait.function
+    assert subject is not None
+    if portrait.match.profile.is_sample:
+        return [[], [Span("A sample profile has no callers, and no counts on edges or calls.")]]
+    callers = list(portrait.match.callers(subject).items())
+    if not callers:
+        return [[], [Span("The profile names no caller.")]]
+    total, rows = sum(times for _, times in callers), [heading("Calls", "Share", "Verdict", "Caller")]
+    for caller, times in callers[:top]:
+        name = shorten(readable(caller.name), max(width - 36, _NARROWEST_NAME))
+        verdict = Span(caller.verdict, _VERDICT_STYLES.get(caller.verdict, ""))
+        rows.append([Span(f"{times:,}"), Span(percent(times, total)), verdict, Span(name)])
+    title = "Callers" if len(callers) <= top else f"Callers ({top:,} of {len(callers):,})"
+    return [[], [Span(title, "bold")], *align(rows, ">><<")]
