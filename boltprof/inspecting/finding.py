@@ -73,8 +73,9 @@ def _heaviest_first(subject: Subject) -> int:
 def _by_loose_name(match: Match, key: str) -> list[Subject]:
     wanted = _tidy(key)
     by_rank: dict[tuple[bool, int], list[Subject]] = {}
-    for name, subject in _names_with(match, _sure_words(wanted)):
-        if rank := _rank(name, wanted):
+    words = _sure_words(wanted)
+    for name, subject in _names_with(match, words):
+        if _may_fit(name, wanted, words) and (rank := _rank(name, wanted)):
             by_rank.setdefault(rank, []).append(subject)
     return sorted(dict.fromkeys(by_rank[min(by_rank)]), key=_heaviest_first) if by_rank else []
 
@@ -102,6 +103,16 @@ def _sure_words(wanted: str) -> list[str]:
         name = name.rpartition(" ")[2]
     words = re.findall(r"\w+", re.split(r"[ *&]", name)[-1]) if "::" in name or " " not in name else []
     return [word for word in words if word.isascii() and not _ABBREVIATED.fullmatch(word)]
+
+
+def _may_fit(name: str, wanted: str, words: list[str]) -> bool:
+    """A second sieve before the costly `_rank`, for words that are part of many others, and for no words at all."""
+    if not name.startswith("_Z") or "$" in name or wanted.startswith(_MANGLED):
+        return True
+    if words:
+        return all(f"{len(word)}{word}" in name for word in words)
+    head = re.split(r"[(</.@]", wanted)[0].rpartition("::")[2]
+    return head.replace(" ", "") in demangle(name).replace(" ", "")
 
 
 def _rank(name: str, wanted: str) -> tuple[bool, int] | None:

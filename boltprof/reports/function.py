@@ -116,7 +116,7 @@ def left_out(nodes: Sequence[Node], shown: Sequence[Node]) -> str:
     text = f"{len(nodes) - len(shown):,} more left out"
     if ran:
         return f"{text}, of which {len(ran):,} ran, with counts up to {max(ran):,}"
-    return text if nodes[0].times is None else f"{text}, of which none ran"
+    return text if nodes[0].times is None else f"{text}, none with a count"
 
 
 def _trimmed(line: Line) -> Line:

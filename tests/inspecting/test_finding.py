@@ -64,6 +64,7 @@ def test_locals_suffixes_and_operators(tmp_path):
         return [found.name for found in result.find(key)]
 
     assert names("step") == ["step/2", "step/1"]
+    assert names("operator<") == ["_ZN1AltERKS_"]
     assert names("step/a.c") == ["step/1"]
     assert names("scan") == names("scan.isra.0") == ["scan.isra.0/1"]
     for key, symbol in zip(["A::operator<", "A::operator()", "fmt::write", "work", "swap"], symbols, strict=True):
