@@ -17,11 +17,22 @@ Subject = MatchedFunction | Function
 _MANGLED = ("_Z", "_R")
 _IDLE_SPACE = re.compile(r" (?!\w)|(?<=[^\w>*&]) ")
 _DECORATION = re.compile(r" ?\[(?:clone |abi:)[^]]*\]|::h[0-9a-f]{16}\Z")
+_OLDER_RUST = re.compile(r"17h[0-9a-f]{16}E")
 _PART = re.compile(r"\.(?:cold|warm)(?:\.[0-9]+)?")
 _QUALIFIERS = re.compile(r"(?:const|volatile|[ &])*")
 _OPERATOR_OR_BRACKET = re.compile(r"operator(?:<=>|<<?=?|>>?=?|->\*?)|[<>]")
 # Words of a demangled name that the mangled one may abbreviate.
 _ABBREVIATED = re.compile(r"std|allocator|(?:basic_)?(?:string|[io]+stream)|decltype|auto")
+# How the Itanium ABI mangles operators.
+_OPERATOR_CODES = dict(
+    pair.split(":")
+    for pair in re.findall(
+        r"\S+",
+        "new:nw new[]:na delete:dl delete[]:da ():cl []:ix ->:pt =:aS ==:eq !=:ne <:lt >:gt <=:le >=:ge <=>:ss !:nt "
+        "+:pl|ps -:mi|ng *:ml|de &:an|ad /:dv %:rm |:or ^:eo ~:co <<:ls >>:rs &&:aa ||:oo ++:pp --:mm "
+        "+=:pL -=:mI *=:mL /=:dV %=:rM &=:aN |=:oR ^=:eO <<=:lS >>=:rS ,:cm ->*:pm",
+    )
+)
 _MOST_FUNCTIONS_TO_SUGGEST_FROM = 20_000
 
 
@@ -107,10 +118,14 @@ def _sure_words(wanted: str) -> list[str]:
 
 def _may_fit(name: str, wanted: str, words: list[str]) -> bool:
     """A second sieve before the costly `_rank`, for words that are part of many others, and for no words at all."""
-    if not name.startswith("_Z") or "$" in name or wanted.startswith(_MANGLED):
+    if not name.startswith("_Z") or _OLDER_RUST.search(name) or wanted.startswith(_MANGLED):
         return True
     if words:
         return all(f"{len(word)}{word}" in name for word in words)
+    if operator := re.search(r"\boperator ?(\(\)|(?:new|delete)\b(?:\[\])?|[^\w(]+)", wanted):
+        codes = _OPERATOR_CODES.get(operator[1])
+        if codes and not re.search(rf"(?:{codes})(?:[EIB]|(?<=_Z..)|(?<=_ZL..)|(?<=_ZSt..))", name):
+            return False
     head = re.split(r"[(</.@]", wanted)[0].rpartition("::")[2]
     return head.replace(" ", "") in demangle(name).replace(" ", "")
 
@@ -140,7 +155,7 @@ def _spellings(name: str) -> list[set[str]]:
     # A cold part keeps its suffix in every spelling, because a part is not its parent.
     part = "".join(_PART.findall(bare))
     signature = _tidy(_DECORATION.sub("", demangle(_text(without_version(symbol)).partition(".")[0].partition("@")[0])))
-    if "$" in name:  # Rust's older mangling has dots of its own
+    if _OLDER_RUST.search(name):  # Rust's older mangling has dots of its own
         signature = _tidy(_DECORATION.sub("", demangle(_text(symbol))))
     qualified = _without_parameters(signature)
     unqualified_signature = signature[: signature.rfind(")") + 1] or signature
