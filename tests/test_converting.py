@@ -1,12 +1,15 @@
 import subprocess
 import sys
+from itertools import count
 
 import pytest
 
 import boltprof
-from boltprof import InputError, convert, load_profile, save_profile
-from boltprof.building import ProfileBuilder
+from boltprof import EntryCall, EntryEdge, InputError, convert, load_profile, save_profile
+from boltprof.binary.code import HashScheme
+from boltprof.building import BlockRow, EntryHead, ProfileBuilder
 from boltprof.cli import main
+from boltprof.converting.places import Places
 from tests.matching.editing import FIXTURES
 from tests.repairing.plain import entries, named
 from tools.oracle import Bolt
@@ -201,15 +204,68 @@ def test_llvm_bolt_reads_the_same_counts_from_our_fdata(program, tmp_path):
 
 
 @pytest.mark.needs("llvm-bolt-22")
-@pytest.mark.parametrize("count", [5, 17, 40, 200])
-def test_indirect_targets_come_in_llvm_bolts_order(count, tmp_path):
+@pytest.mark.parametrize("many", [5, 17, 40, 200])
+def test_indirect_targets_come_in_llvm_bolts_order(many, tmp_path):
     fresh = boltprof.match(V1_YAML, V1)
     function, offset = next(call for entry in fresh for call in indirect_calls(entry))
-    targets = [
-        f"0 [unknown] {n * 7919 % 1000:x}" if n % 3 else f"1 {fresh.profile[n % 5].name} 0" for n in range(count)
-    ]
+    targets = [f"0 [unknown] {n * 7919 % 1000:x}" if n % 3 else f"1 {fresh.profile[n % 5].name} 0" for n in range(many)]
     lines = [f"1 {function} {offset:x} {target} 0 {n + 1}\n" for n, target in enumerate(targets)]
     source = with_lines(tmp_path, after="".join(lines))
     convert(source, "ours.yaml", to="yaml", binary=V1)
     Bolt().convert(V1, source, tmp_path / "theirs.yaml")
     assert entries(load_profile("ours.yaml")) == entries(load_profile("theirs.yaml"))
+
+
+def with_every_branch_taken(path):
+    """Each edge and call has a count of its own, and indirect calls go to every entry point that has a symbol."""
+    binary = boltprof.open_binary(path)
+    code, table, numbers = binary._code(), binary._functions, count(1)
+    graphs = {function: cfg for function in range(len(table)) if (cfg := code.cfg(function))}
+    places = Places(binary, code)
+    doors = [
+        (table.fid(function), number)
+        for function, cfg in graphs.items()
+        for number, offset in enumerate(cfg.entry_offsets)
+        if number and places.label(function, offset)
+    ]
+    builder = ProfileBuilder(load_profile(V1_YAML).header)
+    for function, cfg in graphs.items():
+        rows = []
+        for block in range(len(cfg)):
+            spins = cfg.instruction_count(block) == 1
+            targets = [to for to in dict.fromkeys(cfg.successors(block)) if not (spins and to == block)]
+            calls = [
+                EntryCall(site.offset - cfg.offset(block), *callee, next(numbers), 0)
+                for site in cfg.sites(block)
+                for callee in ([(0, 0), *doors] if site.kind.name == "INDIRECT_CALL" else [(0, 0)])
+            ]
+            rows.append(BlockRow(block, 0, 0, 0, 0, [EntryEdge(to, 10**6 + next(numbers), 1) for to in targets], calls))
+        name, digest = table.primary_name(function).encode(), code.hash(function, HashScheme())
+        builder.add(EntryHead(name, table.fid(function), digest, 10**9, 0, len(cfg)), rows)
+    return builder.finish(), doors
+
+
+def branch_counts(profile, doors):
+    found = set()
+    for head, rows in entries(profile):
+        found.add((head.name, head.exec_count))
+        for row in rows:
+            found.update((head.name, row.bid, edge) for edge in row.edges if edge.taken_count)
+            for call in row.calls:
+                door = call[1:3] if call[1:3] in doors else None
+                is_indirect = sum(other.offset == call.offset for other in row.calls) > 1
+                found.add((head.name, row.bid, call.offset, call.call_count, is_indirect and door))
+    return found
+
+
+@pytest.mark.parametrize("reader", ["ours", pytest.param("llvm-bolt", marks=pytest.mark.needs("llvm-bolt-22"))])
+@pytest.mark.parametrize("program", ["rules/nopie", "rules/pie", "aarch64/pie", "shapes/gcc", "exceptions/clang"])
+def test_every_kind_of_edge_and_call_is_carried(program, reader, tmp_path):
+    profile, doors = with_every_branch_taken(FIXTURES / program)
+    back, notes = there_and_back(profile, FIXTURES / program)
+    if reader == "llvm-bolt":
+        Bolt().convert(FIXTURES / program, tmp_path / "out.fdata", tmp_path / "back.yaml")
+        back = load_profile("back.yaml")
+    assert notes == []
+    assert doors or not program.startswith("rules")
+    assert branch_counts(back, doors) == branch_counts(profile, doors)

@@ -68,7 +68,10 @@ class Cfg:
         return self._offsets.tolist()
 
     def exit_offsets(self) -> list[int]:
-        """Two for each block: those of the instructions that its first edge and its other edges leave by."""
+        """Two for each block: those of the instructions that its first edge and its other edges leave by.
+
+        A block that no record can leave has the offset of its end instead.
+        """
         return self._code.exits(self._function, self._dialect).tolist()
 
     def size(self, block: int) -> int:

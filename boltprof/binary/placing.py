@@ -1,7 +1,7 @@
 """Checks fdata's records against CFGs, and places them on blocks, edges and call sites."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import partial
 from itertools import accumulate, chain
@@ -77,9 +77,14 @@ def check(code: Code, records: Records, claims: Sequence[Claim], progress: Progr
 
 
 def place(code: Code, records: Records, claim: Claim) -> list[Placement]:
+    return list(map(partial(tuple.__new__, Placement), placements(code, records, claim)))
+
+
+def placements(code: Code, records: Records, claim: Claim) -> Iterator[tuple[int, ...]]:
+    """As `place`, with no object for each."""
     _, found = _run(code._scanned(), records, [claim], keep_placements=True)
     fields = [iter(found.tolist())] * _PLACEMENT_FIELDS
-    return list(map(partial(tuple.__new__, Placement), zip(*fields, strict=True)))
+    return zip(*fields, strict=True)
 
 
 def _run(

@@ -245,8 +245,10 @@ class _Recorder:
         if callee is None or offset is None:
             return None
         # Only its own symbol tells llvm-bolt which entry point an indirect call went to.
-        label = self._places.label(callee, offset) if offset else None
-        return label + b" 0" if label else self._entrance(callee, offset)
+        if offset and (label := self._places.label(callee, offset)):
+            self._side_entrances.setdefault(callee, {}).setdefault(offset, 0)
+            return label + b" 0"
+        return self._entrance(callee, offset)
 
     def _callee(self, fid: int) -> int | None:
         entry = self._profile._ids.get(fid)

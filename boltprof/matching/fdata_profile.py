@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
 from boltprof.binary.code import HashScheme
-from boltprof.binary.placing import Spot, place
+from boltprof.binary.placing import Spot, placements
 from boltprof.building import BlockRow, EntryHead, ProfileBuilder
 from boltprof.matching.counts import CountSheet
 from boltprof.matching.fdata_counts import entry_point
@@ -20,7 +20,6 @@ from boltprof.profile import EntryCall, EntryEdge, Header, Profile
 _NEVER_MISPREDICTED = (SiteKind.CALL, SiteKind.TAIL_CALL)
 
 # These make a named tuple in half the time that its class takes, which counts when there are millions.
-_edge = partial(tuple.__new__, EntryEdge)
 _call = partial(tuple.__new__, EntryCall)
 _row = partial(tuple.__new__, BlockRow)
 
@@ -94,7 +93,7 @@ class _Converter:
 
     def _samples(self, function: int, cfg: Cfg) -> list[BlockRow]:
         pairing, events = self._pairing, [0] * len(cfg)
-        for _, row, block, _ in place(pairing.code, pairing.records, pairing.claim(function)):
+        for _, row, block, _ in placements(pairing.code, pairing.records, pairing.claim(function)):
             events[block] += self._rows.counts[row]
             self.placed[row] = True
         hashes = cfg.block_hashes()
@@ -112,7 +111,7 @@ class _Converter:
         call_rows: dict[tuple[int, int], list[int]] = {}  # by block and the site's offset
         touched: set[int] = set()
         on_edge, on_call = int(Spot.EDGE), int(Spot.CALL)  # an enum's members are slow to look up
-        for spot, row, block, detail in place(pairing.code, pairing.records, pairing.claim(function)):
+        for spot, row, block, detail in placements(pairing.code, pairing.records, pairing.claim(function)):
             placed[row], count = True, counts[row]
             if spot == on_call:
                 call_rows.setdefault((block, detail), []).append(row)
@@ -126,7 +125,8 @@ class _Converter:
                 entered[block] = entered.get(block, 0) + count
         calls = self._calls(cfg, call_rows) if call_rows else {}
         touched.update(entered, calls)
-        edges = list(map(_edge, zip(targets, taken, mispredicted, strict=True)))
+        # The builder only takes edges apart again, so plain tuples will do.
+        edges = cast("list[EntryEdge]", list(zip(targets, taken, mispredicted, strict=True)))
         hashes, first_instruction = cfg.block_hashes(), cfg.first_instructions.tolist()
         return [
             _row(

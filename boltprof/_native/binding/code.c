@@ -262,8 +262,11 @@ static PyObject *describe_exits(bp_cfg *cfg) {
         const bp_instruction *last = bp_last_instruction(cfg, block);
         while (last > first && last->flow == BP_FLOW_NOP) last--;
         bool joined = last > first && last->flow == BP_FLOW_JUMP && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
-        exits.items[exits.count++] = (last - joined)->offset;
-        exits.items[exits.count++] = last->offset;
+        /* BOLT ignores what falls through a dead conditional jump, so a block of nothing else has no exit. */
+        bool is_dead = last->was_conditional && last == bp_last_instruction(cfg, block);
+        uint32_t end = cfg->blocks.items[block + 1].offset;
+        exits.items[exits.count++] = is_dead ? end : (last - joined)->offset;
+        exits.items[exits.count++] = is_dead ? end : last->offset;
     }
     return BP_TAKE_COLUMN(&exits, "I");
 }

@@ -55,6 +55,7 @@ static void classify_direct(bp_body *body, bp_instruction *branch) {
         else if (flow == BP_FLOW_JUMP) flow = BP_FLOW_TAIL_CALL;
         else if (flow == BP_FLOW_CONDITIONAL_JUMP) flow = BP_FLOW_CONDITIONAL_TAIL_CALL;
     }
+    branch->was_conditional = flow == BP_FLOW_NOP && branch->flow == BP_FLOW_CONDITIONAL_JUMP;
     body->code->architecture->rewrite_branch(branch, flow);
 }
 

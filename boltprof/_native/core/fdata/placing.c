@@ -86,10 +86,9 @@ static bool opens_block(const bp_cfg *cfg, uint32_t block, uint64_t offset) {
     return instruction->flow != BP_FLOW_NOP && offset == instruction->offset;
 }
 
-/* A branch just past the function stands for __builtin_unreachable(). It became a nop, but its record remains. */
-static bool falls_past_dead_branch(const bp_body *body, const bp_instruction *from, uint64_t to) {
-    return from && from->flow == BP_FLOW_NOP && to == from->offset + from->size &&
-           bp_target_of(body, from) == body->address + body->bytes.size;
+/* A conditional jump just past the function became a nop, but the record of its falling through remains. */
+static bool falls_past_dead_branch(const bp_instruction *from, uint64_t to) {
+    return from && from->was_conditional && to == from->offset + from->size;
 }
 
 static bp_record_fault place_edge(placer *self, uint32_t source, const bp_instruction *branch, uint32_t target) {
@@ -119,8 +118,7 @@ static bp_record_fault place_inner(placer *self, uint32_t source, const bp_instr
     uint32_t target = block_holding(cfg, to);
     if (source == BP_NONE || target == BP_NONE) return BP_RECORD_OUTSIDE;
     /* A block without successors is taken to return from a recursive call. */
-    if (from == to || !bp_successor_count(cfg, source) || falls_past_dead_branch(&cfg->body, branch, to))
-        return BP_RECORD_FITS;
+    if (from == to || !bp_successor_count(cfg, source) || falls_past_dead_branch(branch, to)) return BP_RECORD_FITS;
 
     if (!opens_block(cfg, target, to)) {
         const bp_instruction *last = bp_last_instruction(cfg, target);

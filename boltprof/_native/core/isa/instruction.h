@@ -28,8 +28,9 @@ typedef struct {
     int32_t relative; /* a direct branch's target or a PC-relative operand, counted from the instruction's END */
     uint16_t opcode;  /* a row of the architecture's opcode table */
     uint8_t size;
-    uint8_t flow;     /* bp_flow */
-    bool pc_relative; /* it has a PC-relative memory operand */
+    uint8_t flow;         /* bp_flow */
+    bool pc_relative;     /* it has a PC-relative memory operand */
+    bool was_conditional; /* it is a nop that stands for a conditional jump to __builtin_unreachable() */
 } bp_instruction;
 
 typedef BP_VECTOR(bp_instruction) bp_instruction_vector;

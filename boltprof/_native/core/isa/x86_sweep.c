@@ -91,6 +91,7 @@ static inline size_t decode_quickly(const uint8_t *bytes, bp_instruction *instru
     instruction->size = (uint8_t)size;
     instruction->flow = leaf->flow;
     instruction->pc_relative = pc_relative;
+    instruction->was_conditional = false;
     return size;
 }
 
