@@ -269,3 +269,26 @@ def test_every_kind_of_edge_and_call_is_carried(program, reader, tmp_path):
     assert notes == []
     assert doors or not program.startswith("rules")
     assert branch_counts(back, doors) == branch_counts(profile, doors)
+
+
+def test_a_block_that_release_22_cuts_in_parts_keeps_its_flow():
+    binary, old = FIXTURES / "producers/aarch64", load_profile(FIXTURES / "producers/aarch64.llvm-bolt-16.yaml")
+    verdicts = boltprof.match(old, binary)._verdicts
+    origins = {entry: verdicts.producers.origin(entry) for entry in range(len(old))}
+    (entry, cfg), *_ = [
+        (entry, origin.cfg)
+        for entry, origin in origins.items()
+        if origin and len(origin.cfg) != len(verdicts.pairing.code.build(origin.function))
+    ]
+    order = list(cfg.order(dfs=True))
+    rows = [
+        BlockRow(bid, 0, 0, 0, 0, [EntryEdge(order.index(to), 7, 0) for to in cfg.successors(block)], ())
+        for bid, block in enumerate(order)
+    ]
+    profile = edited(old.path, old[entry].name, lambda head, _: (head, rows))
+    assert convert(profile, "out.fdata", to="fdata", binary=binary)[1:] == []
+    function = boltprof.match("out.fdata", binary).by_name(old[entry].name)
+    taken = {edge.target - function.address for block in function.blocks for edge in block.edges if edge.taken_count}
+    assert function.fits
+    assert taken >= {cfg.offset(order[to]) for row in rows for to, _, _ in row.edges}
+    assert any(row.edges for row in rows)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
+from boltprof.cli.options import add_bolt_version, add_output, destination
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -20,10 +21,8 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     parser.add_argument(
         "--binary", metavar="BINARY", help="the ELF file that the profile was recorded on; needed to change the format"
     )
-    parser.add_argument("-o", "--output", required=True, metavar="OUT", help="the file to write; - is standard output")
-    parser.add_argument(
-        "--bolt-version", type=int, choices=(19, 22), default=22, help="the llvm-bolt to write for (default: 22)"
-    )
+    add_output(parser)
+    add_bolt_version(parser)
     parser.set_defaults(run=run)
 
 
@@ -31,10 +30,11 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
     from boltprof.converting import convert
 
+    path, _ = destination(options.output, json=False)
     with DelayedProgress("Reading", "Converting") as progress:
         warnings = convert(
             options.profile,
-            "/dev/stdout" if options.output == "-" else options.output,
+            path,
             to=options.to,
             binary=options.binary,
             bolt_version=options.bolt_version,
