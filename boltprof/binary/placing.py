@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import partial
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from boltprof._native import _core
@@ -77,14 +77,16 @@ def check(code: Code, records: Records, claims: Sequence[Claim], progress: Progr
 
 
 def place(code: Code, records: Records, claim: Claim) -> list[Placement]:
-    return list(map(partial(tuple.__new__, Placement), placements(code, records, claim)))
+    return list(map(partial(tuple.__new__, Placement), next(place_all(code, records, [claim]))))
 
 
-def placements(code: Code, records: Records, claim: Claim) -> Iterator[tuple[int, ...]]:
-    """As `place`, with no object for each."""
-    _, found = _run(code._scanned(), records, [claim], keep_placements=True)
-    fields = [iter(found.tolist())] * _PLACEMENT_FIELDS
-    return zip(*fields, strict=True)
+def place_all(code: Code, records: Records, claims: Sequence[Claim]) -> Iterator[Iterator[tuple[int, ...]]]:
+    """Each claim's placements, as plain tuples. Every run drops the binary's pages, so a run takes many claims."""
+    for start in range(0, len(claims), _BATCH):
+        rows, found = _run(code._scanned(), records, claims[start : start + _BATCH], keep_placements=True)
+        for low, high in pairwise(accumulate(rows[_FIT_FIELDS - 1 :: _FIT_FIELDS], initial=0)):
+            numbers = iter(found[_PLACEMENT_FIELDS * low : _PLACEMENT_FIELDS * high].tolist())
+            yield zip(*[numbers] * _PLACEMENT_FIELDS, strict=True)
 
 
 def _run(

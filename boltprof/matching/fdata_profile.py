@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple, cast
 
 from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
 from boltprof.binary.code import HashScheme
-from boltprof.binary.placing import Spot, placements
+from boltprof.binary.placing import Spot, place_all
 from boltprof.building import BlockRow, EntryHead, ProfileBuilder
 from boltprof.matching.counts import CountSheet
 from boltprof.matching.fdata_counts import entry_point
@@ -17,6 +18,7 @@ from boltprof.matching.target_order import in_bolt_order
 from boltprof.parallel import Progress
 from boltprof.profile import EntryCall, EntryEdge, Header, Profile
 
+_Placements = Iterable[tuple[int, ...]]  # each with the fields of a `Placement`
 _NEVER_MISPREDICTED = (SiteKind.CALL, SiteKind.TAIL_CALL)
 
 # These make a named tuple in half the time that its class takes, which counts when there are millions.
@@ -55,8 +57,10 @@ def profile_of_records(match: Match, *, with_undecoded: bool = False, progress: 
     fits = sorted(pairing.fit_of.items())
     functions = [function for function, fit in fits if not fit.misfits and (fit.nblocks or with_undecoded)]
     builder, converter = ProfileBuilder(header, match.profile.path), _Converter(verdicts, header)
-    for function, found in zip(functions, pairing.code.examine(functions, HashScheme()), strict=True):
-        builder.add(*converter.entry(function, found.hash))
+    examined = pairing.code.examine(functions, HashScheme())
+    placed = place_all(pairing.code, pairing.records, list(map(pairing.claim, functions)))
+    for function, found, placements in zip(functions, examined, placed, strict=True):
+        builder.add(*converter.entry(function, found.hash, placements))
         if progress:
             progress(len(builder), len(functions))
     position: dict[int | None, int] = {function: at for at, function in enumerate(functions)}
@@ -74,7 +78,7 @@ class _Converter:
         self._by_name: dict[int, _Callee] = {}
         self._by_address: dict[int | None, _Callee] = {None: _UNKNOWN}
 
-    def entry(self, function: int, digest: int) -> tuple[EntryHead, list[BlockRow]]:
+    def entry(self, function: int, digest: int, placements: _Placements) -> tuple[EntryHead, list[BlockRow]]:
         pairing, records = self._pairing, self._pairing.records
         parts = [entry for entry, _ in pairing.claim(function)[1]]
         exec_count, extern_count = sum(map(records.exec_count, parts)), sum(map(records.extern_count, parts))
@@ -82,18 +86,18 @@ class _Converter:
         if not len(cfg):
             rows = []
         elif pairing.profile.is_sample:
-            rows = self._samples(function, cfg)
+            rows = self._samples(cfg, placements)
             sheet = CountSheet(cfg, self._header)
             sheet.set_samples([(row.bid, row.events) for row in rows])
             exec_count = sheet.exec_count
         else:
-            rows = self._branches(function, cfg)
+            rows = self._branches(cfg, placements)
         name = pairing.table.primary_name(function).encode("utf-8", "surrogateescape")
         return EntryHead(name, pairing.table.fid(function), digest, exec_count, extern_count, len(cfg)), rows
 
-    def _samples(self, function: int, cfg: Cfg) -> list[BlockRow]:
-        pairing, events = self._pairing, [0] * len(cfg)
-        for _, row, block, _ in placements(pairing.code, pairing.records, pairing.claim(function)):
+    def _samples(self, cfg: Cfg, placements: _Placements) -> list[BlockRow]:
+        events = [0] * len(cfg)
+        for _, row, block, _ in placements:
             events[block] += self._rows.counts[row]
             self.placed[row] = True
         hashes = cfg.block_hashes()
@@ -103,15 +107,15 @@ class _Converter:
             if count
         ]
 
-    def _branches(self, function: int, cfg: Cfg) -> list[BlockRow]:
-        pairing, counts, missed, placed = self._pairing, self._rows.counts, self._rows.mispredicted, self.placed
+    def _branches(self, cfg: Cfg, placements: _Placements) -> list[BlockRow]:
+        counts, missed, placed = self._rows.counts, self._rows.mispredicted, self.placed
         entered = dict.fromkeys(filter(cfg.is_entry, cfg.entries_and_pads()), 0)
         first_edge, targets = cfg.first_successors.tolist(), cfg.all_successors.tolist()
         taken, mispredicted = [0] * len(targets), [0] * len(targets)
         call_rows: dict[tuple[int, int], list[int]] = {}  # by block and the site's offset
         touched: set[int] = set()
         on_edge, on_call = int(Spot.EDGE), int(Spot.CALL)  # an enum's members are slow to look up
-        for spot, row, block, detail in placements(pairing.code, pairing.records, pairing.claim(function)):
+        for spot, row, block, detail in placements:
             placed[row], count = True, counts[row]
             if spot == on_call:
                 call_rows.setdefault((block, detail), []).append(row)
