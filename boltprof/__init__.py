@@ -9,36 +9,38 @@ from boltprof.version import __version__
 # The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
 _HOMES = {
     "boltprof.binary": ("Binary", "Block", "Function", "open_binary"),
-    "boltprof.comparing": ("ComparedFunction", "Diff", "diff"),
+    "boltprof.comparing": ("ComparedFunction", "Diff", "Status", "diff"),
     "boltprof.converting": ("convert",),
     "boltprof.id_map": ("IdMap",),
     "boltprof.loading": ("load_profile",),
     "boltprof.matching": ("match",),
     "boltprof.matching.counts": ("MatchedBlock", "MatchedCall", "MatchedEdge"),
     "boltprof.matching.result": ("Match", "MatchedFunction"),
-    "boltprof.matching.summary": ("Summary",),
-    "boltprof.memory.footprint": ("Footprint", "footprint"),
+    "boltprof.matching.summary": ("BoltFigures", "Summary", "VerdictTally"),
+    "boltprof.matching.verdicts": ("Verdict",),
+    "boltprof.memory.footprint": ("Footprint", "FootprintRow", "IdMapFootprint", "footprint"),
     "boltprof.merging.steps": ("Merge", "merge"),
     "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
-    "boltprof.repairing.result": ("Repair", "RepairedFunction", "RepairSummary"),
+    "boltprof.repairing.result": ("Action", "ActionTally", "Repair", "RepairSummary", "RepairedFunction", "Usability"),
     "boltprof.repairing.steps": ("repair",),
     "boltprof.saving": ("save_profile",),
 }
 
 if TYPE_CHECKING:
     from boltprof.binary import Binary, Block, Function, open_binary
-    from boltprof.comparing import ComparedFunction, Diff, diff
+    from boltprof.comparing import ComparedFunction, Diff, Status, diff
     from boltprof.converting import convert
     from boltprof.id_map import IdMap
     from boltprof.loading import load_profile
     from boltprof.matching import match
     from boltprof.matching.counts import MatchedBlock, MatchedCall, MatchedEdge
     from boltprof.matching.result import Match, MatchedFunction
-    from boltprof.matching.summary import Summary
-    from boltprof.memory.footprint import Footprint, footprint
+    from boltprof.matching.summary import BoltFigures, Summary, VerdictTally
+    from boltprof.matching.verdicts import Verdict
+    from boltprof.memory.footprint import Footprint, FootprintRow, IdMapFootprint, footprint
     from boltprof.merging.steps import Merge, merge
     from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
-    from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
+    from boltprof.repairing.result import Action, ActionTally, Repair, RepairedFunction, RepairSummary, Usability
     from boltprof.repairing.steps import repair
     from boltprof.saving import save_profile
 else:
@@ -55,8 +57,11 @@ else:
 
 
 __all__ = [
+    "Action",
+    "ActionTally",
     "Binary",
     "Block",
+    "BoltFigures",
     "BoltprofError",
     "ComparedFunction",
     "Diff",
@@ -65,9 +70,11 @@ __all__ = [
     "EntryCall",
     "EntryEdge",
     "Footprint",
+    "FootprintRow",
     "Function",
     "Header",
     "IdMap",
+    "IdMapFootprint",
     "InputError",
     "Match",
     "MatchedBlock",
@@ -79,7 +86,11 @@ __all__ = [
     "Repair",
     "RepairSummary",
     "RepairedFunction",
+    "Status",
     "Summary",
+    "Usability",
+    "Verdict",
+    "VerdictTally",
     "__version__",
     "convert",
     "diff",

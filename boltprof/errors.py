@@ -8,15 +8,15 @@ class BoltprofError(Exception):
 class InputError(BoltprofError):
     """A file that cannot be used: where, why, and what to do about it."""
 
-    def __init__(self, file: str, cause: str, advice: str, line: int | None = None) -> None:
-        super().__init__(file, cause, advice, line)
-        self.file = file
+    def __init__(self, path: str, cause: str, advice: str, line: int | None = None) -> None:
+        super().__init__(path, cause, advice, line)
+        self.path = path
         self.cause = cause
         self.advice = advice
         self.line = line
 
     def __str__(self) -> str:
-        place = self.file if self.line is None else f"{self.file}:{self.line}"
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
         return f"{place}: {self.cause}; {self.advice}"
 
 

@@ -51,7 +51,7 @@ def with_lines(tmp_path, before="", after="", source=V1_FDATA):
 def test_yaml_survives_the_way_through_fdata(fdata):
     written = load_profile(fdata.with_suffix(".yaml"))
     back, notes = there_and_back(written, fdata.with_suffix(""))
-    assert (entries(back), notes) == (entries(written), [])
+    assert (entries(back), notes) == (entries(written), ())
 
 
 @pytest.mark.parametrize("order", ["dfs", "std-hash", "std-hash-dfs"])
@@ -91,12 +91,12 @@ def test_exec_and_extern_do_not_count_calls_twice(more, extern):
 
     profile = edited(V1_YAML, "score", entered_more)
     back, notes = there_and_back(profile, V1)
-    assert (entries(back), notes) == (entries(profile), [])
+    assert (entries(back), notes) == (entries(profile), ())
 
 
 def test_an_exec_below_the_calls_is_reported():
     _, notes = there_and_back(edited(V1_YAML, "score", lambda head, rows: (head._replace(exec_count=1), rows)), V1)
-    assert notes == ["the execution count of 1 function rises: in fdata it is the sum of the calls to it"]
+    assert notes == ("the execution count of 1 function rises: in fdata it is the sum of the calls to it",)
 
 
 def test_a_huge_count_is_cut_and_reported():
@@ -266,7 +266,7 @@ def test_every_kind_of_edge_and_call_is_carried(program, reader, tmp_path):
     if reader == "llvm-bolt":
         Bolt().convert(FIXTURES / program, tmp_path / "out.fdata", tmp_path / "back.yaml")
         back = load_profile("back.yaml")
-    assert notes == []
+    assert notes == ()
     assert doors or not program.startswith("rules")
     assert branch_counts(back, doors) == branch_counts(profile, doors)
 
@@ -286,7 +286,7 @@ def test_a_block_that_release_22_cuts_in_parts_keeps_its_flow():
         for bid, block in enumerate(order)
     ]
     profile = edited(old.path, old[entry].name, lambda head, _: (head, rows))
-    assert convert(profile, "out.fdata", to="fdata", binary=binary)[1:] == []
+    assert convert(profile, "out.fdata", to="fdata", binary=binary)[1:] == ()
     function = boltprof.match("out.fdata", binary).by_name(old[entry].name)
     taken = {edge.target - function.address for block in function.blocks for edge in block.edges if edge.taken_count}
     assert function.fits

@@ -5,7 +5,7 @@ from boltprof import InputError, load_profile, save_profile, saving
 
 def test_a_saved_profile_is_the_loaded_file(fixtures, tmp_path):
     source = fixtures / "producers/probes.22.yaml"
-    assert save_profile(load_profile(source), tmp_path / "p.yaml") == []
+    assert save_profile(load_profile(source), tmp_path / "p.yaml") == ()
     assert (tmp_path / "p.yaml").read_bytes() == source.read_bytes()
 
 

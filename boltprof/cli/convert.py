@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_output, destination
+from boltprof.cli.options import add_bolt_version, add_output, add_profile, destination
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -16,7 +16,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    add_profile(parser)
     parser.add_argument("--to", required=True, choices=("yaml", "fdata", "callgrind"), help="the format to write")
     parser.add_argument(
         "--binary", metavar="BINARY", help="the ELF file that the profile was recorded on; needed to change the format"

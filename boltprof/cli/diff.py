@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.match import whole_number
+from boltprof.cli.options import add_json, add_profile, add_top
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -16,12 +16,10 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, whatever the difference; 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("a", metavar="A", help="YAML or fdata, perhaps compressed; - is standard input")
+    add_profile(parser, "a")
     parser.add_argument("b", metavar="B", help="the profile to compare with A, in either format")
-    parser.add_argument(
-        "--top", type=whole_number, default=5, metavar="N", help="list N functions of each kind (default: %(default)s)"
-    )
-    parser.add_argument("--json", action="store_true", help="print every function as JSON, not the report")
+    add_top(parser, "N functions of each kind", default=5)
+    add_json(parser, "every function")
     parser.set_defaults(run=run)
 
 

@@ -3,11 +3,19 @@
 from __future__ import annotations
 
 import argparse
-import os
 import re
 from typing import TYPE_CHECKING
 
 from boltprof.cli import output
+from boltprof.cli.options import (
+    add_json,
+    add_profile,
+    add_top,
+    is_standard_output,
+    path_to_write,
+    same_file,
+    whole_number,
+)
 from boltprof.errors import InputError
 from boltprof.reports.wording import percent
 
@@ -18,7 +26,6 @@ if TYPE_CHECKING:
     from boltprof.matching.summary import Summary
 
 _GATE_FAILED = 1
-_STANDARD_OUTPUT = "/dev/stdout"
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -29,15 +36,13 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 1 below --fail-under, 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
-    parser.add_argument(
-        "--top", type=whole_number, default=10, metavar="N", help="list N problems (default: %(default)s)"
-    )
+    add_top(parser, "N problems", default=10)
     parser.add_argument(
         "--fail-under", type=_percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
     )
-    parser.add_argument("--json", action="store_true", help="print every entry's verdict as JSON, not the report")
+    add_json(parser, "every entry's verdict")
     parser.add_argument(
         "--html", metavar="FILE", help="also write a self-contained web page; - is standard output, with no report"
     )
@@ -58,8 +63,8 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def run(options: argparse.Namespace) -> int:
-    page = _STANDARD_OUTPUT if options.html == "-" else options.html
-    is_piped = page is not None and _same_file(page, _STANDARD_OUTPUT) and not _same_file(page, os.devnull)
+    page = None if options.html is None else path_to_write(options.html)
+    is_piped = page is not None and is_standard_output(page)
     if is_piped and options.json:
         raise InputError(options.html, "the page and the JSON would both go to standard output", "give --html a file")
 
@@ -103,20 +108,13 @@ def _match_with_page(options: argparse.Namespace, path: str) -> Match:
     from boltprof.writing import whole_file
 
     for kind, source in (("profile", options.profile), ("binary", options.binary)):
-        if _same_file(path, source):
+        if same_file(path, source):
             raise InputError(options.html, f"the page would replace the {kind}", "give --html another path")
     # The file is opened first, so that a bad path does not cost a whole match.
     with whole_file(path) as stream:
         result = _match(options)
         stream.writelines(piece.encode() for piece in html.render(result))
     return result
-
-
-def _same_file(first: str, second: str) -> bool:
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False
 
 
 def _shortfall(summary: Summary, threshold: Decimal) -> str | None:
@@ -127,12 +125,6 @@ def _shortfall(summary: Summary, threshold: Decimal) -> str | None:
     if summary.usable_weight * 100 * denominator >= numerator * summary.weight:
         return None
     return f"{percent(summary.usable_weight, summary.weight)} usable is below --fail-under {threshold:f}"
-
-
-def whole_number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
-    return int(text)
 
 
 def _threshold(text: str) -> int:

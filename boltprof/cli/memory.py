@@ -5,17 +5,15 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from boltprof.cli import output
+from boltprof.cli.options import add_json, add_profile, is_standard_output, same_file
 from boltprof.errors import InputError
 
 if TYPE_CHECKING:
     from boltprof.matching.result import Match
     from boltprof.profile import Profile
-
-_STANDARD_OUTPUT = 1
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -26,9 +24,9 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", nargs="?", help="the ELF file to match it to")
-    parser.add_argument("--json", action="store_true", help="print the figures as JSON, not the report")
+    add_json(parser, "the figures")
     parser.add_argument("--memray", metavar="FILE", help="record the run with memray, and leave its capture in FILE")
     parser.set_defaults(run=run)
 
@@ -53,7 +51,7 @@ def run(options: argparse.Namespace) -> int:
         output.note(f"warning: {warning}")
 
     if options.json:
-        output.write([memory.render_json(measured, recording)])
+        output.write([memory.render_json(measured, recording, subject.warnings)])
     else:
         output.show(memory.render(measured, recording, output.width()))
     return 0
@@ -71,12 +69,8 @@ def _load(options: argparse.Namespace, progress: Callable[[int, int], None] | No
 
 
 def _check_destination(options: argparse.Namespace) -> None:
-    taken = (
-        (options.profile, "the capture would replace the profile"),
-        (options.binary, "the capture would replace the binary"),
-        (_STANDARD_OUTPUT, "the report is printed there"),
-    )
-    for other, cause in taken:
-        with suppress(OSError):
-            if other is not None and options.memray != os.devnull and os.path.samefile(options.memray, other):
-                raise InputError(options.memray, cause, "give --memray a file of its own")
+    for kind, source in (("profile", options.profile), ("binary", options.binary)):
+        if source is not None and options.memray != os.devnull and same_file(options.memray, source):
+            raise InputError(options.memray, f"the capture would replace the {kind}", "give --memray a file of its own")
+    if is_standard_output(options.memray):
+        raise InputError(options.memray, "the report is printed there", "give --memray a file of its own")

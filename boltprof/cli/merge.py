@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_output, destination
+from boltprof.cli.options import add_bolt_version, add_json, add_output, destination
 from boltprof.errors import BoltprofError, InputError
 
 
@@ -36,7 +36,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
     parser.add_argument("--old-binary", metavar="OLD", help="the ELF file that fdata of another build was recorded on")
     add_bolt_version(parser)
     parser.add_argument("--skip-damaged", action="store_true", help="name and count a damaged input, and go on")
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    add_json(parser, "the totals")
     parser.set_defaults(run=run)
 
 
@@ -67,7 +67,7 @@ def run(options: argparse.Namespace) -> int:
                 old_binary=options.old_binary,
                 bolt_version=options.bolt_version,
                 skip_damaged=options.skip_damaged,
-                progress=lambda done: progress(done, len(inputs)),
+                progress=progress,
             )
         notes = write_profile(result.profile, stream, options.bolt_version)
     result = result._replace(warnings=(*result.warnings, *notes))

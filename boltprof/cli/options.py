@@ -2,10 +2,25 @@
 
 import argparse
 import os
+import re
 
 from boltprof.errors import InputError
 
 _STANDARD_OUTPUT = "/dev/stdout"
+
+
+def add_profile(parser: argparse.ArgumentParser, name: str = "profile") -> None:
+    parser.add_argument(name, metavar=name.upper(), help="YAML or fdata, perhaps compressed; - is standard input")
+
+
+def add_top(parser: argparse.ArgumentParser, what: str, default: int) -> None:
+    parser.add_argument(
+        "--top", type=whole_number, default=default, metavar="N", help=f"list {what} (default: %(default)s)"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser, what: str) -> None:
+    parser.add_argument("--json", action="store_true", help=f"print {what} as JSON, not the report")
 
 
 def add_output(parser: argparse.ArgumentParser) -> None:
@@ -20,18 +35,32 @@ def add_bolt_version(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def whole_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
+    return int(text)
+
+
 def destination(output: str, *binaries: str | None, json: bool) -> tuple[str, bool]:
     """The path to write for `-o`, and whether it is standard output, which then has no room for a report."""
-    path = _STANDARD_OUTPUT if output == "-" else output
-    if any(_same_file(path, binary) for binary in binaries if binary):
+    path = path_to_write(output)
+    if any(same_file(path, binary) for binary in binaries if binary):
         raise InputError(output, "the output would replace the binary", "give -o another path")
-    is_piped = _same_file(path, _STANDARD_OUTPUT) and not _same_file(path, os.devnull)
+    is_piped = is_standard_output(path)
     if is_piped and json:
         raise InputError(output, "the profile and the JSON would both go to standard output", "give -o a file")
     return path, is_piped
 
 
-def _same_file(first: str, second: str) -> bool:
+def path_to_write(given: str) -> str:
+    return _STANDARD_OUTPUT if given == "-" else given
+
+
+def is_standard_output(path: str) -> bool:
+    return same_file(path, _STANDARD_OUTPUT) and not same_file(path, os.devnull)
+
+
+def same_file(first: str, second: str) -> bool:
     try:
         return os.path.samefile(first, second)
     except OSError:

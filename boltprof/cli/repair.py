@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.match import whole_number
-from boltprof.cli.options import add_bolt_version, add_output, destination
+from boltprof.cli.options import add_bolt_version, add_json, add_output, add_profile, add_top, destination
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -17,15 +16,13 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 2 bad input or usage",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the new ELF file, which llvm-bolt will be given")
     add_output(parser)
     parser.add_argument("--old-binary", metavar="OLD", help="the ELF file that an fdata profile was recorded on")
     add_bolt_version(parser)
-    parser.add_argument(
-        "--top", type=whole_number, default=10, metavar="N", help="list N doubtful functions (default: %(default)s)"
-    )
-    parser.add_argument("--json", action="store_true", help="print what became of every entry as JSON, not the report")
+    add_top(parser, "N doubtful functions", default=10)
+    add_json(parser, "what became of every entry")
     parser.set_defaults(run=run)
 
 

@@ -6,7 +6,7 @@ import argparse
 from typing import TYPE_CHECKING
 
 from boltprof.cli import output
-from boltprof.cli.match import whole_number
+from boltprof.cli.options import add_profile, add_top
 
 if TYPE_CHECKING:
     from boltprof.inspecting.finding import Subject
@@ -24,16 +24,10 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
         epilog="exit status: 0 done, 2 bad input or usage, or FUNCTION is unknown or ambiguous",
         allow_abbrev=False,
     )
-    parser.add_argument("profile", metavar="PROFILE", help="YAML or fdata, perhaps compressed; - is standard input")
+    add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
     parser.add_argument("function", metavar="FUNCTION", help="a BOLT name, a plain or demangled name, or an address")
-    parser.add_argument(
-        "--top",
-        type=whole_number,
-        default=40,
-        metavar="N",
-        help="list the N hottest blocks and callers (default: %(default)s)",
-    )
+    add_top(parser, "the N hottest blocks and callers", default=40)
     parser.add_argument("--dot", action="store_true", help="print the CFG for Graphviz, not the report")
     parser.set_defaults(run=run)
 

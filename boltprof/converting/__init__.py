@@ -33,7 +33,7 @@ def convert(
     binary: Binary | str | os.PathLike[str] | None = None,
     bolt_version: int = 22,
     progress: Callable[[int, int], None] | None = None,
-) -> list[str]:
+) -> tuple[str, ...]:
     """Writes a profile in the format `to`, and returns the warnings, with one for each thing that was left out.
 
     A change of format needs the binary that the profile was recorded on. The file is written whole or not at all.
@@ -65,7 +65,7 @@ def convert(
                 converted, losses = _other_format(matched, progress)
                 warnings += losses
                 warnings += write_profile(converted, stream, bolt_version)
-    return warnings
+    return tuple(warnings)
 
 
 def _spare_binary(output: str | os.PathLike[str], binary: str | os.PathLike[str] | None) -> None:

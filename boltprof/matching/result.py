@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from boltprof.binary import Binary, Function
     from boltprof.matching.counts import Counts, MatchedBlock
     from boltprof.matching.fdata_verdicts import FdataVerdicts
-    from boltprof.matching.stages import MatchedBy
     from boltprof.matching.verdicts import Verdict
     from boltprof.profile import Profile
 
@@ -180,7 +179,7 @@ class MatchedFunction:
         return self._match._verdicts.usable[self._entry]
 
     @property
-    def matched_by(self) -> MatchedBy | None:
+    def matched_by(self) -> str | None:
         """What led to the function: a stage, such as `name` or `lto-name`, or a repeated `id`; None when unmatched."""
         return self._match._verdicts.matched_by(self._entry)
 

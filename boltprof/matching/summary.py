@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from boltprof.matching.fdata_verdicts import FdataVerdicts
 
 
-class Tally(NamedTuple):
+class VerdictTally(NamedTuple):
     """The entries that share a verdict."""
 
     entries: int
@@ -48,7 +48,7 @@ class Summary(NamedTuple):
     usable_weight: int
     build_ids_agree: bool | None
     """None when either file has no build id."""
-    verdicts: dict[Verdict, Tally]
+    verdicts: dict[Verdict, VerdictTally]
     llvm_bolt: BoltFigures
 
 
@@ -74,7 +74,9 @@ def summarize(verdicts: Verdicts | FdataVerdicts, binary_build_id: str | None) -
         weight=weight,
         usable_weight=usable_weight,
         build_ids_agree=recorded == actual if recorded and actual else None,
-        verdicts={verdict: Tally(entries[verdict], weights[verdict], usable_weights[verdict]) for verdict in VERDICTS},
+        verdicts={
+            verdict: VerdictTally(entries[verdict], weights[verdict], usable_weights[verdict]) for verdict in VERDICTS
+        },
         llvm_bolt=_bolt_figures(verdicts) if isinstance(verdicts, Verdicts) else verdicts.bolt_figures(),
     )
 

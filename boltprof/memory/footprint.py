@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.id_map import IdMap
+from boltprof.loading import load_profile
 from boltprof.memory.census import Census
 from boltprof.profile import Profile
 
@@ -56,8 +58,10 @@ class Footprint(NamedTuple):
     id_map: IdMapFootprint
 
 
-def footprint(subject: Profile | Match) -> Footprint:
-    """Measure what a profile, or a match with its profile and binary, holds now."""
+def footprint(subject: Profile | Match | str | os.PathLike[str]) -> Footprint:
+    """Measure what a profile, or a match with its profile and binary, holds now. A path is loaded as a profile."""
+    if isinstance(subject, str | os.PathLike):
+        subject = load_profile(subject)
     peak = _peak_resident_bytes()  # first, because counting takes memory too
     if isinstance(subject, Profile):
         profile, census = subject, _count_profile(subject)
@@ -65,7 +69,7 @@ def footprint(subject: Profile | Match) -> Footprint:
         from boltprof.matching.result import Match
 
         if not isinstance(subject, Match):
-            raise TypeError(f"expected a Profile or a Match, not {type(subject).__name__}")
+            raise TypeError(f"expected a Profile, a Match or a path, not {type(subject).__name__}")
         profile, census = subject.profile, _count_profile(subject.profile)
         census.add("binary", "Python objects", subject.binary)
         census.add("match", "pairs and verdicts", subject)

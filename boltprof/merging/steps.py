@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from collections.abc import Callable, Iterable, Sized
+from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.errors import BoltprofError, InputError
 from boltprof.loading import load_profile
@@ -38,14 +38,15 @@ def merge(
     *,
     binary: GivenBinary | None = None,
     old_binary: GivenBinary | None = None,
-    bolt_version: Literal[19, 22] = 22,
+    bolt_version: int = 22,
     skip_damaged: bool = False,
-    progress: Callable[[int], None] | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Merge:
     """Add up profiles, each given loaded, by path or as a folder, and perhaps paired with a whole weight.
 
     Raises InputError for inputs that do not belong together, and for a damaged one unless `skip_damaged`. With `binary`
-    each is first repaired onto it, as by `repair`. `progress(done)` is called after each input.
+    each is first repaired onto it, as by `repair`. `progress(done, total)` is called after each input; `total` is 0
+    if `inputs` is a generator.
     """
     if isinstance(inputs, Profile | str | bytes | os.PathLike):
         raise TypeError("inputs must be a list or another iterable of profiles or paths, not one of them")
@@ -60,15 +61,16 @@ def merge(
 
     headers, warnings, skipped = Headers(), _Warnings(), list[InputError]()
     total: YamlSum | FdataSum | None = None
+    listed = list(expand(inputs)) if progress and isinstance(inputs, Sized) else []
     merged = 0
-    for given, weight in expand(inputs):
+    for given, weight in listed or expand(inputs):
         try:
             profile = _load(given)
         except InputError as error:
             if not skip_damaged:
                 raise
             # A copy, because the traceback holds on to all that was read.
-            skipped.append(InputError(error.file, error.cause, error.advice, error.line))
+            skipped.append(InputError(error.path, error.cause, error.advice, error.line))
         else:
             warnings.add(profile.warnings)
             headers.check_counts(profile)
@@ -81,11 +83,11 @@ def merge(
             merged += 1
             del profile  # before the next one is read
         if progress:
-            progress(merged + len(skipped))
+            progress(merged + len(skipped), len(listed))
 
     if total is None and skipped:
         first = skipped[0]
-        raise InputError(first.file, f"every input is damaged, this one first: {first.cause}", first.advice, first.line)
+        raise InputError(first.path, f"every input is damaged, this one first: {first.cause}", first.advice, first.line)
     if total is None:
         raise BoltprofError("there is no profile to merge")
     profile = total.finish(headers, _PATH)

@@ -19,11 +19,11 @@ class RepairedFunction(NamedTuple):
     name: str
     action: Action
     weight: int
-    new_name: str | None  # this, the address and `paired_by` are None if no function was found
+    new_name: str | None  # this, the address and `matched_by` are None if no function was found
     address: int | None
-    paired_by: str | None
+    matched_by: str | None
     confidence: float  # from 0 to 1
-    reason: str | None  # why it was dropped
+    reasons: tuple[str, ...]  # why it was dropped
 
 
 class Usability(NamedTuple):

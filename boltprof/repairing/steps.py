@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import Literal
 
 from boltprof.binary import Binary, open_binary
 from boltprof.binary.releases import Dialect
@@ -18,6 +17,7 @@ from boltprof.profile import Profile
 from boltprof.repairing.assembly import Assembled, Assembly
 from boltprof.repairing.functions import FunctionPairs, pair_functions
 from boltprof.repairing.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
+from boltprof.yaml_io.writer import check_bolt_version
 
 _STEPS = 1000
 
@@ -27,7 +27,7 @@ def repair(
     binary: Binary | str | os.PathLike[str],
     *,
     old_binary: Binary | str | os.PathLike[str] | None = None,
-    bolt_version: Literal[19, 22] = 22,
+    bolt_version: int = 22,
     progress: Callable[[int, int], None] | None = None,
 ) -> Repair:
     """Carry a profile to a binary, each given loaded or by path. Raises InputError for a file that cannot be used.
@@ -35,8 +35,7 @@ def repair(
     fdata needs `old_binary`, on which it was recorded. The result has the hashes and blocks that llvm-bolt of release
     `bolt_version` expects. `progress(done, total)` is called now and then.
     """
-    if bolt_version not in (19, 22):
-        raise ValueError(f"bolt_version must be 19 or 22, not {bolt_version!r}")
+    check_bolt_version(bolt_version)
     profile = profile if isinstance(profile, Profile) else load_profile(profile)
     binary = _readable(binary)
     if profile.format == "fdata" and old_binary is None:
@@ -113,10 +112,11 @@ def _outcome(
     name, weight = recorded.profile[given].name, recorded._weights[given]
     if entry is None:
         reason = f"it does not fit the old binary: {recorded._reasons(given)[0]}"
-        return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, reason)
+        return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
     pair, fate, table = pairs.of_entry[entry], assembled.fates.get(entry), stale.binary._functions
     if pair is None or fate is None:
-        return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, "no function of the binary is like it")
+        reason = "no function of the binary is like it"
+        return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
     at_home = stale._verdicts.pairing.links.holder_of.get(pair.function) == entry
     action: Action = (
         "dropped" if fate.lost_because else "inferred" if fate.inferred else "kept" if at_home else "renamed"
@@ -124,7 +124,8 @@ def _outcome(
     # Code that is unchanged under its own name leaves no doubt about the pair.
     confidence = 0.0 if fate.lost_because else fate.confidence * (1.0 if action == "kept" else pair.confidence)
     new_name, address = table.primary_name(pair.function), table.address(pair.function)
-    return RepairedFunction(name, action, weight, new_name, address, pair.how, round(confidence, 3), fate.lost_because)
+    reasons = (fate.lost_because,) if fate.lost_because else ()
+    return RepairedFunction(name, action, weight, new_name, address, pair.how, round(confidence, 3), reasons)
 
 
 def _warn_of_misfits(recorded: Match) -> list[str]:

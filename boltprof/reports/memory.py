@@ -22,13 +22,14 @@ def render(footprint: Footprint, recording: Recording | None, width: int) -> lis
     return lines if recording is None else [*lines, [], *_memray(recording, footprint.total_bytes)]
 
 
-def render_json(footprint: Footprint, recording: Recording | None) -> str:
+def render_json(footprint: Footprint, recording: Recording | None, warnings: tuple[str, ...]) -> str:
     import json
 
     from boltprof.reports.json import SCHEMA_VERSION
 
     document = {
         "schema_version": SCHEMA_VERSION,
+        "warnings": warnings,
         **footprint._asdict(),
         "rows": [row._asdict() for row in footprint.rows],
         "id_map": footprint.id_map._asdict(),

@@ -20,7 +20,7 @@ def render_json(merge: Merge, output: str, bolt_version: int) -> str:
         "output": {"path": output, "format": merge.profile.format, "bolt_version": bolt_version},
         "warnings": merge.warnings,
         "summary": {"merged": merge.merged, "skipped": len(merge.skipped), "entries": len(merge.profile)},
-        "skipped": [{"path": error.file, "line": error.line, "cause": error.cause} for error in merge.skipped],
+        "skipped": [{"path": error.path, "line": error.line, "cause": error.cause} for error in merge.skipped],
     }
     return json.dumps(document, indent=2) + "\n"
 

@@ -42,7 +42,7 @@ def render_json(repair: Repair, output: str, bolt_version: int) -> Iterator[str]
             "build_id": known_build_id(repair._source_header.build_id),
         },
         "binary": {"path": repair._binary_path, "build_id": known_build_id(repair._build_id)},
-        "output": {"path": output, "bolt_version": bolt_version},
+        "output": {"path": output, "format": repair.profile.format, "bolt_version": bolt_version},
         "warnings": repair.warnings,
         "summary": {
             "before": summary.before._asdict(),
@@ -106,8 +106,8 @@ def _doubt_table(functions: Sequence[RepairedFunction], weight: int, width: int)
 
 
 def _note(function: RepairedFunction) -> str:
-    if function.reason:
-        return function.reason
+    if function.reasons:
+        return function.reasons[0]
     if function.new_name and (function.new_name != function.name or function.action == "renamed"):
-        return f"paired by {function.paired_by} with {demangle(function.new_name)}"
+        return f"paired by {function.matched_by} with {demangle(function.new_name)}"
     return "code changed" if function.action == "inferred" else "some counts have no edge in this release's CFG"

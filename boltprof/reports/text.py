@@ -8,7 +8,7 @@ from typing import NamedTuple
 from boltprof.demangling import demangle
 from boltprof.matching.puzzles import another_program
 from boltprof.matching.result import Match, MatchedFunction
-from boltprof.matching.summary import Summary, Tally, known_build_id
+from boltprof.matching.summary import Summary, VerdictTally, known_build_id
 from boltprof.reports.wording import percent, printable, shorten
 
 _VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}
@@ -83,7 +83,7 @@ def build_ids(match: Match) -> Line:
 
 
 def verdict_table(summary: Summary, checked: bool) -> list[Line]:
-    def row(label: Span, tally: Tally, style: str) -> Line:
+    def row(label: Span, tally: VerdictTally, style: str) -> Line:
         shares = percent(tally.weight, summary.weight), percent(tally.usable_weight, summary.weight)
         return [label, *(Span(text, style) for text in (f"{tally.entries:,}", f"{tally.weight:,}", *shares))]
 
@@ -93,7 +93,9 @@ def verdict_table(summary: Summary, checked: bool) -> list[Line]:
             continue  # no entry can have it
         style = "" if tally.entries else "dim"
         rows.append(row(Span(verdict, style or _VERDICT_STYLES.get(verdict, "")), tally, style))
-    rows.append(row(Span("total", "bold"), Tally(summary.entries, summary.weight, summary.usable_weight), "bold"))
+    rows.append(
+        row(Span("total", "bold"), VerdictTally(summary.entries, summary.weight, summary.usable_weight), "bold")
+    )
     return align(rows, "<>>>>")
 
 

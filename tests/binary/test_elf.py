@@ -72,7 +72,7 @@ REFUSED = {
 def test_files_that_are_refused(cause):
     with pytest.raises(InputError, match=cause) as raised:
         open_bytes(REFUSED[cause])
-    assert raised.value.file.endswith("program")
+    assert raised.value.path.endswith("program")
 
 
 def test_paths_that_are_no_files(tmp_path):

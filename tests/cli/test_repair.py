@@ -40,8 +40,9 @@ def test_json_has_what_the_library_has(capsys):
     assert main(["repair", OLD, NEW, "-o", "out", "--json", "--bolt-version", "19"]) == 0
     printed = capsys.readouterr()
     document, result = json.loads(printed.out), boltprof.repair(OLD, NEW, bolt_version=19)
-    assert (document["schema_version"], document["output"]) == (1, {"path": "out", "bolt_version": 19})
-    assert document["functions"] == [function._asdict() for function in result.functions]
+    assert document["schema_version"] == 1
+    assert document["output"] == {"path": "out", "format": "yaml", "bolt_version": 19}
+    assert document["functions"] == [{**each._asdict(), "reasons": list(each.reasons)} for each in result.functions]
     assert document["summary"]["before"] == result.summary.before._asdict()
     assert document["summary"]["actions"]["inferred"] == {"entries": 2, "weight": 106476}
     assert "'extern'" in document["warnings"][0] and document["warnings"][0] in printed.err

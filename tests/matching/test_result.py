@@ -31,7 +31,7 @@ def test_one_binary_serves_several_profiles(tmp_path):
 def test_the_first_bad_file_is_blamed(tmp_path, profile, binary, blamed):
     with pytest.raises(boltprof.InputError) as raised:
         boltprof.match(tmp_path / profile, tmp_path / binary)
-    assert raised.value.file == str(tmp_path / blamed)
+    assert raised.value.path == str(tmp_path / blamed)
 
 
 def test_entries_come_in_file_order(match):

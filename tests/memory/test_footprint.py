@@ -47,5 +47,5 @@ def test_a_shared_buffer_counts_once():
 
 
 def test_a_path_is_refused():
-    with pytest.raises(TypeError, match="a Profile or a Match, not str"):
-        boltprof.footprint("profile.yaml")
+    with pytest.raises(TypeError, match="a Profile, a Match or a path, not int"):
+        boltprof.footprint(7)

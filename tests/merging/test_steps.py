@@ -212,7 +212,7 @@ def test_inputs_that_do_not_belong_together(other, cause, repairable):
     inputs = [DEMO / "v1.yaml", DEMO / other]
     with pytest.raises(InputError, match=cause) as refusal:
         merge(inputs, skip_damaged=True)
-    assert (refusal.value.file, "v1.yaml" in refusal.value.cause) == (str(DEMO / other), True)
+    assert (refusal.value.path, "v1.yaml" in refusal.value.cause) == (str(DEMO / other), True)
     if repairable:
         assert boltprof.match(merge(inputs, binary=DEMO / "v1").profile, DEMO / "v1").summary.usable_percent == 100
     else:
@@ -263,7 +263,7 @@ def test_nothing_of_a_damaged_input_is_merged(tmp_path):
     with pytest.raises(InputError, match=r"bad:\d+"):
         merge([tmp_path])
     result = merge([tmp_path], skip_damaged=True)
-    assert (result.merged, [error.file for error in result.skipped]) == (1, [str(tmp_path / "bad")])
+    assert (result.merged, [error.path for error in result.skipped]) == (1, [str(tmp_path / "bad")])
     assert counts(result.profile) == counts(load_profile(tmp_path / "good"))
     with pytest.raises(InputError, match="every input is damaged"):
         merge([tmp_path / "bad"], skip_damaged=True)

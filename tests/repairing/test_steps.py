@@ -236,7 +236,7 @@ def test_fdata_gives_what_its_yaml_gives():
 def test_fdata_with_the_wrong_old_binary():
     result = repair("demo/v1.fdata", "demo/v2", old_binary=FIXTURES / "demo/v2")
     assert "recorded on that very binary" in result.warnings[-1]
-    assert outcome(result, "insert").reason.startswith("it does not fit the old binary")
+    assert outcome(result, "insert").reasons[0].startswith("it does not fit the old binary")
 
 
 def test_a_binary_of_another_architecture_is_refused(tmp_path):

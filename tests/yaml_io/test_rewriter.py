@@ -124,7 +124,7 @@ def test_refusals(old, new, line, cause):
     with pytest.raises(InputError) as raised:
         load(changed(old, new))
     assert cause in raised.value.cause
-    assert (raised.value.file, raised.value.line) == ("p.yaml", line)
+    assert (raised.value.path, raised.value.line) == ("p.yaml", line)
     assert len(str(raised.value)) < 250
 
 
