@@ -27,6 +27,7 @@ lint: .venv/extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # BENCH_FLAGS is described in docs/performance.md.
 bench: build .venv/extra-bench

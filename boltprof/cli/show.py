@@ -9,7 +9,7 @@ from boltprof.cli import output
 from boltprof.cli.options import add_profile, add_top
 
 if TYPE_CHECKING:
-    from boltprof.inspecting.finding import Subject
+    from boltprof.matching.finding import Subject
     from boltprof.matching.result import Match
 
 _NOT_ONE_FUNCTION = 2
@@ -56,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _refuse(result: Match, key: str, found: list[Subject], top: int) -> None:
-    from boltprof.inspecting.finding import near_names
+    from boltprof.matching.finding import near_names
     from boltprof.reports.function import candidates
 
     if found:

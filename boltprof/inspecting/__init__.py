@@ -1,1 +1,1 @@
-"""One function of a match, looked at closely: finding it, its callers, and where its entry stops fitting."""
+"""One function of a match, looked at closely: its blocks and counts, and where its entry stops fitting."""

@@ -10,8 +10,8 @@ from boltprof.binary import Function
 from boltprof.binary.cfg import Cfg, SiteKind
 from boltprof.columns import rows, value
 from boltprof.inspecting.differences import OFFSET, Difference, differences, first_difference
-from boltprof.inspecting.finding import Subject
 from boltprof.matching.fdata_verdicts import FdataVerdicts
+from boltprof.matching.finding import Subject
 from boltprof.matching.result import Match, MatchedFunction
 from boltprof.matching.verdicts import Verdicts
 from boltprof.profile import Entry

@@ -84,13 +84,13 @@ class Match:
 
         A function of the binary that has no entry is given as a Function.
         """
-        from boltprof.inspecting.finding import find
+        from boltprof.matching.finding import find
 
         return find(self, key)
 
     def callers(self, callee: MatchedFunction | Function) -> dict[MatchedFunction, int]:
         """The entries that record calls to this one, usable or not, with their counts, the largest first."""
-        from boltprof.inspecting.callers import callers
+        from boltprof.matching.callers import callers
 
         return callers(self, callee)
 

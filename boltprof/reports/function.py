@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from boltprof.demangling import demangle
-from boltprof.inspecting.finding import Subject
 from boltprof.inspecting.portrait import Call, Node, Portrait, hottest
+from boltprof.matching.finding import Subject
 from boltprof.matching.result import MatchedFunction
 from boltprof.reports.text import _VERDICT_STYLES, Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
