@@ -1,4 +1,4 @@
-"""Every limit on input. docs/inputs.md states them, each beside what real use needs."""
+"""Every limit on input. docs/inputs.md states them."""
 
 from boltprof.errors import InputError
 

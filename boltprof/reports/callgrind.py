@@ -1,4 +1,4 @@
-"""A match in callgrind's format, for KCachegrind and callgrind_annotate. docs/callgrind.md describes it."""
+"""A match in callgrind's format, for KCachegrind and callgrind_annotate. docs/convert.md describes it."""
 
 from __future__ import annotations
 
