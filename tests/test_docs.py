@@ -126,7 +126,9 @@ def test_sessions_print_what_is_shown(block, folder):
     assert printed == shown
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```pycon" in page.read_text("utf-8")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```pycon" in page.read_text("utf-8")], ids=lambda p: p.name
+)
 def test_python_examples(page, folder):
     text = "\n".join(block.text for block in blocks_of(page) if block.kind == "pycon")
     failed, attempted = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, page.name, None, 0))
@@ -144,7 +146,9 @@ def test_commands_that_rebuild_name_what_exists(block):
                     parse_bench_flags(flags.split())
             case ["pip", "install", target]:
                 assert re.fullmatch(r"\.(\[\w+\])?", target)
-                assert all(f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text() for extra in re.findall(r"\w+", target))
+                assert all(
+                    f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text() for extra in re.findall(r"\w+", target)
+                )
             case ["python", "-m", module, *_]:
                 path = ROOT / module.replace(".", "/")
                 source = (path / "__main__.py" if path.is_dir() else path.with_suffix(".py")).read_text("utf-8")
@@ -153,7 +157,9 @@ def test_commands_that_rebuild_name_what_exists(block):
                 pytest.fail(f"nothing checks: {line}")
 
 
-@pytest.mark.parametrize("block", [b for b in BLOCKS if b.kind == "text" and "boltprof" in b.text], ids=lambda b: b.place)
+@pytest.mark.parametrize(
+    "block", [b for b in BLOCKS if b.kind == "text" and "boltprof" in b.text], ids=lambda b: b.place
+)
 def test_a_synopsis_has_the_real_options(block):
     program, command, first, *_ = block.text.split()
     assert program == "boltprof" and first.strip("[").isupper(), "an example belongs in a block that is run"

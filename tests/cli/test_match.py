@@ -131,14 +131,6 @@ def test_a_terminal_gets_colour(monkeypatch):
     assert b"\x1b[31mstale" in shown
 
 
-def test_the_documented_report_is_the_real_one(capsys, monkeypatch):
-    monkeypatch.chdir(FIXTURES.parent)
-    session = (FIXTURES.parent / "docs/commands.md").read_text().partition("```console\n$ boltprof ")[2]
-    arguments, _, report = session.partition("```")[0].partition("\n")
-    assert main(arguments.split()) == 0
-    assert capsys.readouterr().out == report
-
-
 @pytest.mark.parametrize("form", [[], ["--json"]])
 def test_the_page_is_written_beside_the_usual_output_when_the_gate_fails(capsys, tmp_path, form):
     main([*STALE, *form])

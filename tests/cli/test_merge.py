@@ -21,14 +21,6 @@ def copies_in(path):
     return sum(e.weight for e in boltprof.load_profile(path)) / sum(e.weight for e in boltprof.load_profile(PROFILE))
 
 
-def test_the_report_in_the_docs(capsys):
-    session = (FIXTURES.parent / "docs/merge.md").read_text().partition("```console\n$ boltprof ")[2]
-    command, _, shown = session.partition("```")[0].partition("\n")
-    assert main([word.replace("fixtures", str(FIXTURES)) for word in command.split()]) == 0
-    assert capsys.readouterr() == (shown, "")
-    assert copies_in("sum.yaml") == 4
-
-
 def test_a_folder_never_gives_the_output_but_naming_it_does():
     os.makedirs("runs/deep")
     shutil.copy(PROFILE, "runs/a")

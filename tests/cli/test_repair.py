@@ -18,14 +18,6 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_report_in_the_docs(capsys):
-    session = (FIXTURES.parent / "docs/repair.md").read_text().partition("```console\n$ boltprof ")[2]
-    command, _, shown = session.partition("```")[0].partition("\n")
-    assert main([word.replace("fixtures", str(FIXTURES)) for word in command.split()]) == 0
-    assert capsys.readouterr() == (shown, "")
-    assert boltprof.match("new.yaml", NEW).summary.usable_percent == 100
-
-
 def test_doubtful_functions_come_heaviest_first_and_escaped(tmp_path, capsys):
     files = Edited(tmp_path)
     for name, count in ("light", 10**6), ("heavy\x1b[2J", 10**7), ("lightest", 1):

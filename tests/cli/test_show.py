@@ -10,8 +10,6 @@ from boltprof.inspecting.portrait import portray
 from boltprof.reports import dot, function, text
 from tests.matching.editing import FIXTURES, Edited
 
-SESSIONS = re.findall(r"```console\n\$ boltprof (.*?)\n(.*?)```", (FIXTURES.parent / "docs/show.md").read_text(), re.S)
-
 
 def show(capsys, profile, binary, *rest, status=0):
     assert main(["show", str(FIXTURES / profile), str(FIXTURES / binary), *rest]) == status
@@ -24,12 +22,6 @@ def graphviz(source):
     done = subprocess.run(["dot", "-Tsvg"], input=source, capture_output=True, text=True, check=True)
     assert not done.stderr
     return done.stdout
-
-
-@pytest.mark.parametrize("session", range(2))
-def test_the_reports_in_the_docs(capsys, session):
-    command, shown = SESSIONS[session]
-    assert show(capsys, *command.replace("fixtures/", "").split()[1:]) == shown
 
 
 def test_fdata_shows_what_yaml_does(capsys):
