@@ -1,5 +1,6 @@
 """Runs the manual's examples on the fixtures, and follows its links. docs/testing.md states the rules."""
 
+import configparser
 import contextlib
 import doctest
 import io
@@ -208,3 +209,12 @@ def test_the_architecture_names_every_package_and_c_folder():
     folders = {path.parent.relative_to(ROOT / "boltprof/_native") for path in ROOT.glob("boltprof/_native/**/*.h")}
     text = prose(ROOT / "docs/architecture.md")
     assert [name for name in [*packages, *folders] if f"`{name}/`" not in text] == []
+
+
+def test_the_stated_layers_are_the_checked_ones():
+    contract = configparser.ConfigParser()
+    contract.read(ROOT / ".importlinter")
+    checked = contract["importlinter:contract:layers"]["layers"].strip().splitlines()
+    table = prose(ROOT / "docs/architecture.md").partition("## Layers")[2].partition("## The C core")[0]
+    stated = [re.findall(r"`(\w+)", cell) for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)]
+    assert [["__main__"], *stated] == [layer.split(" | ") for layer in checked]
