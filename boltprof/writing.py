@@ -1,16 +1,23 @@
 """Writes a file whole or not at all."""
 
 import errno
+import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from boltprof.errors import InputError
 
 _MOST_LINKS = 40
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_ADVICE: dict[int | None, str] = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "make room, or write it elsewhere"),
+    errno.EISDIR: "give the path of a file, not of a folder",
+    errno.ENOENT: "check the path, and create its folder first",
+}
+
+_drafts: set[str] = set()
 
 
 @contextmanager
@@ -29,12 +36,28 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with _replacing(target, old) as stream:
                 yield stream
         else:
-            # A reader that has had enough, such as `head`, is no error.
-            with suppress(BrokenPipeError), open(target, "wb", closefd=isinstance(target, str)) as stream:
+            with io.BufferedWriter(_Outlet(target, "w", closefd=isinstance(target, str))) as stream:
                 yield stream
     except OSError as error:
-        advice = "make room, or write it elsewhere" if error.errno in _NO_ROOM else "check the path and its permissions"
+        advice = _ADVICE.get(error.errno, "check the path and its permissions")
         raise InputError(name, f"cannot write the file: {error.strerror or error}", advice) from error
+
+
+def remove_drafts() -> None:
+    """Remove the files that are still being written, for a process that is about to end without unwinding."""
+    for draft in tuple(_drafts):
+        with suppress(OSError):
+            os.unlink(draft)
+
+
+class _Outlet(io.FileIO):
+    """A reader that has had enough, such as `head`, is no error: the writer runs to its end, and keeps its results."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
 
 
 def _follow(path: str) -> str | int:
@@ -64,6 +87,7 @@ def _replacing(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     if old is not None and not os.access(target, os.W_OK):
         raise _error(errno.EACCES)
     draft = os.path.join(os.path.dirname(target), f".boltprof-{os.urandom(8).hex()}.tmp")
+    _drafts.add(draft)  # before it exists, so that no moment is left uncovered
     try:
         with open(draft, "xb") as stream:
             if old is not None:
@@ -77,6 +101,8 @@ def _replacing(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
         with suppress(OSError):
             os.unlink(draft)
         raise
+    finally:
+        _drafts.discard(draft)
 
 
 def _error(number: int) -> OSError:

@@ -2,7 +2,10 @@
 
 import argparse
 import gc
+import io
+import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 
 from boltprof.cli import convert, diff, match, memory, merge, output, repair, show
 from boltprof.errors import BoltprofError
@@ -17,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. For usage errors and --help, argparse exits by itself."""
     gc.disable()  # a command makes millions of tuples and no cycles of note, and then it ends
     try:
-        options = build_parser().parse_args(arguments)
+        options = _parse(sys.argv[1:] if arguments is None else arguments)
         status: int = options.run(options)
     except BoltprofError as error:
         output.note(f"error: {error}")
@@ -31,6 +34,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.enable()
         output.finish()
     return status
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = build_parser()
+    if not arguments:
+        parser.exit(_BAD_INPUT, parser.format_help())
+    printed = io.StringIO()  # argparse would hide a failure to write --help or --version
+    try:
+        with redirect_stdout(printed):
+            return parser.parse_args(arguments)
+    except SystemExit:
+        output.write([printed.getvalue()])
+        raise
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -6,6 +6,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, TextIO
 
 from boltprof.errors import BoltprofError
@@ -54,11 +55,10 @@ def write(pieces: Iterable[str]) -> None:
     """Print a result. A reader that has had enough, such as `head`, is no error: the exit status stays the gate's."""
     if sys.stdout is None:
         return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.stdout.writelines(pieces)
-        sys.stdout.flush()
+        with _buffered(sys.stdout) as stream:
+            stream.writelines(pieces)
+            stream.flush()
     except BrokenPipeError:
         _discard(sys.stdout)
     except OSError as error:
@@ -83,6 +83,15 @@ def finish() -> None:
             stream.flush()
         except OSError:
             _discard(stream)
+
+
+def _buffered(stream: TextIO) -> AbstractContextManager[TextIO]:
+    """Under PYTHONUNBUFFERED, Python drops the rest of a write that a full disk cut short, and raises nothing."""
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(errors="backslashreplace")
+        if isinstance(stream.buffer, io.FileIO):
+            return open(stream.fileno(), "w", encoding=stream.encoding, errors=stream.errors, closefd=False)
+    return nullcontext(stream)
 
 
 def _discard(stream: TextIO) -> None:

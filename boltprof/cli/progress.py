@@ -55,6 +55,7 @@ class DelayedProgress:
         if not console.is_interactive:
             return
         with bar:
+            console.show_cursor()  # rich hides it, and a signal would leave the terminal so
             task = bar.add_task("", total=None)
             while True:
                 label, done, total = self._state
