@@ -22,6 +22,7 @@ setup(
             depends=sorted(glob(f"{NATIVE}/**/*.h", recursive=True) + glob(f"{NATIVE}/**/*.inc", recursive=True)),
             include_dirs=[NATIVE],
             define_macros=[("Py_LIMITED_API", "0x030B0000"), ("_DEFAULT_SOURCE", "1")],
+            libraries=["m"],
             extra_compile_args=FLAGS,
             extra_link_args=SANITIZERS,
             py_limited_api=True,

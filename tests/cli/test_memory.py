@@ -45,8 +45,8 @@ def test_every_json_key_is_documented(capsys):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.needs(module="memray")
 def test_memray_agrees_and_opens_the_capture(tmp_path):
-    pytest.importorskip("memray")
     profile, capture = write_profile(tmp_path / "profile", range(40, 600_001, 40)), tmp_path / "capture"
     report = json.loads(run("boltprof", "memory", profile, BINARY, "--json", "--memray", capture).stdout)
     live, peak = report["memray"]["live"], report["memray"]["peak"]
@@ -59,17 +59,16 @@ def test_memray_agrees_and_opens_the_capture(tmp_path):
 
 
 @pytest.mark.unsanitized
+@pytest.mark.needs(module="memray")
 def test_bad_input_leaves_no_capture(tmp_path):
-    pytest.importorskip("memray")
     done = run("boltprof", "memory", BINARY, "--memray", tmp_path / "capture")
     assert (done.returncode, os.listdir(tmp_path)) == (2, [])
     assert b"not a profile" in done.stderr
 
 
 @pytest.mark.unsanitized
+@pytest.mark.needs(module="memray")
 def test_a_capture_that_was_cut_short_is_not_kept(tmp_path):
-    pytest.importorskip("memray")
-
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 

@@ -52,6 +52,7 @@ def test_llvm_bolt_is_measured_to_its_verdict(fixtures):
     assert peer.version().startswith("22.")
 
 
+@pytest.mark.needs(module="ryml")
 @pytest.mark.parametrize("loader", loading.LOADERS)
 def test_a_loader_must_find_every_entry(loader, fixtures):
     path = fixtures / "demo/v1.yaml"
@@ -60,6 +61,7 @@ def test_a_loader_must_find_every_entry(loader, fixtures):
         loading.load_cost(loader, path, entries + 1, 1)
 
 
+@pytest.mark.needs(module="matplotlib")
 def test_the_plot_names_its_cases_and_is_reproducible(tmp_path):
     from tools.bench import plot
 

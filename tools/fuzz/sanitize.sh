@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the tests against an extension built with ASan and UBSan: sanitize.sh PYTHON [pytest's arguments]
+# Runs the C core's tests against an extension built with ASan and UBSan: sanitize.sh PYTHON [pytest's arguments]
 # It works on a copy in build/sanitize, so the normal build stays as it is.
 set -euo pipefail
 python=$("$1" -c 'import sys; print(sys.executable)')
@@ -25,4 +25,7 @@ export PYTHONMALLOC=malloc PYTHONPATH="$copy\${PYTHONPATH:+:\$PYTHONPATH}" BOLTP
 exec '$python' "\$@"
 END
 chmod +x python
-exec ./python -m pytest --capture=sys "$@" # a report must reach the terminal before the abort
+
+# Left out: live tests, and those of what lies above the library. A report must reach the terminal before the abort.
+exec ./python -m pytest --capture=sys -m 'not needs and not unsanitized' \
+    --ignore=tests/{cli,tools,test_docs.py,test_packaging.py,test_public_api.py} "$@"
