@@ -8,6 +8,11 @@ class BoltprofError(Exception):
 class InputError(BoltprofError):
     """A file that cannot be used: where, why, and what to do about it."""
 
+    path: str
+    line: int | None
+    cause: str
+    advice: str
+
     def __init__(self, path: str, cause: str, advice: str, line: int | None = None) -> None:
         super().__init__(path, cause, advice, line)
         self.path = path

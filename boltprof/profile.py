@@ -174,6 +174,10 @@ class Profile(Sequence[Entry]):
 
     __slots__ = ("_columns", "_ids", "_known_edge_totals", "_known_weights", "_records", "header", "path", "warnings")
 
+    path: str
+    header: Header
+    warnings: tuple[str, ...]
+
     def __init__(
         self,
         path: str,

@@ -69,8 +69,11 @@ def convert(
 
 
 def _spare_binary(output: str | os.PathLike[str], binary: str | os.PathLike[str] | None) -> None:
-    if binary is not None and os.path.exists(output) and os.path.exists(binary) and os.path.samefile(output, binary):
-        raise InputError(os.fsdecode(output), "the output would replace the binary", "give -o another path")
+    if binary is None:
+        return
+    output, binary = os.fsdecode(output), os.fsdecode(binary)  # os.path would take a number for an open file
+    if os.path.exists(output) and os.path.exists(binary) and os.path.samefile(output, binary):
+        raise InputError(output, "the output would replace the binary", "give -o another path")
 
 
 def _other_format(matched: Match, progress: Callable[[int, int], None] | None) -> tuple[Profile, list[str]]:

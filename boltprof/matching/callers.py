@@ -18,8 +18,10 @@ def callers(match: Match, callee: MatchedFunction | Function) -> dict[MatchedFun
     verdicts, records = match._verdicts, match.profile._records
     if isinstance(callee, Function):
         owned, entries = callee._binary is match.binary, set()
-    else:
+    elif isinstance(callee, MatchedFunction):
         owned, entries = callee._match is match, {callee._entry}
+    else:
+        raise TypeError(f"callee must be a MatchedFunction or a Function, not {type(callee).__name__}")
     if not owned:
         raise ValueError(f"{callee!r} is not of this match")
     target = callee._index if isinstance(callee, Function) else verdicts.function(callee._entry)

@@ -40,6 +40,8 @@ def find(match: Match, key: str | int) -> list[Subject]:
     """What fits the key most closely, heaviest first."""
     if isinstance(key, int):
         return _at(match, key)
+    if not isinstance(key, str):
+        raise TypeError(f"key must be a name or an address, not {type(key).__name__}")
     if (entry := match.by_name(key)) is not None:
         return [entry]
     if function := match.binary.function(key):

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 class Match:
     """A profile matched to a binary: a MatchedFunction for each entry, in file order. `match()` makes one."""
 
+    profile: Profile
+    binary: Binary
+
     def __init__(
         self, profile: Profile, binary: Binary, verdicts: Verdicts | FdataVerdicts, notes: tuple[str, ...] = ()
     ) -> None:
@@ -63,6 +66,8 @@ class Match:
 
     def by_name(self, name: str) -> MatchedFunction | None:
         """The first entry of this name, or else the one matched to the function that has this name in the binary."""
+        if not isinstance(name, str):
+            raise TypeError(f"name must be a str, not {type(name).__name__}")
         wanted = lookup_name(name.encode("utf-8", "surrogateescape"))
         entry = self._entry_by_name.get(wanted)
         if entry is None and (link := self.binary._functions.find(wanted)) is not None:

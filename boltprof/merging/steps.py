@@ -50,7 +50,7 @@ def merge(
     """
     if isinstance(inputs, Profile | str | bytes | os.PathLike):
         raise TypeError("inputs must be a list or another iterable of profiles or paths, not one of them")
-    check_bolt_version(bolt_version)
+    bolt_version = check_bolt_version(bolt_version)
     target = None
     if binary is not None:
         from boltprof.merging.onto import Target

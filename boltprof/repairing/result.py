@@ -50,6 +50,11 @@ class RepairSummary(NamedTuple):
 class Repair:
     """The repaired `profile`, and a RepairedFunction for each entry of the old one. `repair()` makes one."""
 
+    profile: Profile
+    functions: tuple[RepairedFunction, ...]
+    summary: RepairSummary
+    warnings: tuple[str, ...]
+
     def __init__(
         self,
         profile: Profile,

@@ -35,7 +35,7 @@ def repair(
     fdata needs `old_binary`, on which it was recorded. The result has the hashes and blocks that llvm-bolt of release
     `bolt_version` expects. `progress(done, total)` is called now and then.
     """
-    check_bolt_version(bolt_version)
+    bolt_version = check_bolt_version(bolt_version)
     profile = profile if isinstance(profile, Profile) else load_profile(profile)
     binary = _readable(binary)
     if profile.format == "fdata" and old_binary is None:

@@ -1,13 +1,13 @@
 """Writes a profile as YAML, in the layout of llvm-bolt's `-w`. The C core makes the text, a piece at a time."""
 
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from boltprof._native._core import yaml_text
 from boltprof.errors import InputError
 from boltprof.profile import Header, Profile
 from boltprof.yaml_io.schema import HEADER
 
-BOLT_VERSIONS = (19, 22)
+BOLT_VERSIONS: tuple[Literal[19, 22], ...] = (19, 22)
 _PIECE_SIZE = 1 << 18
 
 # Release 19 refuses a key that it does not know. The writer leaves out the keys whose columns it is not given.
@@ -17,9 +17,11 @@ _PROBES_SINCE_19 = (
 )
 
 
-def check_bolt_version(bolt_version: int) -> None:
-    if bolt_version not in BOLT_VERSIONS:
-        raise ValueError(f"bolt_version must be {' or '.join(map(str, BOLT_VERSIONS))}, not {bolt_version!r}")
+def check_bolt_version(bolt_version: int) -> Literal[19, 22]:
+    for known in BOLT_VERSIONS:
+        if bolt_version == known:
+            return known
+    raise ValueError(f"bolt_version must be {' or '.join(map(str, BOLT_VERSIONS))}, not {bolt_version!r}")
 
 
 def check_writable(profile: Profile, bolt_version: int) -> None:
