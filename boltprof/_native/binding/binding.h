@@ -23,6 +23,10 @@ PyObject *bp_take_column(void *items_field, size_t *count, size_t *capacity, con
 /* Borrows an aligned, contiguous buffer of `item_size`-byte items. The caller releases `view`. */
 bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view);
 
+/* Borrows each of a tuple's `count` columns, or none. The caller releases `views`. */
+bool bp_borrow_columns(PyObject *tuple, const size_t *item_sizes, size_t count, Py_buffer *views);
+void bp_release_columns(Py_buffer *views, size_t count);
+
 /* The table inside a `Functions` object, valid while that lives. Raises TypeError for any other object. */
 const bp_function_table *bp_function_table_of(PyObject *object);
 
@@ -37,6 +41,7 @@ void bp_free_object(PyObject *self);
 
 bool bp_add_column(PyObject *module);
 bool bp_add_code(PyObject *module);
+bool bp_add_hashes(PyObject *module);
 bool bp_add_beliefs(PyObject *module);
 bool bp_add_fdata(PyObject *module);
 bool bp_add_fdata_writer(PyObject *module);

@@ -1,10 +1,8 @@
 /* Code: the scan of a binary, and the CFGs that follow from it. */
 #include "binding/binding.h"
 #include "core/cfg/architecture.h"
-#include "core/cfg/blending.h"
 #include "core/cfg/call_graph.h"
 #include "core/cfg/spelling.h"
-#include "core/cfg/std_hash.h"
 #include "core/cfg/survey.h"
 
 typedef struct {
@@ -170,7 +168,7 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     bp_survey_request request = {.depth_first = depth_first, .dialect = dialect, .profile.samples_only = samples_only};
     if (borrowed == wanted && read_request((Code *)object, views, wanted > 1, &request))
         result = run_survey((Code *)object, &request);
-    while (borrowed) PyBuffer_Release(&views[--borrowed]);
+    bp_release_columns(views, borrowed);
     return result;
 }
 
@@ -253,22 +251,9 @@ static PyObject *describe_spelling(bp_cfg *cfg) {
     return PyErr_NoMemory();
 }
 
-/* A fall-through leaves by the block's last real instruction, and the first edge of `jcc; jmp` by the `jcc`. */
 static PyObject *describe_exits(bp_cfg *cfg) {
     bp_u32_vector exits = {0};
-    if (!BP_RESERVE(&exits, 2 * (size_t)cfg->block_count)) return PyErr_NoMemory();
-    for (uint32_t block = 0; block < cfg->block_count; block++) {
-        const bp_instruction *first = &cfg->body.instructions.items[cfg->blocks.items[block].first_instruction];
-        const bp_instruction *last = bp_last_instruction(cfg, block);
-        while (last > first && last->flow == BP_FLOW_NOP) last--;
-        bool joined = last > first && last->flow == BP_FLOW_JUMP && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
-        /* BOLT ignores what falls through a dead conditional jump, so a block of nothing else has no exit. */
-        bool is_dead = last->was_conditional && last == bp_last_instruction(cfg, block);
-        uint32_t end = cfg->blocks.items[block + 1].offset;
-        exits.items[exits.count++] = is_dead ? end : (last - joined)->offset;
-        exits.items[exits.count++] = is_dead ? end : last->offset;
-    }
-    return BP_TAKE_COLUMN(&exits, "I");
+    return bp_list_exits(cfg, &exits) ? BP_TAKE_COLUMN(&exits, "I") : PyErr_NoMemory();
 }
 
 static PyObject *code_exits(PyObject *self, PyObject *arguments) { return with_cfg(self, arguments, describe_exits); }
@@ -300,42 +285,6 @@ static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
                          "relocations", (Py_ssize_t)relocations);
 }
 
-static PyObject *std_hash(PyObject *Py_UNUSED(module), PyObject *argument) {
-    Py_buffer text;
-    if (!bp_borrow_column(argument, 1, &text)) return NULL;
-    uint64_t hash = bp_std_hash((bp_bytes){text.buf, (size_t)text.len});
-    PyBuffer_Release(&text);
-    return PyLong_FromUnsignedLongLong(hash);
-}
-
-static PyObject *blended(const Py_buffer *hashes, const Py_buffer *blocks, const Py_buffer *successors) {
-    size_t count = (size_t)hashes->len / (2 * sizeof(uint64_t));
-    bp_hashed_graph graph = {blocks->buf, successors->buf, hashes->buf, count,
-                             (size_t)successors->len / sizeof(uint32_t)};
-    uint64_t *result = malloc((count + 1) * sizeof(uint64_t));
-    if (!result) return PyErr_NoMemory();
-    bool complete = !count || (size_t)blocks->len == (count + 1) * sizeof(bp_block);
-    if (complete && bp_blend_block_hashes(&graph, result)) return bp_column(result, count, "Q");
-    free(result);
-    return PyErr_Format(PyExc_ValueError, "the hashes, blocks and successors are not those of one graph");
-}
-
-static PyObject *blend_block_hashes(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *hash_column, *block_column, *successor_column, *result = NULL;
-    if (!PyArg_ParseTuple(arguments, "OOO", &hash_column, &block_column, &successor_column)) return NULL;
-    Py_buffer hashes, blocks, successors;
-    if (!bp_borrow_column(hash_column, sizeof(uint64_t), &hashes)) return NULL;
-    if (bp_borrow_column(block_column, sizeof(uint32_t), &blocks)) {
-        if (bp_borrow_column(successor_column, sizeof(uint32_t), &successors)) {
-            result = blended(&hashes, &blocks, &successors);
-            PyBuffer_Release(&successors);
-        }
-        PyBuffer_Release(&blocks);
-    }
-    PyBuffer_Release(&hashes);
-    return result;
-}
-
 static PyObject *can_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
     unsigned short machine;
     if (!PyArg_ParseTuple(arguments, "H", &machine)) return NULL;
@@ -358,8 +307,6 @@ bool bp_add_code(PyObject *module) {
         {0},
     };
     static PyMethodDef functions[] = {
-        {"std_hash", std_hash, METH_O, NULL},
-        {"blend_block_hashes", blend_block_hashes, METH_VARARGS, NULL},
         {"can_decode", can_decode, METH_VARARGS, NULL},
         {0},
     };

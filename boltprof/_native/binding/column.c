@@ -68,6 +68,23 @@ bool bp_borrow_column(PyObject *column, size_t item_size, Py_buffer *view) {
     return false;
 }
 
+bool bp_borrow_columns(PyObject *tuple, const size_t *item_sizes, size_t count, Py_buffer *views) {
+    if (PyTuple_Size(tuple) != (Py_ssize_t)count) {
+        PyErr_Format(PyExc_ValueError, "expected %zu columns", count);
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (bp_borrow_column(PyTuple_GetItem(tuple, (Py_ssize_t)i), item_sizes[i], &views[i])) continue;
+        bp_release_columns(views, i);
+        return false;
+    }
+    return true;
+}
+
+void bp_release_columns(Py_buffer *views, size_t count) {
+    while (count) PyBuffer_Release(&views[--count]);
+}
+
 bool bp_add_column(PyObject *module) {
     static PyMethodDef methods[] = {{"__sizeof__", column_sizeof, METH_NOARGS, NULL}, {0}};
     static PyType_Slot slots[] = {

@@ -107,15 +107,11 @@ static PyObject *add_rows(PyObject *self, PyObject *arguments) {
     PyObject *columns;
     int samples;
     if (!PyArg_ParseTuple(arguments, "O!p", &PyTuple_Type, &columns, &samples)) return NULL;
-    if (PyTuple_Size(columns) != ROW_COLUMNS) return PyErr_Format(PyExc_ValueError, "expected the columns of Rows");
-    if (!records_read(store)) store->samples = samples;
     Py_buffer views[ROW_COLUMNS];
-    size_t held = 0;
-    while (held < ROW_COLUMNS &&
-           bp_borrow_column(PyTuple_GetItem(columns, (Py_ssize_t)held), widths[held], &views[held]))
-        held++;
-    bool added = held == ROW_COLUMNS && add_borrowed(store, views);
-    while (held) PyBuffer_Release(&views[--held]);
+    if (!bp_borrow_columns(columns, widths, ROW_COLUMNS, views)) return NULL;
+    if (!records_read(store)) store->samples = samples;
+    bool added = add_borrowed(store, views);
+    bp_release_columns(views, ROW_COLUMNS);
     return added ? Py_NewRef(Py_None) : NULL;
 }
 

@@ -17,11 +17,11 @@ enum {
     COLUMNS
 };
 
-static size_t item_size(size_t column) { return column < KINDS ? 4 : column == KINDS ? 1 : 8; }
+static const size_t item_sizes[COLUMNS] = {4, 4, 4, 4, 4, 4, 4, 4, [KINDS] = 1, 8, 8};
 
 static bool read_request(const bp_code *code, const Py_buffer *views, bp_placing_request *request) {
     size_t length[COLUMNS];
-    for (size_t i = 0; i < COLUMNS; i++) length[i] = (size_t)views[i].len / item_size(i);
+    for (size_t i = 0; i < COLUMNS; i++) length[i] = (size_t)views[i].len / item_sizes[i];
     bp_fdata_view *records = &request->records;
     size_t targets = records->samples ? 0 : length[KINDS];
     if (length[FIRST_PART] != length[FUNCTIONS] + 1 || length[FIRST_LEAVING] == 0 ||
@@ -72,19 +72,15 @@ static PyObject *run(const bp_code *code, const Py_buffer *views, bp_placing_req
 }
 
 PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments) {
-    PyObject *columns, *result = NULL;
+    PyObject *columns;
     int samples, bolted, keep_placements;
     if (!PyArg_ParseTuple(arguments, "O!ppp", &PyTuple_Type, &columns, &samples, &bolted, &keep_placements))
         return NULL;
-    if (PyTuple_Size(columns) != COLUMNS) return PyErr_Format(PyExc_ValueError, "expected %d columns", COLUMNS);
     Py_buffer views[COLUMNS];
-    size_t borrowed = 0;
-    while (borrowed < COLUMNS &&
-           bp_borrow_column(PyTuple_GetItem(columns, (Py_ssize_t)borrowed), item_size(borrowed), &views[borrowed]))
-        borrowed++;
+    if (!bp_borrow_columns(columns, item_sizes, COLUMNS, views)) return NULL;
     bp_placing_request request = {.records = {.samples = samples, .bolted = bolted},
                                   .keep_placements = keep_placements};
-    if (borrowed == COLUMNS) result = run(code, views, &request);
-    while (borrowed) PyBuffer_Release(&views[--borrowed]);
+    PyObject *result = run(code, views, &request);
+    bp_release_columns(views, COLUMNS);
     return result;
 }

@@ -48,15 +48,11 @@ static PyObject *fdata_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *columns;
     Py_ssize_t first, enough;
     if (!PyArg_ParseTuple(arguments, "O!nn", &PyTuple_Type, &columns, &first, &enough)) return NULL;
-    if (PyTuple_Size(columns) != COLUMNS) return PyErr_Format(PyExc_ValueError, "expected %d columns", COLUMNS);
     if (first < 0 || enough <= 0) return PyErr_Format(PyExc_ValueError, "no such row or size");
     Py_buffer views[COLUMNS];
-    size_t borrowed = 0;
-    while (borrowed < COLUMNS &&
-           bp_borrow_column(PyTuple_GetItem(columns, (Py_ssize_t)borrowed), item_sizes[borrowed], &views[borrowed]))
-        borrowed++;
-    PyObject *result = borrowed == COLUMNS ? write_piece(views, (size_t)first, (size_t)enough) : NULL;
-    while (borrowed) PyBuffer_Release(&views[--borrowed]);
+    if (!bp_borrow_columns(columns, item_sizes, COLUMNS, views)) return NULL;
+    PyObject *result = write_piece(views, (size_t)first, (size_t)enough);
+    bp_release_columns(views, COLUMNS);
     return result;
 }
 

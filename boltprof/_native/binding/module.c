@@ -26,8 +26,9 @@ void bp_free_object(PyObject *self) {
 }
 
 static bool (*const parts[])(PyObject *) = {
-    bp_add_column, bp_add_functions, bp_add_yaml,     bp_add_yaml_writer, bp_add_fdata,   bp_add_fdata_writer,
-    bp_add_id_map, bp_add_sums,      bp_add_decoders, bp_add_code,        bp_add_beliefs, bp_add_tally,
+    bp_add_column,       bp_add_functions, bp_add_yaml,  bp_add_yaml_writer, bp_add_fdata,
+    bp_add_fdata_writer, bp_add_id_map,    bp_add_sums,  bp_add_decoders,    bp_add_code,
+    bp_add_hashes,       bp_add_beliefs,   bp_add_tally,
 };
 
 PyMODINIT_FUNC PyInit__core(void) {

@@ -16,15 +16,11 @@ static PyObject *sum_borrowed(const Py_buffer *values, const Py_buffer *bounds) 
 }
 
 static PyObject *sum_ranges(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *value_column, *bound_column, *sums = NULL;
-    Py_buffer values, bounds;
-    if (!PyArg_ParseTuple(arguments, "OO", &value_column, &bound_column)) return NULL;
-    if (!bp_borrow_column(value_column, sizeof(uint64_t), &values)) return NULL;
-    if (bp_borrow_column(bound_column, sizeof(uint32_t), &bounds)) {
-        sums = sum_borrowed(&values, &bounds);
-        PyBuffer_Release(&bounds);
-    }
-    PyBuffer_Release(&values);
+    static const size_t item_sizes[] = {8, 4};
+    Py_buffer views[BP_LENGTH(item_sizes)];
+    if (!bp_borrow_columns(arguments, item_sizes, BP_LENGTH(views), views)) return NULL;
+    PyObject *sums = sum_borrowed(&views[0], &views[1]);
+    bp_release_columns(views, BP_LENGTH(views));
     return sums;
 }
 

@@ -65,7 +65,7 @@ static PyObject *tally_add(PyObject *self, PyObject *arguments) {
            borrow_numbers(PyTuple_GetItem(given, (Py_ssize_t)held), &views[held], &columns[held]))
         held++;
     PyObject *rows = held == tally->field_count ? add_borrowed(tally, columns, weight) : NULL;
-    while (held) PyBuffer_Release(&views[--held]);
+    bp_release_columns(views, held);
     return rows;
 }
 

@@ -54,7 +54,7 @@ static PyObject *yaml_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
         PyObject *piece = written ? bp_column(text.items, text.count, "B") : PyErr_NoMemory();
         if (piece) result = Py_BuildValue("Nn", piece, (Py_ssize_t)entry);
     }
-    while (held.count) PyBuffer_Release(&held.views[--held.count]);
+    bp_release_columns(held.views, held.count);
     return result;
 }
 

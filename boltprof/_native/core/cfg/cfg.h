@@ -8,7 +8,8 @@
 #include "core/tables/scope_table.h"
 
 /* boltprof.binary.cfg has the same numbers. */
-enum { BP_BLOCK_ENTRY = 1, BP_BLOCK_LANDING_PAD = 2, BP_BLOCK_FALLS_THROUGH = 4, BP_BLOCK_CONDITIONAL = 8 };
+enum { BP_BLOCK_ENTRY = 1, BP_BLOCK_LANDING_PAD = 2, BP_BLOCK_FALLS_THROUGH = 4 };
+enum { BP_BLOCK_CONDITIONAL = 8 };
 enum { BP_BLOCK_HELD = 16 }; /* a jump table or a pointer in data holds its address */
 
 typedef struct {
@@ -51,6 +52,25 @@ static inline uint32_t bp_successor_count(const bp_cfg *cfg, uint32_t block) {
 
 static inline uint32_t bp_successor(const bp_cfg *cfg, uint32_t block, uint32_t index) {
     return cfg->successors.items[cfg->blocks.items[block].first_successor + index];
+}
+
+/* The index of `to` among the successors of `from`, or BP_NONE. */
+static inline uint32_t bp_successor_number(const bp_cfg *cfg, uint32_t from, uint32_t to) {
+    uint32_t low = 0, high = bp_successor_count(cfg, from);
+    while (high - low > 2) { /* only a jump table has more than two successors, and they are sorted */
+        uint32_t middle = low + (high - low) / 2;
+        if (bp_successor(cfg, from, middle) <= to) low = middle;
+        else high = middle;
+    }
+    while (low < high && bp_successor(cfg, from, low) != to) low++;
+    return low < high ? low : BP_NONE;
+}
+
+/* BOLT forgives an edge that skips the second successor, if that one leads nowhere else. This is it, or BP_NONE. */
+static inline uint32_t bp_block_between(const bp_cfg *cfg, uint32_t from, uint32_t to) {
+    if (bp_successor_count(cfg, from) != 2) return BP_NONE;
+    uint32_t between = bp_successor(cfg, from, 1);
+    return bp_successor_count(cfg, between) == 1 && bp_successor(cfg, between, 0) == to ? between : BP_NONE;
 }
 
 /* The position of the instruction at `offset` among instructions [first, end), or BP_NONE. */

@@ -18,22 +18,8 @@ static void note(bp_misfit *misfit, bp_misfit_kind kind, uint32_t block_id, uint
     if (misfit->count++ == 0) *misfit = (bp_misfit){1, kind, block_id, detail};
 }
 
-static bool has_edge(const bp_cfg *cfg, uint32_t from, uint32_t to) {
-    uint32_t low = 0, high = bp_successor_count(cfg, from);
-    while (high - low > 2) { /* only a jump table has more than two successors, and they are sorted */
-        uint32_t middle = low + (high - low) / 2;
-        if (bp_successor(cfg, from, middle) <= to) low = middle;
-        else high = middle;
-    }
-    while (low < high && bp_successor(cfg, from, low) != to) low++;
-    return low < high;
-}
-
-/* BOLT forgives an edge that skips the second successor, if that one leads nowhere else. */
-static bool passes_through(const bp_cfg *cfg, uint32_t from, uint32_t to) {
-    if (bp_successor_count(cfg, from) != 2) return false;
-    uint32_t between = bp_successor(cfg, from, 1);
-    return bp_successor_count(cfg, between) == 1 && bp_successor(cfg, between, 0) == to;
+static bool can_take(const bp_cfg *cfg, uint32_t from, uint32_t to) {
+    return bp_successor_number(cfg, from, to) != BP_NONE || bp_block_between(cfg, from, to) != BP_NONE;
 }
 
 static void check_calls(const bp_cfg *cfg, const bp_profile_shape *profile, uint32_t row, bp_misfit *misfit) {
@@ -57,8 +43,7 @@ static void check_edges(const bp_cfg *cfg, const bp_profile_shape *profile, uint
     for (uint32_t edge = profile->block_first_edge[row]; edge < profile->block_first_edge[row + 1]; edge++) {
         uint32_t target = profile->edge_target[edge];
         if (target >= cfg->order.count) note(misfit, BP_NO_SUCH_TARGET, id, target);
-        else if (!has_edge(cfg, from, cfg->order.items[target]) && !passes_through(cfg, from, cfg->order.items[target]))
-            note(misfit, BP_NO_SUCH_EDGE, id, target);
+        else if (!can_take(cfg, from, cfg->order.items[target])) note(misfit, BP_NO_SUCH_EDGE, id, target);
     }
 }
 

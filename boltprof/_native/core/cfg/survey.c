@@ -36,3 +36,20 @@ bool bp_list_sites(const bp_cfg *cfg, bp_u64_vector *sites) {
     }
     return true;
 }
+
+/* A fall-through leaves by the block's last real instruction, and the first edge of `jcc; jmp` by the `jcc`. */
+bool bp_list_exits(const bp_cfg *cfg, bp_u32_vector *exits) {
+    if (!BP_RESERVE(exits, 2 * (size_t)cfg->block_count)) return false;
+    for (uint32_t block = 0; block < cfg->block_count; block++) {
+        const bp_instruction *first = &cfg->body.instructions.items[cfg->blocks.items[block].first_instruction];
+        const bp_instruction *last = bp_last_instruction(cfg, block);
+        while (last > first && last->flow == BP_FLOW_NOP) last--;
+        bool joined = last > first && last->flow == BP_FLOW_JUMP && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
+        /* BOLT ignores what falls through a dead conditional jump, so a block of nothing else has no exit. */
+        bool is_dead = last->was_conditional && last == bp_last_instruction(cfg, block);
+        uint32_t end = cfg->blocks.items[block + 1].offset;
+        exits->items[exits->count++] = is_dead ? end : (last - joined)->offset;
+        exits->items[exits->count++] = is_dead ? end : last->offset;
+    }
+    return true;
+}

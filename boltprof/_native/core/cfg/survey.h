@@ -24,4 +24,7 @@ bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_sur
 /* Three numbers for each call, tail call and indirect jump: its offset, its bp_flow, and its target or 0. */
 bool bp_list_sites(const bp_cfg *cfg, bp_u64_vector *sites);
 
+/* Two offsets for each block: the instructions by which its first edge and its other edges leave. */
+bool bp_list_exits(const bp_cfg *cfg, bp_u32_vector *exits);
+
 #endif

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 #include "core/elf/frames.h"
 #include "core/elf/functions.h"
 #include "core/elf/plt.h"

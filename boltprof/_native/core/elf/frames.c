@@ -1,6 +1,6 @@
 #include "core/elf/frames.h"
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 #include "core/elf/cursor.h"
 
 /* What a CIE says about how its FDEs are written. */

@@ -1,7 +1,7 @@
 /* Look-ups in a finished table. discovery.c builds it. */
 #include "core/elf/functions.h"
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 
 void bp_function_table_deinit(bp_function_table *table) {
     BP_FREE(&table->functions);

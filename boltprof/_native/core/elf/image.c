@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 
 bool bp_image_add_section(bp_image *image, bp_section header, uint64_t offset, bp_error *error) {
     header.contents = (bp_bytes){0};

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 
 /* A name taken apart. `file.size` is 0 unless it is `stem/FILE/M`. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "core/elf/plt.h"
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 #include "core/elf/symbols.h"
 #include "core/isa/aarch64_words.h"
 

@@ -1,6 +1,6 @@
 #include "core/elf/symbols.h"
 
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 
 enum { SHN_UNDEF = 0, SHN_LORESERVE = 0xff00, SHN_ABS = 0xfff1, SHN_XINDEX = 0xffff };
 enum { MOST_SYMBOLS = 999999999 }; /* so that `/N` has at most nine digits */

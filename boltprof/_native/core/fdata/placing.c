@@ -65,17 +65,6 @@ static const bp_instruction *instruction_at(const bp_cfg *cfg, uint32_t block, u
     return instruction && has_known_offset(cfg, block, instruction) ? instruction : NULL;
 }
 
-static uint32_t successor_number(const bp_cfg *cfg, uint32_t from, uint32_t to) {
-    uint32_t low = 0, high = bp_successor_count(cfg, from);
-    while (high - low > 2) { /* only a jump table has more than two successors, and they are sorted */
-        uint32_t middle = low + (high - low) / 2;
-        if (bp_successor(cfg, from, middle) <= to) low = middle;
-        else high = middle;
-    }
-    while (low < high && bp_successor(cfg, from, low) != to) low++;
-    return low < high ? low : BP_NONE;
-}
-
 /* Whether `offset` is the block's start, or else the end of the nops that open it. Only x86 keeps their sizes. */
 static bool opens_block(const bp_cfg *cfg, uint32_t block, uint64_t offset) {
     const bp_block *bounds = &cfg->blocks.items[block];
@@ -93,7 +82,7 @@ static bool falls_past_dead_branch(const bp_instruction *from, uint64_t to) {
 
 static bp_record_fault place_edge(placer *self, uint32_t source, const bp_instruction *branch, uint32_t target) {
     const bp_cfg *cfg = self->cfg;
-    uint32_t number = successor_number(cfg, source, target);
+    uint32_t number = bp_successor_number(cfg, source, target);
     if (number != BP_NONE) {
         place(self, BP_ON_EDGE, source, number);
         return BP_RECORD_FITS;
@@ -102,11 +91,9 @@ static bp_record_fault place_edge(placer *self, uint32_t source, const bp_instru
         branch && bp_flows(branch, BP_CALL_SITE_FLOWS) && cfg->blocks.items[target].flags & BP_BLOCK_ENTRY;
     if (is_recursion || (self->records->bolted && source == target)) return BP_RECORD_FITS;
 
-    /* A record may skip a fall-through block that leads only to its target. */
-    if (bp_successor_count(cfg, source) != 2) return BP_RECORD_NO_EDGE;
-    uint32_t between = bp_successor(cfg, source, 1);
-    if (bp_successor_count(cfg, between) != 1 || bp_successor(cfg, between, 0) != target) return BP_RECORD_NO_EDGE;
-    place(self, BP_ON_EDGE, source, successor_number(cfg, source, between));
+    uint32_t between = bp_block_between(cfg, source, target);
+    if (between == BP_NONE) return BP_RECORD_NO_EDGE;
+    place(self, BP_ON_EDGE, source, bp_successor_number(cfg, source, between));
     place(self, BP_ON_EDGE, between, 0);
     return BP_RECORD_FITS;
 }

@@ -41,8 +41,6 @@ typedef struct {
         sums; /* per entry, three bp_sum: the counts that leave, that reach offset 0, and those from outside */
 } bp_fdata_store;
 
-static inline bool bp_fdata_is_symbol(unsigned kind) { return kind % 3 != 0; }
-
 void bp_fdata_store_deinit(bp_fdata_store *store);
 
 static inline bp_bytes bp_fdata_name(const bp_fdata_store *store, uint32_t name) {

@@ -1,4 +1,4 @@
-#include "core/elf/by_address.h"
+#include "core/sorted.h"
 
 /* Three passes cover the 30 bits in which a large program's addresses differ. */
 enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
