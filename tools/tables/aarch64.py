@@ -7,7 +7,7 @@ from itertools import accumulate
 from tools.tables.aarch64_forms import Form, Survey, every_value
 from tools.tables.aarch64_recipes import Field, Term, gathering_terms, learn
 from tools.tables.c_data import Numbering, Runs, array, braces, generated_file
-from tools.tables.llvm import Llvm, Opcode
+from tools.tables.llvm import Llvm, Opcode, flow_by_properties
 
 TRIPLE = "aarch64-unknown-linux"
 
@@ -23,18 +23,7 @@ _LITERAL_LOADS = re.compile(r"LDR([WXSDQ]|SW)l|PRFMl")
 
 def flow(opcode: Opcode) -> str:
     """The opcode's `bp_flow`."""
-    properties = opcode.properties
-    if opcode.name == "NOP":
-        return "NOP"
-    if "return" in properties:
-        return "RETURN"
-    if "call" in properties:
-        return "CALL" if "relative" in properties else "INDIRECT_CALL"
-    if "branch" in properties and "relative" in properties:
-        return "JUMP" if "barrier" in properties else "CONDITIONAL_JUMP"
-    if "branch" in properties:
-        return "INDIRECT_JUMP"
-    return "TRAP" if "terminator" in properties else "PLAIN"
+    return "NOP" if opcode.name == "NOP" else flow_by_properties(opcode)
 
 
 def target_scale(opcode: Opcode) -> int:

@@ -33,6 +33,20 @@ def _configuration(version: int, option: str) -> list[str]:
     return subprocess.check_output([f"llvm-config-{version}", option], text=True).split()
 
 
+def flow_by_properties(opcode: Opcode) -> str:
+    """The `bp_flow` of an opcode that BOLT does not single out by name."""
+    properties = opcode.properties
+    if "return" in properties:
+        return "RETURN"
+    if "call" in properties:
+        return "CALL" if "relative" in properties else "INDIRECT_CALL"
+    if "branch" in properties and "relative" in properties:
+        return "JUMP" if "barrier" in properties else "CONDITIONAL_JUMP"
+    if "branch" in properties:
+        return "INDIRECT_JUMP"
+    return "TRAP" if "terminator" in properties else "PLAIN"
+
+
 def is_installed(version: int) -> bool:
     """Whether the shim can be built: that takes LLVM's headers and a C++ compiler."""
     if not (shutil.which(f"llvm-config-{version}") and shutil.which("c++")):

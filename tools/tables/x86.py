@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from tools.tables.c_data import Numbering, Runs, array, braces, generated_file
-from tools.tables.llvm import Llvm, Opcode
+from tools.tables.llvm import Llvm, Opcode, flow_by_properties
 from tools.tables.x86_encodings import PREFIXES, Context, Prefixes
 from tools.tables.x86_forms import INVALID, Choice, Survey
 from tools.tables.x86_recipes import BANKS, Step
@@ -28,16 +28,7 @@ def flow(opcode: Opcode) -> str:
     for name, pattern in _FLOWS_BY_NAME.items():
         if pattern.fullmatch(opcode.name):
             return name
-    properties = opcode.properties
-    if "return" in properties:
-        return "RETURN"
-    if "call" in properties:
-        return "CALL" if "relative" in properties else "INDIRECT_CALL"
-    if "branch" in properties and "relative" in properties:
-        return "JUMP" if "barrier" in properties else "CONDITIONAL_JUMP"
-    if "branch" in properties:
-        return "INDIRECT_JUMP"
-    return "TRAP" if "terminator" in properties else "PLAIN"
+    return flow_by_properties(opcode)
 
 
 def _names(llvm: Llvm, survey: Survey) -> Iterator[str]:

@@ -1,14 +1,11 @@
 """Compares the built x86 decoder with LLVM's, on the code of ELF files and on random encodings."""
 
-import argparse
 import random
 import sys
 from collections.abc import Iterator
-from pathlib import Path
-
-from elftools.elf.elffile import ELFFile
 
 from boltprof._native import _core
+from tools.tables.comparing import DecoderComparison, main
 from tools.tables.llvm import Decoded, Llvm
 from tools.tables.x86 import TRIPLE
 from tools.tables.x86_encodings import ESCAPES, PREFIXES, REX, REX2
@@ -49,13 +46,10 @@ def _overflows_a_bank(code: bytes) -> bool:
     return not second & 4 and not third & 8
 
 
-class Comparison:
+class Comparison(DecoderComparison):
     def __init__(self, llvm: Llvm) -> None:
-        self._llvm = llvm
+        super().__init__(llvm)
         self._rip = [register.name for register in llvm.registers].index("RIP")
-        self.agreed = 0
-        self.opcodes: set[int] = set()
-        self.differences: list[str] = []
 
     def _sweep(self, code: bytes) -> Iterator[tuple[Decoded, bool]]:
         """Each instruction, and whether the sweep's summary of it fits its operands."""
@@ -67,11 +61,6 @@ class Comparison:
             else:
                 expected = (False, values[0] if "relative" in self._llvm.opcodes[opcode].properties else 0)
             yield Decoded(opcode, size, register_bits, values), (pc_relative, relative) == expected
-
-    def _describe(self, decoded: Decoded | None) -> str:
-        if not decoded:
-            return "invalid"
-        return f"{self._llvm.opcodes[decoded.opcode].name} of {decoded.size} bytes {decoded.operands}"
 
     def _llvm_misreads(self, code: bytes) -> bool:
         """LLVM accepts some EVEX instructions that are cut short or overflow a bank. The decoder refuses them."""
@@ -88,46 +77,21 @@ class Comparison:
             if theirs and not ours and self._llvm_misreads(code[offset:]):
                 break
             if ours != theirs or not consistent:
-                shown = code[offset : offset + 24].hex(" ")
-                self.differences.append(f"{shown}: {self._describe(ours)}, but LLVM says {self._describe(theirs)}")
+                self._differ(code[offset : offset + 24].hex(" "), ours, theirs)
                 break
             if ours:
                 offset += ours.size
-                self.agreed += 1
-                self.opcodes.add(ours.opcode)
+                self._agree(ours)
         return offset
 
-    def check_file(self, path: Path) -> None:
-        with path.open("rb") as stream:
-            sections = [section for section in ELFFile(stream).iter_sections() if section["sh_flags"] & 4]
-            for code in (section.data() for section in sections):
-                offset = 0
-                while offset < len(code):
-                    offset += self.check(code[offset : offset + _WINDOW]) or 1
+    def check_section(self, code: bytes) -> None:
+        offset = 0
+        while offset < len(code):
+            offset += self.check(code[offset : offset + _WINDOW]) or 1
 
-    def check_random(self, count: int, seed: int) -> None:
-        rng = random.Random(seed)
-        for _ in range(count):
-            self.check(random_encoding(rng))
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m tools.tables.x86_compare", description=__doc__)
-    parser.add_argument("files", nargs="*", type=Path, metavar="ELF")
-    parser.add_argument("--random", type=int, default=0, metavar="COUNT")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--llvm", type=int, default=22, metavar="VERSION")
-    arguments = parser.parse_args()
-    comparison = Comparison(Llvm(arguments.llvm, TRIPLE))
-    comparison.check_random(arguments.random, arguments.seed)
-    for path in arguments.files:
-        comparison.check_file(path)
-    for difference in comparison.differences:
-        print(difference)
-    agreed, opcodes, differences = comparison.agreed, len(comparison.opcodes), len(comparison.differences)
-    print(f"{agreed} instructions of {opcodes} opcodes agree; {differences} differ")
-    return 1 if differences else 0
+    def check_one_random(self, rng: random.Random) -> None:
+        self.check(random_encoding(rng))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(Comparison, TRIPLE, "x86_compare", __doc__))
