@@ -133,6 +133,14 @@ def names_are_compared_demangled_and_across_namespaces(files):
     return "valid", "_ZN1a1fEv", "similar-name", "paired by similar name with a::f()"
 
 
+@case(**similar(3), **GRAPH)
+def names_are_spelled_as_llvm_spells_them(files):
+    """`B<>` is three edits. GNU's spelling, `A<B<int> >`, makes it four."""
+    files.rename_symbol("hash_word", "_Z1f1AIiE")
+    only(files, "hash_word", name="_Z1f1AI1BIiEE")
+    return "valid", "_Z1f1AIiE", "similar-name", "paired by similar name with f(A<int>)"
+
+
 @pytest.mark.parametrize(("edit", "options"), CASES)
 def test_outcome(edit, options, tmp_path):
     expected = edit(files := Edited(tmp_path))
