@@ -14,7 +14,7 @@ from boltprof.binary.releases import CURRENT, Dialect
 
 # The layout and the flags of the C core's `bp_block`.
 _BLOCK_FIELDS = 5
-_ENTRY, _LANDING_PAD, _FALLS_THROUGH, _CONDITIONAL = 1, 2, 4, 8
+_ENTRY, _LANDING_PAD, _FALLS_THROUGH = 1, 2, 4
 
 
 class SiteKind(IntEnum):
@@ -99,9 +99,6 @@ class Cfg:
 
     def falls_through(self, block: int) -> bool:
         return bool(self._flags[block] & _FALLS_THROUGH)
-
-    def ends_in_conditional(self, block: int) -> bool:
-        return bool(self._flags[block] & _CONDITIONAL)
 
     @cached_property
     def entry_offsets(self) -> Sequence[int]:

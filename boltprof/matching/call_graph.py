@@ -5,12 +5,9 @@ from __future__ import annotations
 from array import array
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 from boltprof.matching.llvm_names import base_name
-
-if TYPE_CHECKING:
-    from boltprof.matching.stages import Pairing
+from boltprof.matching.pairing import Pairing
 
 
 def by_call_graph(pairing: Pairing) -> None:

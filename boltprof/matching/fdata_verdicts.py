@@ -11,8 +11,8 @@ from boltprof.binary.placing import Fault, Fit
 from boltprof.demangling import demangle
 from boltprof.matching.fdata_pairing import FdataPairing
 from boltprof.matching.names import common_name
+from boltprof.matching.pairing import MatchedBy
 from boltprof.matching.puzzles import and_more
-from boltprof.matching.stages import MatchedBy
 from boltprof.matching.summary import BoltFigures
 from boltprof.matching.verdicts import Verdict
 

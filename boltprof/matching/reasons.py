@@ -5,8 +5,8 @@ from __future__ import annotations
 from boltprof.binary.code import Examination, Misfit, MisfitKind
 from boltprof.demangling import demangle
 from boltprof.matching.names import common_name, lookup_name
+from boltprof.matching.pairing import Pairing
 from boltprof.matching.puzzles import and_more
-from boltprof.matching.stages import Pairing
 from boltprof.matching.verdicts import Verdicts
 
 _MISFITS = {

@@ -11,7 +11,7 @@ from boltprof.binary.code import Code, HashScheme, Obstacle
 from boltprof.binary.releases import Dialect
 from boltprof.binary.stems import Namesake, is_local, stem, symbol_of, without_suffixes, without_version
 from boltprof.demangling import demangle
-from boltprof.matching.stages import Pairing
+from boltprof.matching.pairing import Pairing
 
 _RENAME = "rename the entry, or profile this build"
 _DIALECTS = [Dialect(release, strict) for release in (22, 19, 16) for strict in (False, True)]

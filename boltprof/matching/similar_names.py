@@ -8,15 +8,12 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import extractOne
 
 from boltprof.matching.llvm_names import demangled
-
-if TYPE_CHECKING:
-    from boltprof.matching.stages import Pairing
+from boltprof.matching.pairing import Pairing
 
 
 class NameIndex:

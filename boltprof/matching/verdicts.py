@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from boltprof.binary.code import Examination, Obstacle
-from boltprof.matching.stages import MatchedBy, Pairing
+from boltprof.matching.pairing import MatchedBy, Pairing
 
 if TYPE_CHECKING:
     from boltprof.matching.producers import Producers

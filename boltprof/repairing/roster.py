@@ -6,7 +6,7 @@ from functools import cached_property
 from boltprof.binary.code import Code
 from boltprof.building import EntryHead, ProfileBuilder
 from boltprof.matching.names import Links, lookup_name, select_lite
-from boltprof.matching.stages import Pairing
+from boltprof.matching.pairing import Pairing
 
 
 class Roster:
