@@ -21,7 +21,8 @@ class InputError(BoltprofError):
         self.line = line
 
     def __str__(self) -> str:
-        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        path = self.path or "''"  # as from a shell variable that is not set
+        place = path if self.line is None else f"{path}:{self.line}"
         return f"{place}: {self.cause}; {self.advice}"
 
 

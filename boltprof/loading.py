@@ -25,7 +25,9 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
         raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
     except OSError as error:
         cause = f"cannot read the profile: {error.strerror or error}"
-        raise InputError(name, cause, "check the path and its permissions") from error
+        is_folder = isinstance(error, IsADirectoryError)
+        advice = "name one file, or merge the folder's profiles" if is_folder else "check the path and its permissions"
+        raise InputError(name, cause, advice) from error
 
 
 def _read(name: str, source: Source) -> Profile:

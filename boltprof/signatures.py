@@ -15,7 +15,7 @@ _FDATA_RECORD = rb"[0-5] [^\n]* [0-9a-fA-F]+ -?\d+\r?\n"
 
 _NOT_PROFILES = (
     (rb"\Z", "the file is empty", "check that the step that writes the profile succeeded"),
-    (rb"\x7fELF", "this is an ELF file, not a profile", _ORDER),
+    (rb"\x7fELF", "this is an ELF file, not a profile", f"where a command takes both, {_ORDER}"),
     (rb"PERFILE2", "this is perf's raw data", "convert it: perf2bolt BINARY -p perf.data -o profile.fdata"),
     (_LFS_POINTER, "this is a Git LFS pointer, not the profile", _FETCH),
     (_ARCHIVE, "this is an archive, not a profile", "extract the profile from it"),

@@ -144,7 +144,7 @@ DAMAGE = [
     (b"---\nheader:\n  binary-name: 'a\n  profile-origin: 'b'\n", BINARY, "profile:3: not valid YAML: the quote"),
     (LFS_POINTER, BINARY, "profile: this is a Git LFS pointer, not the profile; fetch it with 'git lfs pull'"),
     (YAML, LFS_POINTER, "binary: this is a Git LFS pointer, not the binary; fetch it with 'git lfs pull'"),
-    (BINARY, YAML, "profile: this is an ELF file, not a profile; give the profile first, then the binary"),
+    (BINARY, YAML, "profile: this is an ELF file, not a profile; where a command takes both, give the profile first"),
     (BINARY, FDATA, "profile: this is an ELF file, not a profile"),
     (YAML, FDATA, "binary: not an ELF file: it looks like an fdata profile"),
     (YAML, gzip.compress(BINARY), "binary: not an ELF file: it is compressed with gzip"),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_output, add_profile, destination
+from boltprof.cli.options import add_bolt_version, add_output, add_profile, destination, name_warnings
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -40,6 +40,6 @@ def run(options: argparse.Namespace) -> int:
             bolt_version=options.bolt_version,
             progress=progress,
         )
-    for warning in warnings:
+    for warning in (*warnings, *name_warnings(options.output, options.to)):
         output.note(f"warning: {warning}")
     return 0

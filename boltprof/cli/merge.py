@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_json, add_output, destination
+from boltprof.cli.options import add_bolt_version, add_json, add_output, destination, name_warnings
 from boltprof.errors import BoltprofError, InputError
 
 
@@ -73,7 +73,7 @@ def run(options: argparse.Namespace) -> int:
     result = result._replace(warnings=(*result.warnings, *notes))
     for error in result.skipped:
         output.note(f"warning: skipped {error}")
-    for warning in result.warnings:
+    for warning in (*result.warnings, *name_warnings(options.output, result.profile.format)):
         output.note(f"warning: {warning}")
 
     if options.json:

@@ -7,6 +7,8 @@ import re
 from boltprof.errors import InputError
 
 _STANDARD_OUTPUT = "/dev/stdout"
+_FORMAT_OF_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".fdata": "fdata"}
+_COMPRESSED_SUFFIXES = (".gz", ".xz", ".zst")
 
 
 def add_profile(parser: argparse.ArgumentParser, name: str = "profile") -> None:
@@ -50,6 +52,16 @@ def destination(output: str, *binaries: str | None, json: bool) -> tuple[str, bo
     if is_piped and json:
         raise InputError(output, "the profile and the JSON would both go to standard output", "give -o a file")
     return path, is_piped
+
+
+def name_warnings(output: str, written: str) -> list[str]:
+    """People expect the suffix of `-o` to choose a format or a compression, and it does neither."""
+    suffix = os.path.splitext(output)[1].lower()
+    if suffix in _COMPRESSED_SUFFIXES:
+        return [f"{output} is not compressed, despite its name; pipe `-o -` through a compressor"]
+    if _FORMAT_OF_SUFFIX.get(suffix, written) != written:
+        return [f"{output} is in {written} format, despite its name; boltprof convert --to changes the format"]
+    return []
 
 
 def path_to_write(given: str) -> str:

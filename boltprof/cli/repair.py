@@ -5,7 +5,15 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_json, add_output, add_profile, add_top, destination
+from boltprof.cli.options import (
+    add_bolt_version,
+    add_json,
+    add_output,
+    add_profile,
+    add_top,
+    destination,
+    name_warnings,
+)
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -46,7 +54,7 @@ def run(options: argparse.Namespace) -> int:
                 progress=progress,
             )
         result.warnings += tuple(write_yaml(result.profile, stream, options.bolt_version))
-    for warning in result.warnings:
+    for warning in (*result.warnings, *name_warnings(options.output, "yaml")):
         output.note(f"warning: {warning}")
 
     if options.json:

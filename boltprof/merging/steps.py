@@ -89,7 +89,7 @@ def merge(
         first = skipped[0]
         raise InputError(first.path, f"every input is damaged, this one first: {first.cause}", first.advice, first.line)
     if total is None:
-        raise BoltprofError("there is no profile to merge")
+        raise BoltprofError("there is no profile to merge; name profiles, or a folder of them")
     profile = total.finish(headers, _PATH)
     if target:
         profile = target.settle(profile)

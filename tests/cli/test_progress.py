@@ -27,6 +27,8 @@ def test_long_work_shows_a_bar(monkeypatch):
         advance(1, 2)
         assert sys.stderr.shows_half.wait(30)
     assert "Checking" in sys.stderr.getvalue()
+    while_working = sys.stderr.getvalue().partition("50%")[0]
+    assert while_working.rfind("\x1b[?25h") >= while_working.rfind("\x1b[?25l"), "a signal would leave no cursor"
 
 
 def test_short_work_shows_nothing(monkeypatch):
