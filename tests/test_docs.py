@@ -66,7 +66,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.rel
 def each_block(wanted):
     def marks(block):
         tools = [tool for use, tools in NEEDS.items() if re.search(use, block.text, re.MULTILINE) for tool in tools]
-        measures = [pytest.mark.unsanitized] if "--memray " in block.text else []
+        measures = [pytest.mark.unsanitized, pytest.mark.needs(module="memray")] if "--memray " in block.text else []
         return [*measures, pytest.mark.needs(*tools)] if tools else measures
 
     chosen = [pytest.param(block, id=block.place, marks=marks(block)) for block in BLOCKS if wanted(block)]

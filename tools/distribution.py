@@ -20,6 +20,7 @@ from elftools.elf.elffile import ELFFile
 ROOT = Path(__file__).resolve().parent.parent
 DIST = ROOT / "dist"
 EXTENSION = "boltprof/_native/_core.abi3.so"
+ONLY_IN_CLONES = {".ci/run", ".clang-format", ".gitignore"}
 
 
 def require(holds: bool, complaint: str) -> None:
@@ -51,7 +52,7 @@ def check_sdist(sdist: Path, tracked: list[str]) -> None:
     with tarfile.open(sdist) as archive:
         held = {member.name.partition("/")[2] for member in archive if member.isfile()}
     held = {name for name in held if not name.startswith("boltprof.egg-info/")} - {"PKG-INFO", "setup.cfg"}
-    check_files(sdist, held, {name for name in tracked if not name.startswith(".")})
+    check_files(sdist, held, set(tracked) - ONLY_IN_CLONES)
 
 
 def check_wheel(wheel: Path, tracked: list[str]) -> None:

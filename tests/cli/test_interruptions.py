@@ -45,10 +45,10 @@ PRINTERS = {
 needs_dev_full = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no /dev/full")
 
 
-@pytest.fixture(params=WRITERS)
+@pytest.fixture(
+    params=[pytest.param(name, marks=pytest.mark.needs(module=name) if name == "memray" else ()) for name in WRITERS]
+)
 def writer(request):
-    if request.param == "memray":
-        pytest.importorskip("memray")
     return WRITERS[request.param]
 
 
