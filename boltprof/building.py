@@ -7,11 +7,10 @@ from itertools import accumulate, chain, pairwise, repeat
 from typing import Any, NamedTuple
 
 from boltprof._native._core import yaml_columns
-from boltprof.columns import Columns
+from boltprof.columns import SAME_GUID, Columns
 from boltprof.profile import Entry, EntryCall, EntryEdge, Header, Profile
 
 MAX_COUNT = 2**64 - 1
-_SAME_GUID = 2**32 - 1  # an inline tree node without `g`
 _ITEM_TYPES = {name: item_type for name, item_type, _ in yaml_columns() if name in Columns._fields}
 _OPTIONAL = frozenset(name for name, _, is_optional in yaml_columns() if is_optional)
 
@@ -180,7 +179,7 @@ class ProfileBuilder:
         if base := self._descriptor_base(source):
             guids = self._columns["node_guid_index"]
             for node in range(first_node, len(guids)):
-                if guids[node] != _SAME_GUID:
+                if guids[node] != SAME_GUID:
                     guids[node] += base
                 elif node == first_node:
                     guids[node] = base
@@ -272,7 +271,7 @@ class ProfileBuilder:
             guids, indices, hashes = (self._columns[name] for name in names)
             self._descriptor_bases[key] = len(guids)
             guids.extend(source.descriptor_guids)
-            indices.extend(min(index + len(hashes), _SAME_GUID) for index in source.descriptor_hash_indices)
+            indices.extend(min(index + len(hashes), SAME_GUID) for index in source.descriptor_hash_indices)
             hashes.extend(source.descriptor_hashes)
         self._last_descriptors = (source.descriptor_guids, self._descriptor_bases[key])
         return self._descriptor_bases[key]

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from boltprof._native._core import sum_ranges
 
+SAME_GUID = 2**32 - 1  # in `node_guid_index`: an inline tree node without `g`
+
 
 class Columns(NamedTuple):
     """Rows are in file order. Row i of a parent owns the child rows from `first[i]` up to `first[i + 1]`.

@@ -33,14 +33,13 @@ class LineWindow:
         "start",
     )
 
-    def __init__(self, read: Callable[[int], bytes], head: bytes = b"", chunk_size: int = CHUNK_SIZE) -> None:
-        """`head` is what was already read from the source."""
+    def __init__(self, read: Callable[[int], bytes], chunk_size: int = CHUNK_SIZE) -> None:
         self._read = read
         self._chunk_size = chunk_size
         self._filler_run = 0  # the size of the latest chunks, if they had no content
-        self.buffer = bytearray(head)
+        self.buffer = bytearray()
         self.start = 0
-        self.end = head.rfind(b"\n") + 1
+        self.end = 0
         self.line = 1
         self.is_last = False  # whether the source has nothing after `end`
         self.lacks_final_newline = False  # known once `is_last` is set

@@ -85,9 +85,10 @@ def test_refused_under_a_memory_cap(case, tmp_path):
 def test_an_endless_stream_is_left_early(head, unit, message, monkeypatch):
     monkeypatch.setattr(limits, "MAX_FILLER_SIZE", limits.MIB)
     monkeypatch.setattr(limits, "MAX_ENTRY_SIZE", 16 * limits.MIB)
-    chunks = iter([unit * (65536 // len(unit))] * 300)
+    filling = unit * (65536 // len(unit))
+    chunks = iter([head + filling, *[filling] * 299])
     with pytest.raises(BoltprofError) as raised:
-        _parse("p", LineWindow(lambda _: next(chunks), head))
+        _parse("p", LineWindow(lambda _: next(chunks)))
     assert re.search(message, f"{raised.value.cause}, {raised.value.line}")
 
 

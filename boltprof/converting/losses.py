@@ -3,15 +3,12 @@
 from collections.abc import Iterable
 
 from boltprof.matching.result import Match
+from boltprof.plurals import counted
 from boltprof.reports.wording import percent, shorten
 
 _NAME_WIDTH = 60
 _REPAIR = "boltprof repair can carry them over"
 _NO_CFG = "llvm-bolt builds no CFG for them"
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
 
 
 def entries_left_out(match: Match, entries: Iterable[int]) -> list[str]:

@@ -10,7 +10,7 @@ from io import BytesIO
 
 from boltprof.binary.cfg import Cfg
 from boltprof.building import BlockRow, block_rows, has_probes
-from boltprof.converting.losses import counted, entries_left_out
+from boltprof.converting.losses import entries_left_out
 from boltprof.converting.places import Places
 from boltprof.fdata_io.reader import read_fdata
 from boltprof.fdata_io.writer import MAX_COUNT
@@ -20,6 +20,7 @@ from boltprof.matching.producers import Origin
 from boltprof.matching.result import Match
 from boltprof.matching.verdicts import Verdicts
 from boltprof.parallel import Progress
+from boltprof.plurals import counted
 from boltprof.profile import EntryCall, Profile
 from boltprof.repairing.origins import find_origins
 from boltprof.reports.wording import percent

@@ -2,10 +2,11 @@
 
 from itertools import compress
 
-from boltprof.converting.losses import counted, entries_left_out
+from boltprof.converting.losses import entries_left_out
 from boltprof.matching.fdata_profile import Converted, profile_of_records
 from boltprof.matching.result import Match
 from boltprof.parallel import Progress
+from boltprof.plurals import counted
 from boltprof.profile import Profile
 from boltprof.records import Records
 from boltprof.reports.wording import percent

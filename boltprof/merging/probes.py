@@ -6,12 +6,11 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 from boltprof._native._core import yaml_columns
-from boltprof.columns import Columns, rows, value
+from boltprof.columns import SAME_GUID, Columns, rows, value
 from boltprof.errors import InputError
 from boltprof.merging.headers import ONTO_ONE_BUILD
 from boltprof.profile import Profile
 
-_SAME_GUID = 2**32 - 1  # an inline tree node without `g`
 _NUMBERS = ("probe_keys", "probe_block_mask", "probe_node")
 _LISTS = tuple((f"probe_first_{item}", f"probe_{item}s") for item in ("block", "node", "call", "indirect_call"))
 _FLAT = ("flat_probe_guid", "flat_probe_id", "flat_probe_type")
@@ -96,7 +95,7 @@ def inline_trees(profile: Profile) -> Iterator[tuple[_Node, ...]]:
     for entry, (start, stop) in enumerate(pairwise(given.entry_first_node)):
         nodes, index = [], 0
         for row in range(start, stop):
-            if given.node_guid_index[row] != _SAME_GUID:
+            if given.node_guid_index[row] != SAME_GUID:
                 index = given.node_guid_index[row]
             if index >= len(descriptors):
                 cause = f"the inline tree of {profile[entry].name} names a function that 'pseudo_probe_desc' lacks"

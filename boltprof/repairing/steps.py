@@ -13,6 +13,7 @@ from boltprof.loading import load_profile
 from boltprof.matching import match, puzzles
 from boltprof.matching.result import Match
 from boltprof.parallel import Progress
+from boltprof.plurals import counted
 from boltprof.profile import Profile
 from boltprof.repairing.assembly import Assembled, Assembly
 from boltprof.repairing.functions import FunctionPairs, pair_functions
@@ -143,5 +144,5 @@ def _warn_of_lost_probes(profile: Profile, assembled: Assembled) -> list[str]:
     lost = sum(not fate.keeps_probes and has_probes(profile, profile[e]) for e, fate in assembled.fates.items())
     if not lost:
         return []
-    entries = "1 entry" if lost == 1 else f"{lost:,} entries"
+    entries = counted(lost, "entry", "entries")
     return [f"left out the pseudo probes of {entries}: probes are kept only for one entry of unchanged code"]

@@ -10,6 +10,7 @@ from boltprof.binary.source_lines import NOWHERE, Place, SourceLines
 from boltprof.demangling import demangle
 from boltprof.matching.costs import Call, FunctionCosts, Jump, function_costs, has_costs
 from boltprof.matching.result import Match
+from boltprof.plurals import counted
 from boltprof.reports.inclusive import InclusiveCosts
 from boltprof.reports.wording import percent, printable
 from boltprof.version import __version__
@@ -42,7 +43,7 @@ def _left_out(match: Match) -> Iterator[str]:
                 cause = "unmatched" if verdicts.verdict[entry] == "unmatched" else "stale"
             lost.setdefault(cause, []).append(weight)
     for cause, found in lost.items():
-        subject = "1 entry is" if len(found) == 1 else f"{len(found):,} entries are"
+        subject = counted(len(found), "entry is", "entries are")
         advice = "; `boltprof repair` can carry them over" if cause == "stale" else ""
         share = percent(sum(found), sum(weights))
         yield f"{subject} {cause} and left out, with a weight of {sum(found):,} ({share}){advice}"

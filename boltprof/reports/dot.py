@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from math import sqrt
 
 from boltprof.inspecting.portrait import Node, Portrait, hottest
-from boltprof.reports.function import callee_of, left_out, plural, readable, verdict_of
+from boltprof.plurals import counted
+from boltprof.reports.function import callee_of, left_out, readable, verdict_of
 from boltprof.reports.wording import printable, shorten
 
 _COLD, _HOT = (255, 247, 214), (244, 109, 67)  # black text stays legible on both
@@ -67,7 +68,7 @@ def _cluster(side: str, nodes: Sequence[Node], top: int) -> Iterator[str]:
                 style = "color=gray60" + (", style=dashed" if edge.times == 0 else "")
             yield f"    {ids[node.label]} -> {ids[edge.target]} [{style}];\n"
         if len(outward) > _MOST_CALLS:
-            label = _label([plural(len(outward) - _MOST_CALLS, "lighter edge")])
+            label = _label([counted(len(outward) - _MOST_CALLS, "lighter edge")])
             yield f"    {ids[node.label]}_rest [label={label}, shape=plain, fontcolor=gray40];\n"
             yield f"    {ids[node.label]} -> {ids[node.label]}_rest [color=gray60];\n"
     yield "  }\n"
@@ -80,7 +81,7 @@ def _node_attributes(node: Node, peak: int) -> str:
     for call in sorted(node.calls, key=lambda call: -(call.times or 0))[:_MOST_CALLS]:
         lines.append(f"call {callee_of(call, _NAME_WIDTH)}" + ("" if call.times is None else f": {call.times:,}"))
     if len(node.calls) > _MOST_CALLS:
-        lines.append(plural(len(node.calls) - _MOST_CALLS, "more call"))
+        lines.append(counted(len(node.calls) - _MOST_CALLS, "more call"))
     if node.note:
         lines.append(f"! {node.note}")
     attributes = ["label=" + _label(lines, end="\\l")]

@@ -8,6 +8,7 @@ from boltprof.demangling import demangle
 from boltprof.inspecting.portrait import Call, Node, Portrait, hottest
 from boltprof.matching.finding import Subject
 from boltprof.matching.result import MatchedFunction
+from boltprof.plurals import counted
 from boltprof.reports.text import _VERDICT_STYLES, Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
 
@@ -59,30 +60,26 @@ def callee_of(call: Call, width: int) -> str:
     return "(unknown)" if call.callee is None else shorten(readable(call.callee), width)
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def _facts(portrait: Portrait) -> list[str]:
     match, entry, function = portrait.match, portrait.entry, portrait.function
     facts = [] if demangle(portrait.name) == portrait.name else [f"BOLT name: {printable(portrait.name)}"]
     if function is not None:
         if function.name != portrait.name:
             facts.append(f"In the binary: {printable(function.name)}")
-        shape = plural(len(portrait.blocks), "block") if portrait.blocks else "no CFG"
+        shape = counted(len(portrait.blocks), "block") if portrait.blocks else "no CFG"
         if entry is None and (obstacle := match.binary._code().obstacle(function._index)):
             shape += f"; not optimized: {obstacle.description}"
-        facts.append(f"At {function.address:#x}: {plural(function.size, 'byte')}, {shape}.")
+        facts.append(f"At {function.address:#x}: {counted(function.size, 'byte')}, {shape}.")
     if entry is None:
         return facts
     share, recorded = percent(entry.weight, match.summary.weight), match.profile[entry._entry]
     if match.profile.is_sample:
-        facts.append(f"{plural(entry.weight, 'sample')}, {share} of the profile.")
+        facts.append(f"{counted(entry.weight, 'sample')}, {share} of the profile.")
         if any(node.times for node in portrait.blocks):
             facts.append("A block's count is its samples, scaled as by llvm-bolt.")
     else:
         outside = f", {recorded.extern_count:,} from unknown callers" if recorded.extern_count else ""
-        entered = f"Entered {plural(recorded.exec_count, 'time')}{outside}"
+        entered = f"Entered {counted(recorded.exec_count, 'time')}{outside}"
         facts.append(f"{entered}. Weight {entry.weight:,}, {share} of the profile.")
     return facts
 

@@ -3,14 +3,15 @@
 import json
 
 from boltprof.merging.steps import Merge
+from boltprof.plurals import counted
 from boltprof.reports.wording import printable
 
 SCHEMA_VERSION = 1
 
 
 def render_text(merge: Merge, output: str) -> str:
-    profiles, entries = _counted(merge.merged, "profile", "profiles"), _counted(len(merge.profile), "entry", "entries")
-    skipped = f", and skipped {_counted(len(merge.skipped), 'damaged one', 'damaged ones')}" if merge.skipped else ""
+    profiles, entries = counted(merge.merged, "profile", "profiles"), counted(len(merge.profile), "entry", "entries")
+    skipped = f", and skipped {counted(len(merge.skipped), 'damaged one', 'damaged ones')}" if merge.skipped else ""
     return f"Merged {profiles}{skipped}. Wrote {entries} to {printable(output)}.\n"
 
 
@@ -23,7 +24,3 @@ def render_json(merge: Merge, output: str, bolt_version: int) -> str:
         "skipped": [{"path": error.path, "line": error.line, "cause": error.cause} for error in merge.skipped],
     }
     return json.dumps(document, indent=2) + "\n"
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"

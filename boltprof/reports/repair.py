@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from boltprof.demangling import demangle
 from boltprof.matching.summary import known_build_id
+from boltprof.plurals import counted
 from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
@@ -21,9 +22,9 @@ _NARROWEST = 20
 def render_text(repair: Repair, output: str, top: int, width: int) -> list[Line]:
     """The report, with at most `top` doubtful functions, each shortened to a line of `width` columns."""
     summary = repair.summary
-    written = f"Wrote {_counted(summary.after.entries, 'entry', 'entries')} to {printable(output)}"
+    written = f"Wrote {counted(summary.after.entries, 'entry', 'entries')} to {printable(output)}"
     if summary.guessed:
-        written += f", with guessed counts for {_counted(summary.guessed, 'new function', 'new functions')}"
+        written += f", with guessed counts for {counted(summary.guessed, 'new function', 'new functions')}"
     lines = [_headline(summary), [Span(f"{written}.")], [], *_action_table(summary)]
     if top and (doubtful := repair._doubtful()):
         title = f"Heaviest doubtful functions ({len(doubtful[:top]):,} of {len(doubtful):,})"
@@ -55,10 +56,6 @@ def render_json(repair: Repair, output: str, bolt_version: int) -> Iterator[str]
     for position, function in enumerate(repair.functions):
         yield f"{',' if position else ''}\n    {json.dumps(function._asdict())}"
     yield "\n  ]\n}\n"
-
-
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
 
 
 def _headline(summary: RepairSummary) -> Line:

@@ -4,6 +4,7 @@ from typing import BinaryIO, Literal
 
 from boltprof._native._core import yaml_text
 from boltprof.errors import InputError
+from boltprof.plurals import counted
 from boltprof.profile import Header, Profile
 from boltprof.yaml_io.schema import HEADER
 
@@ -68,7 +69,7 @@ def _header_columns(header: Header) -> dict[str, memoryview]:
 def _trim_for_19(columns: dict[str, memoryview]) -> list[str]:
     notes = []
     if count := sum(map(bool, columns.pop("entry_extern"))):
-        functions = "1 function" if count == 1 else f"{count:,} functions"
+        functions = counted(count, "function")
         notes.append(f"llvm-bolt 19 has no 'extern' count: it is left out of {functions}, and stays part of 'exec'")
     probes = [columns.pop(name) for name in _PROBES_SINCE_19]
     if any(probes):
