@@ -1,7 +1,6 @@
 """The `boltprof` command. Each subcommand is a module with `add_parser`, and imports its work only when it runs."""
 
 import argparse
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -18,7 +17,6 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status. For usage errors and --help, argparse exits by itself."""
-    gc.disable()  # a command makes millions of tuples and no cycles of note, and then it ends
     try:
         options = _parse(sys.argv[1:] if arguments is None else arguments)
         status: int = options.run(options)
@@ -31,7 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
-        gc.enable()
         output.finish()
     return status
 
