@@ -41,8 +41,6 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def run(options: argparse.Namespace) -> int:
-    import gc
-
     from boltprof.cli.progress import DelayedProgress
     from boltprof.merging.inputs import expand, read_list
     from boltprof.merging.steps import merge
@@ -58,7 +56,6 @@ def run(options: argparse.Namespace) -> int:
     if [*(given for given, _ in inputs), *options.list].count("-") > 1:
         raise InputError("<stdin>", "it is named twice, but can be read only once", "save it to a file")
 
-    gc.enable()  # what one input leaves in cycles must not pile up over thousands
     with whole_file(path) as stream:
         with DelayedProgress("Merging", "Merging") as progress:
             result = merge(
