@@ -144,8 +144,8 @@ def test_every_command_with_json_is_listed():
 
 
 @pytest.mark.unsanitized
+@pytest.mark.needs(module="memray")
 def test_json_keys_of_a_recording(tmp_path):
-    pytest.importorskip("memray")
     command = [sys.executable, "-m", "boltprof", "memory", DEMO / "v1.yaml", "--json", "--memray", tmp_path / "capture"]
     printed = subprocess.check_output(command, cwd=DEMO.parents[1])
     assert_listed("memory --json --memray", [key for key in keys(printed) if key.startswith(".memray")])
