@@ -28,7 +28,7 @@ SIGNATURES = {
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "tables.so"
-    sources = [Path(__file__).with_name("tables.c"), *(NATIVE / "core" / "tables").glob("*.c")]
+    sources = [Path(__file__).with_name("tables.c"), NATIVE / "core/base.c", *NATIVE.glob("core/tables/*.c")]
     subprocess.run(["cc", "-std=c11", "-shared", "-fPIC", "-I", NATIVE, *sources, "-o", path], check=True)
     library = ctypes.CDLL(str(path))
     for name, (result, *arguments) in SIGNATURES.items():
