@@ -54,7 +54,7 @@ def run(context: Context) -> str:
 def compile_loops(folder: Path) -> ctypes.CDLL:
     """Builds tables.c with the product's tables, optimised as setup.py does."""
     native, library = ROOT / "boltprof/_native", folder / "tables.so"
-    sources = [Path(__file__).with_suffix(".c"), *sorted(native.glob("core/tables/*.c"))]
+    sources = [Path(__file__).with_suffix(".c"), native / "core/base.c", *sorted(native.glob("core/tables/*.c"))]
     flags = ["-std=c11", "-O2", "-D_DEFAULT_SOURCE", "-shared", "-fPIC", "-fno-semantic-interposition", f"-I{native}"]
     compiler = shlex.split(os.environ.get("CC", "cc"))
     done = subprocess.run([*compiler, *flags, *sources, "-o", library], capture_output=True, text=True)
