@@ -114,6 +114,14 @@ def start_reading(words, tmp_path, **options):
     pytest.fail(f"it ended early: {finish(process)}")
 
 
+def interrupt(process, number):
+    process.send_signal(number)
+    try:
+        process.wait(timeout=5)
+    except subprocess.TimeoutExpired:  # Python misses a signal that lands just before a read blocks, until the next
+        process.send_signal(number)
+
+
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -127,7 +135,7 @@ def check_stopped_writer(words, number, out, tmp_path):
     process, pipe = start_reading([*words, out], tmp_path)
     with pipe:
         while_working = contents(out.parent)
-        process.send_signal(number)
+        interrupt(process, number)
         assert finish(process) == (-number, [])
     assert len(while_working) == 2, "there was no draft to remove"
     assert contents(out.parent) == {"out": BEFORE}
@@ -146,7 +154,7 @@ def test_other_signals_keep_it_too(number, out, tmp_path):
 def test_ctrl_c_ends_a_report_quietly(name, tmp_path):
     process, pipe = start_reading(PRINTERS[name], tmp_path)
     with pipe:
-        process.send_signal(signal.SIGINT)
+        interrupt(process, signal.SIGINT)
         assert finish(process) == (-signal.SIGINT, [])
 
 
