@@ -3,46 +3,44 @@
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from boltprof._support.version import __version__
 from boltprof.errors import BoltprofError, InputError
-from boltprof.version import __version__
 
 # The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
 _HOMES = {
     "boltprof.binary": ("Binary", "Block", "Function", "open_binary"),
-    "boltprof.comparing": ("ComparedFunction", "Diff", "Status", "diff"),
+    "boltprof.comparing.functions": ("ComparedFunction", "Diff", "Status", "diff"),
     "boltprof.converting": ("convert",),
-    "boltprof.id_map": ("IdMap",),
-    "boltprof.loading": ("load_profile",),
+    "boltprof.profile.id_map": ("IdMap",),
+    "boltprof.formats": ("load_profile", "save_profile"),
     "boltprof.matching": ("match",),
     "boltprof.matching.counts": ("MatchedBlock", "MatchedCall", "MatchedEdge"),
-    "boltprof.matching.result": ("Match", "MatchedFunction"),
+    "boltprof.matching.views": ("Match", "MatchedFunction"),
     "boltprof.matching.summary": ("BoltFigures", "Summary", "VerdictTally"),
-    "boltprof.matching.verdicts": ("Verdict",),
+    "boltprof.matching.blocks.verdicts": ("Verdict",),
     "boltprof.memory.footprint": ("Footprint", "FootprintRow", "IdMapFootprint", "footprint"),
     "boltprof.merging.steps": ("Merge", "merge"),
-    "boltprof.profile": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
+    "boltprof.profile.views": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
     "boltprof.repairing.result": ("Action", "ActionTally", "Repair", "RepairSummary", "RepairedFunction", "Usability"),
     "boltprof.repairing.steps": ("repair",),
-    "boltprof.saving": ("save_profile",),
 }
 
 if TYPE_CHECKING:
     from boltprof.binary import Binary, Block, Function, open_binary
-    from boltprof.comparing import ComparedFunction, Diff, Status, diff
+    from boltprof.comparing.functions import ComparedFunction, Diff, Status, diff
     from boltprof.converting import convert
-    from boltprof.id_map import IdMap
-    from boltprof.loading import load_profile
+    from boltprof.formats import load_profile, save_profile
     from boltprof.matching import match
+    from boltprof.matching.blocks.verdicts import Verdict
     from boltprof.matching.counts import MatchedBlock, MatchedCall, MatchedEdge
-    from boltprof.matching.result import Match, MatchedFunction
     from boltprof.matching.summary import BoltFigures, Summary, VerdictTally
-    from boltprof.matching.verdicts import Verdict
+    from boltprof.matching.views import Match, MatchedFunction
     from boltprof.memory.footprint import Footprint, FootprintRow, IdMapFootprint, footprint
     from boltprof.merging.steps import Merge, merge
-    from boltprof.profile import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
+    from boltprof.profile.id_map import IdMap
+    from boltprof.profile.views import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
     from boltprof.repairing.result import Action, ActionTally, Repair, RepairedFunction, RepairSummary, Usability
     from boltprof.repairing.steps import repair
-    from boltprof.saving import save_profile
 else:
 
     def __getattr__(name: str) -> object:

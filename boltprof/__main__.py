@@ -20,7 +20,7 @@ def run() -> int:
         signal.signal(number, signal.SIG_DFL)  # while importing, there is nothing to remove
 
     from boltprof.cli import main
-    from boltprof.writing import remove_drafts
+    from boltprof.files.writing import remove_drafts
 
     def stop(number: int, _frame: object) -> None:
         remove_drafts()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from boltprof._native import _core
 from boltprof.binary.hashes import hash_strings
 from boltprof.binary.obstacles import Obstacle
-from boltprof.binary.releases import CURRENT, Dialect
+from boltprof.releases import CURRENT, Dialect
 
 # The layout and the flags of the C core's `bp_block`.
 _BLOCK_FIELDS = 5

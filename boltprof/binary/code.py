@@ -7,14 +7,14 @@ from functools import partial
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support.threads import Progress, run_all
 from boltprof.binary.cfg import Cfg
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.hashes import HashScheme, hash_strings
 from boltprof.binary.obstacles import Obstacle
-from boltprof.binary.releases import CURRENT, Dialect
-from boltprof.columns import Columns
-from boltprof.parallel import Progress, run_all
+from boltprof.profile.columns import Columns
+from boltprof.releases import CURRENT, Dialect
 
 __all__ = ["Code", "Examination", "HashScheme", "Misfit", "MisfitKind", "Obstacle"]
 

@@ -10,10 +10,10 @@ import stat
 import struct
 from typing import NamedTuple
 
-from boltprof import limits
 from boltprof._native import _core
+from boltprof._support import limits
 from boltprof.errors import InputError
-from boltprof.signatures import HEAD_SIZE, not_a_binary
+from boltprof.files.signatures import HEAD_SIZE, not_a_binary
 
 _MAGIC = b"\x7fELF"
 _HEADER = struct.Struct("<16xHH20xQ10xHHH")  # type, machine; section headers' offset, size, count, and names' index

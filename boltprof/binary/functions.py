@@ -7,8 +7,8 @@ from itertools import count
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support.threads import run_all
 from boltprof.binary.elf import Elf, damaged
-from boltprof.parallel import run_all
 
 _NO_FUNCTION = 2**32 - 1
 _LINK_BATCH = 2048

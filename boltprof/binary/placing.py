@@ -8,10 +8,10 @@ from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support.threads import Progress, run_all
 from boltprof.binary.code import Code, report_half
 from boltprof.binary.obstacles import Obstacle
-from boltprof.parallel import Progress, run_all
-from boltprof.records import Records
+from boltprof.profile.records import Records
 
 _BATCH = 256
 _FIT_FIELDS = 6

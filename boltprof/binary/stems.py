@@ -1,19 +1,12 @@
-"""Stems: names without the parts that change from build to build, and an index from them to a binary's functions."""
+"""An index from stems, the names without the parts that change from build to build, to a binary's functions."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
-
-_LOCAL_NUMBER = re.compile(rb"/[0-9]+\Z")
-_SUFFIX = re.compile(rb"\.(?:llvm|lto_priv|isra|part|constprop|__uniq)\.[0-9]+")
-_VERSION = re.compile(rb"@@?(?!PLT\Z)[^@]+\Z")
-_LEGACY_RUST_HASH = re.compile(rb"17h[0-9a-f]{16}E(?=\.|\Z)")
-# A crate's hash, and the back references, which are offsets and so move when a hash has another length.
-_V0_RUST_HASH = re.compile(rb"(?<=C)s[0-9A-Za-z]{6,11}_|(?<=B)[0-9A-Za-z]{0,2}_")
+from boltprof.names.bolt import stem, symbol_of, without_suffixes, without_version
 
 
 class Namesake(NamedTuple):
@@ -21,35 +14,6 @@ class Namesake(NamedTuple):
 
     function: int
     name: bytes
-
-
-def symbol_of(name: bytes) -> bytes:
-    """A BOLT name without the `/N` or `/FILE/N` of a local."""
-    return name.partition(b"/")[0] if is_local(name) else name
-
-
-def is_local(name: bytes) -> bool:
-    return _LOCAL_NUMBER.search(name) is not None
-
-
-def without_suffixes(symbol: bytes) -> bytes:
-    """`foo` of `foo.isra.0`. A `.cold` stays, because a part is not its parent."""
-    return _SUFFIX.sub(b"", symbol)
-
-
-def without_version(symbol: bytes) -> bytes:
-    return _VERSION.sub(b"", symbol) if b"@" in symbol else symbol
-
-
-def without_rust_hash(symbol: bytes) -> bytes:
-    if symbol.startswith(b"_R"):
-        return _V0_RUST_HASH.sub(b"", symbol)
-    return _LEGACY_RUST_HASH.sub(b"E", symbol) if symbol.startswith(b"_ZN") else symbol
-
-
-def stem(name: bytes) -> bytes:
-    """What is left of a BOLT name without a local's number, compiler suffixes, a symbol version or a Rust hash."""
-    return without_rust_hash(without_suffixes(without_version(symbol_of(name))))
 
 
 class StemIndex:

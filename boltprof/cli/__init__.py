@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 
+from boltprof._support.version import __version__
 from boltprof.cli import convert, diff, match, memory, merge, output, repair, show
 from boltprof.errors import BoltprofError
-from boltprof.version import __version__
 
 _COMMANDS = (match, show, repair, merge, diff, convert, memory)
 _BAD_INPUT = 2

@@ -24,7 +24,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def run(options: argparse.Namespace) -> int:
-    from boltprof.comparing import diff
+    from boltprof.comparing.functions import diff
     from boltprof.reports.diff import render_json, render_text
 
     result = diff(options.a, options.b)

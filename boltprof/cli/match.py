@@ -22,8 +22,8 @@ from boltprof.reports.wording import percent
 if TYPE_CHECKING:
     from decimal import Decimal
 
-    from boltprof.matching.result import Match
     from boltprof.matching.summary import Summary
+    from boltprof.matching.views import Match
 
 _GATE_FAILED = 1
 
@@ -104,8 +104,8 @@ def _match(options: argparse.Namespace) -> Match:
 
 
 def _match_with_page(options: argparse.Namespace, path: str) -> Match:
+    from boltprof.files.writing import whole_file
     from boltprof.reports import html
-    from boltprof.writing import whole_file
 
     for kind, source in (("profile", options.profile), ("binary", options.binary)):
         if same_file(path, source):

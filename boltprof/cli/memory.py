@@ -12,8 +12,8 @@ from boltprof.cli.options import add_json, add_profile, is_standard_output, same
 from boltprof.errors import InputError
 
 if TYPE_CHECKING:
-    from boltprof.matching.result import Match
-    from boltprof.profile import Profile
+    from boltprof.matching.views import Match
+    from boltprof.profile.views import Profile
 
 
 def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
@@ -60,7 +60,7 @@ def run(options: argparse.Namespace) -> int:
 def _load(options: argparse.Namespace, progress: Callable[[int, int], None] | None = None) -> Profile | Match:
     """The imports are here so that a recording shows their cost."""
     if options.binary is None:
-        from boltprof.loading import load_profile
+        from boltprof.formats import load_profile
 
         return load_profile(options.profile)
     from boltprof.matching import match

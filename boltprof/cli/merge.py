@@ -42,11 +42,11 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
+    from boltprof.files.writing import whole_file
+    from boltprof.formats import write_profile
     from boltprof.merging.inputs import expand, read_list
     from boltprof.merging.steps import merge
     from boltprof.reports.merge import render_json, render_text
-    from boltprof.saving import write_profile
-    from boltprof.writing import whole_file
 
     if options.old_binary and not options.binary:
         raise BoltprofError("--old-binary needs --binary, the build to merge onto")

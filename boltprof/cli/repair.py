@@ -36,9 +36,9 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
+    from boltprof.files.writing import whole_file
     from boltprof.repairing.steps import repair
     from boltprof.reports.repair import render_json, render_text
-    from boltprof.writing import whole_file
     from boltprof.yaml_io.writer import write_yaml
 
     path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)

@@ -10,7 +10,7 @@ from boltprof.cli.options import add_profile, add_top
 
 if TYPE_CHECKING:
     from boltprof.matching.finding import Subject
-    from boltprof.matching.result import Match
+    from boltprof.matching.views import Match
 
 _NOT_ONE_FUNCTION = 2
 _MOST_SUGGESTIONS = 5
@@ -34,7 +34,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.inspecting.portrait import portray
+    from boltprof.inspecting.details import portray
     from boltprof.matching import match
     from boltprof.reports import dot, function
 

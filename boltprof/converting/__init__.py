@@ -8,12 +8,11 @@ from typing import Literal, get_args
 
 from boltprof.binary import Binary
 from boltprof.errors import InputError
-from boltprof.loading import load_profile
+from boltprof.files.writing import whole_file
+from boltprof.formats import load_profile, write_profile
 from boltprof.matching import match
-from boltprof.matching.result import Match
-from boltprof.profile import Profile
-from boltprof.saving import write_profile
-from boltprof.writing import whole_file
+from boltprof.matching.views import Match
+from boltprof.profile.views import Profile
 from boltprof.yaml_io.writer import check_bolt_version
 
 Format = Literal["yaml", "fdata", "callgrind"]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from boltprof.matching.result import Match
-from boltprof.plurals import counted
+from boltprof._support.plurals import counted
+from boltprof.matching.views import Match
 from boltprof.reports.wording import percent, shorten
 
 _NAME_WIDTH = 60

@@ -7,7 +7,7 @@ from itertools import count
 from boltprof.binary import Binary
 from boltprof.binary.code import Code
 from boltprof.binary.symbols import SymbolsByAddress
-from boltprof.matching.fdata_pairing import fdata_names
+from boltprof.matching.records.pairing import fdata_names
 
 _UNWRITABLE = frozenset(b"\t\n")  # fdata has no escape for these
 

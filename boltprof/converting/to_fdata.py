@@ -8,21 +8,21 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from io import BytesIO
 
+from boltprof._support.plurals import counted
+from boltprof._support.threads import Progress
 from boltprof.binary.cfg import Cfg
-from boltprof.building import BlockRow, block_rows, has_probes
 from boltprof.converting.losses import entries_left_out
 from boltprof.converting.places import Places
 from boltprof.fdata_io.reader import read_fdata
 from boltprof.fdata_io.writer import MAX_COUNT
-from boltprof.lines import LineWindow
+from boltprof.files.lines import LineWindow
 from boltprof.matching import match as match_again
-from boltprof.matching.producers import Origin
-from boltprof.matching.result import Match
-from boltprof.matching.verdicts import Verdicts
-from boltprof.parallel import Progress
-from boltprof.plurals import counted
-from boltprof.profile import EntryCall, Profile
-from boltprof.repairing.origins import find_origins
+from boltprof.matching.blocks.origins import find_origins
+from boltprof.matching.blocks.producers import Origin
+from boltprof.matching.blocks.verdicts import Verdicts
+from boltprof.matching.views import Match
+from boltprof.profile.block_builder import BlockRow, block_rows, has_probes
+from boltprof.profile.views import EntryCall, Profile
 from boltprof.reports.wording import percent
 
 _Edge = tuple[int, int, int, int]  # the offsets of the branch and of its target, the mispredictions and the count

@@ -2,13 +2,13 @@
 
 from itertools import compress
 
+from boltprof._support.plurals import counted
+from boltprof._support.threads import Progress
 from boltprof.converting.losses import entries_left_out
-from boltprof.matching.fdata_profile import Converted, profile_of_records
-from boltprof.matching.result import Match
-from boltprof.parallel import Progress
-from boltprof.plurals import counted
-from boltprof.profile import Profile
-from boltprof.records import Records
+from boltprof.matching.records.to_blocks import Converted, profile_of_records
+from boltprof.matching.views import Match
+from boltprof.profile.records import Records
+from boltprof.profile.views import Profile
 from boltprof.reports.wording import percent
 
 _NEGATED = bytes([1]).ljust(256, b"\0")

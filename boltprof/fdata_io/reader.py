@@ -3,11 +3,11 @@
 import re
 
 from boltprof._native._core import FdataScanner
-from boltprof.columns import Columns
 from boltprof.errors import InputError
-from boltprof.lines import LineWindow
-from boltprof.profile import Header, Profile
-from boltprof.records import Index, Records, Rows
+from boltprof.files.lines import LineWindow
+from boltprof.profile.columns import Columns
+from boltprof.profile.records import Index, Records, Rows
+from boltprof.profile.views import Header, Profile
 
 _SAMPLE = re.compile(rb"\s*[0-2]\s+\S+\s+[0-9a-fA-F]+\s+\d+\s*")
 _BRANCH = re.compile(rb"\s*(?:[0-2]\s+\S+\s+[0-9a-fA-F]+\s+){2}\d+\s+\d+\s*")

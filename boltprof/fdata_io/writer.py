@@ -4,7 +4,7 @@ import re
 from typing import BinaryIO
 
 from boltprof._native._core import fdata_text
-from boltprof.profile import Profile
+from boltprof.profile.views import Profile
 
 MAX_COUNT = 2**63 - 1  # llvm-bolt reads counts as signed
 _PIECE_SIZE = 1 << 18

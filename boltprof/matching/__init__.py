@@ -7,12 +7,12 @@ import threading
 from collections.abc import Callable
 
 from boltprof.binary import Binary, open_binary
-from boltprof.loading import load_profile
+from boltprof.formats import load_profile
+from boltprof.matching.blocks.stages import pair
+from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.matching.options import Options
-from boltprof.matching.result import Match
-from boltprof.matching.stages import pair
-from boltprof.matching.verdicts import Verdicts
-from boltprof.profile import Profile
+from boltprof.matching.views import Match
+from boltprof.profile.views import Profile
 
 
 def match(
@@ -45,8 +45,8 @@ def match(
         profile, binary = _open_both(profile, binary)
     idle = _warn_of_idle_flags(options, profile, binary)
     if profile._records:
-        from boltprof.matching.fdata_pairing import FdataPairing
-        from boltprof.matching.fdata_verdicts import FdataVerdicts
+        from boltprof.matching.records.outcome import FdataVerdicts
+        from boltprof.matching.records.pairing import FdataPairing
 
         return Match(profile, binary, FdataVerdicts(FdataPairing(profile, profile._records, binary, progress)), idle)
     return Match(profile, binary, Verdicts(pair(profile, binary, Options() if idle else options, progress)), idle)

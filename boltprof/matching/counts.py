@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from boltprof.binary import Binary, Function
 from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
-from boltprof.matching.verdicts import Verdicts
-from boltprof.profile import Entry, EntryBlock, EntryCall, Header
+from boltprof.matching.blocks.verdicts import Verdicts
+from boltprof.profile.views import Entry, EntryBlock, EntryCall, Header
 
 _SAMPLE_SCALE = 1000
 

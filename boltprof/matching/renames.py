@@ -8,10 +8,11 @@ from operator import not_
 
 from boltprof.binary import Binary
 from boltprof.binary.code import Code, HashScheme, Obstacle
-from boltprof.binary.releases import Dialect
-from boltprof.binary.stems import Namesake, is_local, stem, symbol_of, without_suffixes, without_version
-from boltprof.demangling import demangle
-from boltprof.matching.pairing import Pairing
+from boltprof.binary.stems import Namesake
+from boltprof.matching.blocks.pairing import Pairing
+from boltprof.names.bolt import is_local, stem, symbol_of, without_suffixes, without_version
+from boltprof.names.demangling import demangle
+from boltprof.releases import Dialect
 
 _RENAME = "rename the entry, or profile this build"
 _DIALECTS = [Dialect(release, strict) for release in (22, 19, 16) for strict in (False, True)]

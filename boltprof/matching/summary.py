@@ -6,10 +6,10 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
-from boltprof.matching.verdicts import VERDICTS, Verdict, Verdicts
+from boltprof.matching.blocks.verdicts import VERDICTS, Verdict, Verdicts
 
 if TYPE_CHECKING:
-    from boltprof.matching.fdata_verdicts import FdataVerdicts
+    from boltprof.matching.records.outcome import FdataVerdicts
 
 
 class VerdictTally(NamedTuple):

@@ -7,13 +7,13 @@ import sys
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from boltprof.id_map import IdMap
-from boltprof.loading import load_profile
+from boltprof.formats import load_profile
 from boltprof.memory.census import Census
-from boltprof.profile import Profile
+from boltprof.profile.id_map import IdMap
+from boltprof.profile.views import Profile
 
 if TYPE_CHECKING:
-    from boltprof.matching.result import Match
+    from boltprof.matching.views import Match
 
 _PARTS = ("profile", "binary", "code", "match")
 _ROW_OF_RECORD = {"names": "names", "entry": "entries", "block": "blocks", "edge": "edges", "call": "calls"}
@@ -66,7 +66,7 @@ def footprint(subject: Profile | Match | str | os.PathLike[str]) -> Footprint:
     if isinstance(subject, Profile):
         profile, census = subject, _count_profile(subject)
     else:
-        from boltprof.matching.result import Match
+        from boltprof.matching.views import Match
 
         if not isinstance(subject, Match):
             raise TypeError(f"expected a Profile, a Match or a path, not {type(subject).__name__}")

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
 from boltprof.errors import BoltprofError
-from boltprof.writing import whole_file
+from boltprof.files.writing import whole_file
 
 if TYPE_CHECKING:
     from memray import AllocationRecord

@@ -7,8 +7,8 @@ from boltprof._native._core import FdataScanner, Tally, gather
 from boltprof.fdata_io.reader import take_profile
 from boltprof.fdata_io.writer import MAX_COUNT
 from boltprof.merging.headers import Headers
-from boltprof.profile import Profile
-from boltprof.records import Rows
+from boltprof.profile.records import Rows
+from boltprof.profile.views import Profile
 
 _SOURCE, _TARGET = 0, 2  # the fields that hold a name's number
 

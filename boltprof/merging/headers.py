@@ -1,7 +1,7 @@
 """Decides from their headers whether profiles may be added up, and makes the header of the sum."""
 
 from boltprof.errors import InputError
-from boltprof.profile import Header, Profile
+from boltprof.profile.views import Header, Profile
 
 RENUMBERED = "ids by name"
 """In the origin of a sum whose ids are no longer the build's, so that a later merge does not trust them."""

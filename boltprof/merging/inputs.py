@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from boltprof.errors import InputError
-from boltprof.profile import Profile
+from boltprof.profile.views import Profile
 
 Given = Profile | str | os.PathLike[str]
 MAX_WEIGHT = 2**64 - 1

@@ -7,7 +7,7 @@ from boltprof.binary import Binary, open_binary
 from boltprof.errors import InputError
 from boltprof.matching import match
 from boltprof.merging.headers import RENUMBERED, origins
-from boltprof.profile import Profile
+from boltprof.profile.views import Profile
 from boltprof.repairing.steps import repair
 
 GivenBinary = Binary | str | os.PathLike[str]

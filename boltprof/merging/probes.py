@@ -6,10 +6,10 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple, TypeVar
 
 from boltprof._native._core import yaml_columns
-from boltprof.columns import SAME_GUID, Columns, rows, value
 from boltprof.errors import InputError
 from boltprof.merging.headers import ONTO_ONE_BUILD
-from boltprof.profile import Profile
+from boltprof.profile.columns import SAME_GUID, Columns, rows, value
+from boltprof.profile.views import Profile
 
 _NUMBERS = ("probe_keys", "probe_block_mask", "probe_node")
 _LISTS = tuple((f"probe_first_{item}", f"probe_{item}s") for item in ("block", "node", "call", "indirect_call"))

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sized
 from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.errors import BoltprofError, InputError
-from boltprof.loading import load_profile
+from boltprof.formats import load_profile
 from boltprof.merging.fdata_sum import FdataSum
 from boltprof.merging.headers import Headers
 from boltprof.merging.inputs import Given, expand
 from boltprof.merging.probes import inline_trees
 from boltprof.merging.yaml_sum import YamlSum
-from boltprof.profile import Profile
+from boltprof.profile.views import Profile
 from boltprof.yaml_io.writer import check_bolt_version
 
 if TYPE_CHECKING:

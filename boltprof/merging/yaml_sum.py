@@ -11,12 +11,12 @@ from operator import eq
 from typing import NamedTuple
 
 from boltprof._native._core import Tally, first_children, spread
-from boltprof.building import MAX_COUNT
-from boltprof.columns import Columns
 from boltprof.errors import InputError
 from boltprof.merging.headers import ONTO_ONE_BUILD, Headers
 from boltprof.merging.probes import Probes
-from boltprof.profile import Profile
+from boltprof.profile.block_builder import MAX_COUNT
+from boltprof.profile.columns import Columns
+from boltprof.profile.views import Profile
 
 _PARENT, _CALLEE = 0, 2  # fields of a key
 

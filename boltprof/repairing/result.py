@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from boltprof.binary import Binary
 from boltprof.matching.summary import usable_percent
-from boltprof.profile import Profile
+from boltprof.profile.views import Profile
 
 Action = Literal["kept", "renamed", "inferred", "dropped"]
 ACTIONS: tuple[Action, ...] = ("kept", "renamed", "inferred", "dropped")

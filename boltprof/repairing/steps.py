@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from boltprof._support.plurals import counted
+from boltprof._support.threads import Progress
 from boltprof.binary import Binary, open_binary
-from boltprof.binary.releases import Dialect
-from boltprof.building import has_probes
 from boltprof.errors import InputError
-from boltprof.loading import load_profile
-from boltprof.matching import match, puzzles
-from boltprof.matching.result import Match
-from boltprof.parallel import Progress
-from boltprof.plurals import counted
-from boltprof.profile import Profile
-from boltprof.repairing.assembly import Assembled, Assembly
-from boltprof.repairing.functions import FunctionPairs, pair_functions
+from boltprof.formats import load_profile
+from boltprof.matching import file_checks, match
+from boltprof.matching.views import Match
+from boltprof.profile.block_builder import has_probes
+from boltprof.profile.views import Profile
+from boltprof.releases import Dialect
+from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
+from boltprof.repairing.output.assembly import Assembled, Assembly
 from boltprof.repairing.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
 from boltprof.yaml_io.writer import check_bolt_version
 
@@ -48,10 +48,10 @@ def repair(
     before = match(profile, binary, progress=_stretch(progress, 0, 50))
     links = before._verdicts.pairing.links
     warnings = [*profile.warnings]
-    warnings += puzzles.warnings(profile, binary, before.summary.build_ids_agree, links.needs_file_symbols)
+    warnings += file_checks.warnings(profile, binary, before.summary.build_ids_agree, links.needs_file_symbols)
 
     if profile.format == "fdata" and old_binary is not None:
-        from boltprof.matching.fdata_profile import profile_of_records
+        from boltprof.matching.records.to_blocks import profile_of_records
 
         recorded = match(profile, _readable(old_binary))
         converted, entry_of, *_ = profile_of_records(

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from boltprof._support.plurals import counted
+from boltprof._support.version import __version__
 from boltprof.binary.source_lines import NOWHERE, Place, SourceLines
-from boltprof.demangling import demangle
-from boltprof.matching.costs import Call, FunctionCosts, Jump, function_costs, has_costs
-from boltprof.matching.result import Match
-from boltprof.plurals import counted
+from boltprof.inspecting.costs import Call, FunctionCosts, Jump, function_costs, has_costs
+from boltprof.matching.views import Match
+from boltprof.names.demangling import demangle
 from boltprof.reports.inclusive import InclusiveCosts
 from boltprof.reports.wording import percent, printable
-from boltprof.version import __version__
 
 _UNKNOWN_CALLEE = -1
 _UNKNOWN_FILE = "???"  # callgrind's own spelling, which its readers know

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from boltprof.comparing import STATUSES, ComparedFunction, Diff, Status
-from boltprof.demangling import demangle
+from boltprof.comparing.functions import STATUSES, ComparedFunction, Diff, Status
+from boltprof.names.demangling import demangle
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from math import sqrt
 
-from boltprof.inspecting.portrait import Node, Portrait, hottest
-from boltprof.plurals import counted
+from boltprof._support.plurals import counted
+from boltprof.inspecting.details import Node, Portrait, hottest
 from boltprof.reports.function import callee_of, left_out, readable, verdict_of
 from boltprof.reports.wording import printable, shorten
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from boltprof.demangling import demangle
-from boltprof.inspecting.portrait import Call, Node, Portrait, hottest
+from boltprof._support.plurals import counted
+from boltprof.inspecting.details import Call, Node, Portrait, hottest
 from boltprof.matching.finding import Subject
-from boltprof.matching.result import MatchedFunction
-from boltprof.plurals import counted
+from boltprof.matching.views import MatchedFunction
+from boltprof.names.demangling import demangle
 from boltprof.reports.text import _VERDICT_STYLES, Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
 

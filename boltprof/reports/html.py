@@ -11,11 +11,11 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from boltprof.demangling import demangle
-from boltprof.matching.result import Match, MatchedFunction
+from boltprof._support.version import __version__
+from boltprof.matching.views import Match, MatchedFunction
+from boltprof.names.demangling import demangle
 from boltprof.reports import text
 from boltprof.reports.wording import printable
-from boltprof.version import __version__
 
 _SCRIPTS = ("wording.js", "treemap.js", "table.js", "main.js")
 

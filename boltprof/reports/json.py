@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from json.encoder import encode_basestring_ascii as _quote
 
-from boltprof.matching.result import Match
 from boltprof.matching.summary import known_build_id
+from boltprof.matching.views import Match
 
 SCHEMA_VERSION = 1
 

@@ -2,8 +2,8 @@
 
 import json
 
+from boltprof._support.plurals import counted
 from boltprof.merging.steps import Merge
-from boltprof.plurals import counted
 from boltprof.reports.wording import printable
 
 SCHEMA_VERSION = 1

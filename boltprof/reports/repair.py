@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from boltprof.demangling import demangle
+from boltprof._support.plurals import counted
 from boltprof.matching.summary import known_build_id
-from boltprof.plurals import counted
+from boltprof.names.demangling import demangle
 from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten

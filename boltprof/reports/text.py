@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from boltprof.demangling import demangle
-from boltprof.matching.puzzles import another_program
-from boltprof.matching.result import Match, MatchedFunction
+from boltprof.matching.file_checks import another_program
 from boltprof.matching.summary import Summary, VerdictTally, known_build_id
+from boltprof.matching.views import Match, MatchedFunction
+from boltprof.names.demangling import demangle
 from boltprof.reports.wording import percent, printable, shorten
 
 _VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}

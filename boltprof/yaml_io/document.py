@@ -4,9 +4,9 @@ from enum import IntEnum
 from typing import Literal, cast
 
 from boltprof._native._core import YamlScanner
-from boltprof.columns import Columns
 from boltprof.errors import InputError
-from boltprof.profile import Header, Profile
+from boltprof.profile.columns import Columns
+from boltprof.profile.views import Header, Profile
 from boltprof.yaml_io.schema import DOCUMENT, HEADER, Record
 
 MAX_KEY_WARNINGS = 20

@@ -8,9 +8,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.events import AliasEvent, ScalarEvent
 
-from boltprof import limits
+from boltprof._support import limits
 from boltprof.errors import InputError
-from boltprof.lines import FILLER, LineWindow
+from boltprof.files.lines import FILLER, LineWindow
 from boltprof.yaml_io.document import Document
 
 _FEED_SIZE = 2048

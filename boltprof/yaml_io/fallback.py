@@ -16,7 +16,7 @@ from ruamel.yaml.events import (
     SequenceStartEvent,
 )
 
-from boltprof.lines import CHUNK_SIZE, LineWindow
+from boltprof.files.lines import CHUNK_SIZE, LineWindow
 from boltprof.yaml_io.document import Document, Stop
 from boltprof.yaml_io.events import Events
 from boltprof.yaml_io.rewriter import Rewriter

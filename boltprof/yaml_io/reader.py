@@ -3,8 +3,8 @@
 import re
 
 from boltprof.errors import InputError
-from boltprof.lines import LineWindow
-from boltprof.profile import Profile
+from boltprof.files.lines import LineWindow
+from boltprof.profile.views import Profile
 from boltprof.yaml_io.document import Document, Stop
 
 _PEEK_SIZE = 4096  # a line that needs more to be recognized is left to the fallback

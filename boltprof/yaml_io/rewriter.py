@@ -9,8 +9,8 @@ from typing import Any
 
 from ruamel.yaml.events import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
+from boltprof._support.limits import MAX_DEPTH, MAX_UNKNOWN_SIZE, in_units
 from boltprof.errors import InputError
-from boltprof.limits import MAX_DEPTH, MAX_UNKNOWN_SIZE, in_units
 from boltprof.yaml_io.document import Document, shown
 from boltprof.yaml_io.events import Events, scalar_text
 from boltprof.yaml_io.schema import RECORDS, Field, Kind, Record

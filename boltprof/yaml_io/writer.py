@@ -3,9 +3,9 @@
 from typing import BinaryIO, Literal
 
 from boltprof._native._core import yaml_text
+from boltprof._support.plurals import counted
 from boltprof.errors import InputError
-from boltprof.plurals import counted
-from boltprof.profile import Header, Profile
+from boltprof.profile.views import Header, Profile
 from boltprof.yaml_io.schema import HEADER
 
 BOLT_VERSIONS: tuple[Literal[19, 22], ...] = (19, 22)

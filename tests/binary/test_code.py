@@ -6,7 +6,7 @@ import pytest
 from xxhash import xxh3_64_intdigest
 
 import boltprof
-from boltprof import parallel
+from boltprof._support import threads
 from boltprof.binary import code
 from boltprof.binary.code import HashScheme, Obstacle
 from tests.binary import elf_writer as elf
@@ -84,9 +84,9 @@ def test_results_do_not_depend_on_threads_or_batches(fixtures, monkeypatch):
         binary = boltprof.open_binary(fixtures / "rules/nopie")
         return binary._code().examine(range(len(binary._functions)), HashScheme(dfs_order=True))
 
-    monkeypatch.setattr(parallel, "thread_count", lambda: 1)
+    monkeypatch.setattr(threads, "thread_count", lambda: 1)
     alone = examine_all()
-    monkeypatch.setattr(parallel, "thread_count", lambda: 7)
+    monkeypatch.setattr(threads, "thread_count", lambda: 7)
     monkeypatch.setattr(code, "_SCAN_BATCH", 1)
     monkeypatch.setattr(code, "_SURVEY_BATCH", 2)
     assert examine_all() == alone

@@ -1,7 +1,7 @@
 import pytest
 
 import boltprof
-from boltprof.binary.stems import stem
+from boltprof.names.bolt import stem
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def test_ctrl_c_ends_a_report_quietly(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("event", "subject"),
-    [("import", "argparse"), ("import", "boltprof.cli"), ("import", "boltprof.loading"), ("os.rename", ".tmp")],
+    [("import", "argparse"), ("import", "boltprof.cli"), ("import", "boltprof.formats"), ("os.rename", ".tmp")],
 )
 def test_ctrl_c_while_importing_or_at_the_last_moment(event, subject, out):
     script = f"""

@@ -6,7 +6,7 @@ import pytest
 
 import boltprof
 from boltprof.cli import main
-from boltprof.inspecting.portrait import portray
+from boltprof.inspecting.details import portray
 from boltprof.reports import dot, function, text
 from tests.matching.editing import FIXTURES, Edited
 

@@ -4,7 +4,7 @@ import pytest
 
 from boltprof import InputError, footprint, load_profile
 from boltprof.fdata_io.reader import read_fdata
-from boltprof.lines import LineWindow
+from boltprof.files.lines import LineWindow
 
 BRANCHES = (
     b"0 [unknown] 0 1 main 0 0 2\n"

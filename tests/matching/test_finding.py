@@ -1,7 +1,7 @@
 import pytest
 
 import boltprof
-from boltprof.demangling import demangle
+from boltprof.names.demangling import demangle
 from tests.matching.building import BRANCH, CONSTANT, build, function, profile_of
 from tests.matching.editing import FIXTURES
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import boltprof
 from boltprof import EntryCall, EntryEdge, Header, InputError, load_profile, merge
-from boltprof.building import MAX_COUNT, BlockRow, EntryHead, ProfileBuilder
+from boltprof.formats import write_profile
 from boltprof.merging.probes import inline_trees
-from boltprof.saving import write_profile
+from boltprof.profile.block_builder import MAX_COUNT, BlockRow, EntryHead, ProfileBuilder
 from tests.matching.editing import FIXTURES
 from tools.oracle import Bolt
 

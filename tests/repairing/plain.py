@@ -1,6 +1,6 @@
 """Profiles as plain values that can be compared."""
 
-from boltprof.building import block_rows, entry_head
+from boltprof.profile.block_builder import block_rows, entry_head
 
 
 def entries(profile):

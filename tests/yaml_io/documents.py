@@ -10,8 +10,8 @@ import re
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
-from boltprof.columns import rows, value
-from boltprof.lines import LineWindow
+from boltprof.files.lines import LineWindow
+from boltprof.profile.columns import rows, value
 from boltprof.yaml_io.reader import read_yaml
 
 REQUIRED = object()

@@ -12,7 +12,7 @@ import pytest
 from ruamel.yaml import YAML, YAMLError
 
 from boltprof import InputError
-from boltprof.lines import LineWindow
+from boltprof.files.lines import LineWindow
 from boltprof.yaml_io import fallback, rewriter
 from boltprof.yaml_io.reader import read_yaml
 from boltprof.yaml_io.schema import FUNCTION

@@ -7,8 +7,8 @@ import pytest
 from ruamel.yaml import YAML
 
 from boltprof import InputError, load_profile
-from boltprof.building import EntryHead, ProfileBuilder
-from boltprof.profile import Header
+from boltprof.profile.block_builder import EntryHead, ProfileBuilder
+from boltprof.profile.views import Header
 from boltprof.yaml_io import fallback, writer
 from tests.yaml_io.documents import as_bolt, as_data, generate, load, read_with_ruamel
 

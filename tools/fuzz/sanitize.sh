@@ -28,4 +28,4 @@ chmod +x python
 
 # Left out: live tests, and those of what lies above the library. A report must reach the terminal before the abort.
 exec ./python -m pytest --capture=sys -m 'not needs and not unsanitized' \
-    --ignore=tests/{cli,surface,tools,reports/test_html.py,test_docs.py,test_packaging.py,test_public_api.py} "$@"
+    --ignore=tests/{cli,surface,tools,reports/test_html.py,test_docs.py,test_packaging.py} "$@"

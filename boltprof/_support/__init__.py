@@ -1,0 +1,1 @@
+"""What any package may use: threads, limits, plurals and the version."""

@@ -1,0 +1,154 @@
+"""Compares two profiles function by function, with no binary."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable, Iterator
+from typing import Literal, NamedTuple
+
+from boltprof.errors import InputError
+from boltprof.formats import load_profile
+from boltprof.matching.summary import known_build_id
+from boltprof.names.bolt import is_local, lookup_name, stem
+from boltprof.profile.views import Profile
+
+Status = Literal["common", "changed", "appeared", "vanished"]
+STATUSES: tuple[Status, ...] = ("common", "changed", "appeared", "vanished")
+
+
+class ComparedFunction(NamedTuple):
+    """A function of either profile. Where it is absent, its name is None and its weight 0."""
+
+    name_a: str | None
+    name_b: str | None
+    status: Status
+    weight_a: int
+    weight_b: int
+
+
+class Diff(NamedTuple):
+    """How profile B differs from profile A. `diff()` makes one."""
+
+    similarity: float | None  # the sum of each function's smaller share of weight; None if a profile has no weight
+    weight_a: int
+    weight_b: int
+    hashes_compared: bool  # if not, no function is `changed`
+    functions: tuple[ComparedFunction, ...]  # those whose share moved most come first
+    warnings: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        return f"<Diff of {len(self.functions)} functions, similarity {self.similarity}>"
+
+
+class _Side(NamedTuple):
+    """The entries of one name in one profile."""
+
+    name: str | None
+    weight: int
+    hashes: frozenset[int]
+
+
+_ABSENT = _Side(None, 0, frozenset())
+_Sides = dict[bytes, _Side]
+
+
+def diff(a: Profile | str | os.PathLike[str], b: Profile | str | os.PathLike[str]) -> Diff:
+    """Compare two profiles, YAML or fdata, each given loaded or by path. Raises InputError for an unusable file."""
+    if a == b == "-":
+        raise InputError("<stdin>", "both profiles would come from standard input", "give a file for one of them")
+    a = a if isinstance(a, Profile) else load_profile(a)
+    b = b if isinstance(b, Profile) else load_profile(b)
+    is_mixed, is_yaml = a.format != b.format, a.format == b.format == "yaml"
+    same_scheme = (a.header.hash_func, a.header.dfs_order) == (b.header.hash_func, b.header.dfs_order)
+    pairs = list(_pair(*(_sides(each, is_yaml and same_scheme, is_mixed) for each in (a, b))))
+
+    warnings = [*a.warnings, *b.warnings, *_unlike_weights(a, b)]
+    compared = is_yaml and same_scheme
+    if is_yaml and not same_scheme:
+        warnings.append("code is not compared: the profiles differ in hash function or block order")
+    elif compared and any(_differ(*pair) for pair in pairs):
+        build_id = known_build_id(a.header.build_id)
+        if build_id and build_id == known_build_id(b.header.build_id):
+            compared = False
+            warnings.append("code is not compared: the profiles are of one build, but their producers hash it unalike")
+        elif ("aggregator" in a.header.origin) != ("aggregator" in b.header.origin):
+            warnings.append("only one profile is from perf2bolt, which can give unchanged code another hash")
+
+    functions = [
+        ComparedFunction(old.name, new.name, _status(old, new, compared), old.weight, new.weight)
+        for old, new in pairs
+        if old.weight or new.weight or _ABSENT not in (old, new)
+    ]
+    total_a, total_b = sum(each.weight_a for each in functions), sum(each.weight_b for each in functions)
+    # Shares are compared as whole numbers over a common denominator, so that a scaled profile gives exactly 1.
+    functions.sort(key=lambda each: -abs(each.weight_b * (total_a or 1) - each.weight_a * (total_b or 1)))
+    shared = sum(min(each.weight_a * total_b, each.weight_b * total_a) for each in functions)
+    similarity = shared / (total_a * total_b) if total_a and total_b else None
+    return Diff(similarity, total_a, total_b, compared, tuple(functions), tuple(dict.fromkeys(warnings)))
+
+
+def _unlike_weights(a: Profile, b: Profile) -> Iterator[str]:
+    if a.is_sample != b.is_sample:
+        yield "one profile counts samples and the other branches, so shares differ even for the same run"
+    elif a.is_sample and a.format != b.format:
+        yield "llvm-bolt scales samples when it writes YAML, so shares can differ from those of the same run's fdata"
+    elif a.is_sample and a.header.events and b.header.events and a.header.events != b.header.events:
+        yield f"the profiles sample different events, {' and '.join(sorted((a.header.events, b.header.events)))}"
+
+
+def _sides(profile: Profile, with_hashes: bool, like_fdata: bool) -> _Sides:
+    weights, columns = profile._weights(), profile._columns
+    if like_fdata and profile.format == "yaml" and not profile.is_sample:  # fdata's weight has no `exec`
+        weights = [weight - entered for weight, entered in zip(weights, columns.entry_exec, strict=True)]
+    sides: _Sides = {}
+    for entry, weight in enumerate(weights):
+        name = profile._raw_name(entry)
+        key = lookup_name(name)
+        earlier = sides.get(key, _ABSENT)
+        hashes = earlier.hashes
+        if with_hashes and columns.entry_hash[entry] and columns.entry_nblocks[entry]:
+            hashes |= {columns.entry_hash[entry]}
+        sides[key] = _Side(earlier.name or name.decode("utf-8", "surrogateescape"), earlier.weight + weight, hashes)
+    return sides
+
+
+def _pair(first: _Sides, second: _Sides) -> Iterator[tuple[_Side, _Side]]:
+    """By name, and then by ever looser keys, each of which must leave one candidate on either side."""
+    for name in [name for name in first if name in second]:
+        yield first.pop(name), second.pop(name)
+    keys: tuple[Callable[[bytes, _Side], Hashable], ...] = (
+        lambda name, side: (stem(name), _source_file(name)),
+        lambda name, side: (stem(name), side.hashes),
+        lambda name, side: stem(name),
+    )
+    for key in keys:
+        candidates = _unique(second, key)
+        for found, name in _unique(first, key).items():
+            if found in candidates:
+                yield first.pop(name), second.pop(candidates[found])
+    yield from ((side, _ABSENT) for side in first.values())
+    yield from ((_ABSENT, side) for side in second.values())
+
+
+def _source_file(name: bytes) -> bytes:
+    """FILE of `symbol/FILE/N`."""
+    return name.partition(b"/")[2].rpartition(b"/")[0] if is_local(name) else b""
+
+
+def _unique(sides: _Sides, key: Callable[[bytes, _Side], Hashable]) -> dict[Hashable, bytes]:
+    groups: dict[Hashable, list[bytes]] = {}
+    for name, side in sides.items():
+        groups.setdefault(key(name, side), []).append(name)
+    return {found: names[0] for found, names in groups.items() if len(names) == 1}
+
+
+def _differ(old: _Side, new: _Side) -> bool:
+    return bool(old.hashes and new.hashes) and old.hashes.isdisjoint(new.hashes)
+
+
+def _status(old: _Side, new: _Side, hashes_compared: bool) -> Status:
+    if old.name is None:
+        return "appeared"
+    if new.name is None:
+        return "vanished"
+    return "changed" if hashes_compared and _differ(old, new) else "common"

@@ -1,0 +1,1 @@
+"""Bytes in and out: sources, compression, lines and whole files."""

@@ -1,0 +1,60 @@
+"""Tells by its content what a file is: which format of profile, or what was given by mistake."""
+
+import re
+
+from boltprof.files.compression import compression_of
+
+HEAD_SIZE = 4096
+
+_LFS_POINTER = b"version https://git-lfs"
+_FETCH = "fetch it with 'git lfs pull'"
+_ORDER = "give the profile first, then the binary"
+_ARCHIVE = rb"PK\x03\x04|7z\xbc\xaf|(?s:.{257})ustar[\0 ][0 ][0\0]"
+_FDATA_START = rb"[ \t]*(?:(?:no_lbr|boltedcollection)\s|\d+[ \t])"
+_FDATA_RECORD = rb"[0-5] [^\n]* [0-9a-fA-F]+ -?\d+\r?\n"
+
+_NOT_PROFILES = (
+    (rb"\Z", "the file is empty", "check that the step that writes the profile succeeded"),
+    (rb"\x7fELF", "this is an ELF file, not a profile", f"where a command takes both, {_ORDER}"),
+    (rb"PERFILE2", "this is perf's raw data", "convert it: perf2bolt BINARY -p perf.data -o profile.fdata"),
+    (_LFS_POINTER, "this is a Git LFS pointer, not the profile", _FETCH),
+    (_ARCHIVE, "this is an archive, not a profile", "extract the profile from it"),
+    (rb"BZh\d1AY|\x04\x22\x4d\x18", "the file is compressed, but not with gzip, xz or zstd", "decompress it first"),
+)
+
+
+def not_a_profile(head: bytes, is_text: bool) -> tuple[str, str] | None:
+    """The cause and the advice, if decompressed content that starts with `head` is no profile.
+
+    `is_text` is false while it may still be UTF-16, which is full of zero bytes.
+    """
+    if head.startswith(b"---\n"):
+        return None
+    for signature, cause, advice in _NOT_PROFILES:
+        if re.match(signature, head):
+            return cause, advice
+    if compression_of(head):
+        return "the file is compressed twice", "decompress it first"
+    if is_text and b"\0" in head.partition(b"\n")[0]:
+        return "this is binary data, not a profile", "pass a YAML or fdata profile written by llvm-bolt or perf2bolt"
+    return None
+
+
+def is_fdata(lines: bytes) -> bool:
+    """Judges by the first lines that have content. The second one counts too, in case the first is damaged."""
+    if lines.startswith(b"---"):
+        return False
+    return bool(re.match(_FDATA_START, lines) or re.match(rb"[^\n]*\n" + _FDATA_RECORD, lines))
+
+
+def not_a_binary(head: bytes) -> tuple[str, str] | None:
+    """The cause and the advice, if a file that is not ELF is something that can be named."""
+    if head.startswith(_LFS_POINTER):
+        return "this is a Git LFS pointer, not the binary", _FETCH
+    if compression := compression_of(head):
+        return f"not an ELF file: it is compressed with {compression}", "decompress it first; only a profile may be"
+    if re.match(_ARCHIVE, head):
+        return "not an ELF file: it is an archive", "extract the binary from it"
+    if is_fdata(head):
+        return "not an ELF file: it looks like an fdata profile", _ORDER
+    return None

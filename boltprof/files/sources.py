@@ -1,0 +1,101 @@
+"""Turns a profile as it was saved, perhaps compressed or in UTF-16, into a stream of the bytes that BOLT wrote."""
+
+import codecs
+import os
+import stat
+from collections.abc import Iterator
+from itertools import chain
+from json import detect_encoding
+from typing import BinaryIO
+
+from boltprof._support import limits
+from boltprof.errors import StreamError
+from boltprof.files.compression import compression_of, decompress
+from boltprof.files.lines import CHUNK_SIZE
+from boltprof.files.signatures import HEAD_SIZE, not_a_profile
+
+
+class Source:
+    """Reads forward only, so the file can be a pipe. Faults are raised as StreamError."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        status = os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode):
+            _check_size(status.st_size)
+        head = file.read(HEAD_SIZE)
+        self.compression = compression_of(head)
+        if self.compression:
+            self._content = _within_size(decompress(self.compression, head, file.read))
+        else:
+            self._content = _within_size(chain([head], iter(lambda: file.read(CHUNK_SIZE), b"")))
+        head, self._chunks = _with_head(self._content)
+        self.encoding = detect_encoding(head)
+        _refuse_other_files(head, is_text=self.encoding == "utf-8")
+        if self.encoding != "utf-8":
+            head, self._chunks = _with_head(_as_utf8(self._chunks, self.encoding))
+            _refuse_other_files(head, is_text=True)
+        self.ends_lines_with_cr = b"\n" not in head and b"\r" in head[:-1]
+        if self.ends_lines_with_cr:
+            self._chunks = (chunk.replace(b"\r", b"\n") for chunk in self._chunks)
+
+    def read(self, _size: int) -> bytes:
+        """The next chunk, of whatever size it has. Empty at the end."""
+        return next(self._chunks, b"")
+
+    def verify(self) -> None:
+        """Reads the rest of a compressed file, whose checksum comes last."""
+        if self.compression:
+            for _ in self._content:
+                pass
+
+    def obstacles(self) -> Iterator[str]:
+        """What keeps llvm-bolt from reading the file, and the remedy."""
+        if self.compression:
+            yield f"it is compressed with {self.compression}; decompress it first"
+        if self.encoding == "utf-8-sig":
+            yield "it starts with a byte order mark (BOM); save it without one"
+        elif self.encoding != "utf-8":
+            yield f"it is {_family(self.encoding)} text; save it as UTF-8, without a BOM"
+        if self.ends_lines_with_cr:
+            yield "its lines end with CR alone; save it with LF line ends"
+
+
+def _with_head(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
+    """The stream's first bytes, and the whole stream still."""
+    head = b""
+    while len(head) < HEAD_SIZE and (chunk := next(chunks, b"")):
+        head += chunk
+    return head[:HEAD_SIZE], chain([head], chunks)
+
+
+def _refuse_other_files(head: bytes, is_text: bool) -> None:
+    if found := not_a_profile(head, is_text):
+        raise StreamError(*found)
+
+
+def _within_size(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        _check_size(size)
+        yield chunk
+
+
+def _check_size(size: int) -> None:
+    if size > limits.MAX_SIZE:
+        cause = f"the profile is larger than the limit of {limits.in_units(limits.MAX_SIZE)}"
+        raise StreamError(cause, "check that this is the right file")
+
+
+def _as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"  # behind a BOM, names are still any bytes
+    try:
+        for text in codecs.iterdecode(chunks, encoding, errors):
+            yield text.encode("utf-8", errors)
+    except UnicodeError as error:
+        cause = f"the file starts as {_family(encoding)} text, but is damaged or cut short"
+        raise StreamError(cause, "write or copy it again") from error
+
+
+def _family(encoding: str) -> str:
+    return encoding.removesuffix("-le").removesuffix("-be").upper()

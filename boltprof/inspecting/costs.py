@@ -1,0 +1,147 @@
+"""A match as costs per instruction, with the jumps and calls between them."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from boltprof._native import _core
+from boltprof.binary.elf import Elf
+from boltprof.matching.counts import MatchedBlock
+from boltprof.matching.records.outcome import FdataVerdicts
+from boltprof.matching.views import Match
+
+# Of the C core's `bp_flow`.
+_NOP, _PREFIX, _JUMP, _CONDITIONAL_JUMP, _INDIRECT_JUMP, _RETURN, _TRAP = 1, 2, 5, 6, 7, 8, 9
+_ENDS_A_BLOCK = (_JUMP, _INDIRECT_JUMP, _RETURN, _TRAP)
+_SHF_EXECINSTR = 0x4
+
+
+class Jump(NamedTuple):
+    source: int
+    target: int
+    taken: int
+    executed: int | None  # None unless it is conditional
+
+
+class Call(NamedTuple):
+    source: int
+    callee: int | None  # a function of the binary
+    times: int
+
+
+class FunctionCosts(NamedTuple):
+    entered: int
+    addresses: array[int]
+    costs: list[int]  # at each of the addresses: executions, or samples
+    mispredicted: dict[int, int]  # by address
+    jumps: list[Jump]
+    calls: list[Call]
+
+
+def has_costs(match: Match, entry: int) -> bool:
+    """Whether an entry's counts have addresses. Only fdata's samples need no CFG for that."""
+    verdicts = match._verdicts
+    needs_cfg = not (match.profile.is_sample and isinstance(verdicts, FdataVerdicts))
+    return verdicts.usable[entry] and (bool(verdicts.fits[entry]) or not needs_cfg)
+
+
+def function_costs(match: Match, function: int, entries: Sequence[int]) -> FunctionCosts:
+    """`entries` are those that go to the function and have costs."""
+    if match.profile.is_sample:
+        samples: dict[int, int] = {}
+        for address, count in _samples(match, function, entries):
+            if count:
+                address %= 2**64  # no CFG has checked the offset of a sample in undecoded code
+                samples[address] = samples.get(address, 0) + count
+        return FunctionCosts(0, array("Q", samples), list(samples.values()), {}, [], [])
+
+    entered, blocks = match._counts(entries[0])
+    result = FunctionCosts(entered or 0, array("Q"), [], {}, [], [])
+    is_derived = match._verdicts.verdict[entries[0]] == "valid"
+    counts = [block.exec_count for block in blocks] if is_derived else _block_counts(blocks)
+    code = _Decoder(match.binary._elf, blocks[0].address)
+    for block, count in zip(blocks, counts, strict=True):
+        for call in block.calls:
+            if call.call_count:
+                result.calls.append(Call(call.address, call.callee._index if call.callee else None, call.call_count))
+            if call.mispredicted:
+                result.mispredicted[call.address] = result.mispredicted.get(call.address, 0) + call.mispredicted
+        if count:
+            _add_block(result, block, count, code.instructions(block))
+    return result
+
+
+def _samples(match: Match, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """fdata knows a sample's instruction, and YAML only its block."""
+    verdicts, start = match._verdicts, match.binary._functions.address(function)
+    if isinstance(verdicts, FdataVerdicts):
+        index, rows = verdicts.pairing.records.by_entry, verdicts.pairing.records.branches
+        for entry, offset in verdicts.pairing.claim(function)[1]:
+            for row in index.leaving[index.first_leaving[entry] : index.first_leaving[entry + 1]]:
+                yield start + offset + rows.source_offset[row], rows.counts[row]
+    else:
+        cfg = verdicts.pairing.code.build(function)
+        order = cfg.order(match.profile.header.dfs_order)
+        for entry in entries:
+            for block in match.profile[entry].blocks:
+                if block.bid < len(order):
+                    yield start + cfg.offset(order[block.bid]), block.events
+
+
+def _block_counts(blocks: Sequence[MatchedBlock]) -> list[int]:
+    """llvm-bolt derives none for a function that it will not optimise, but the edges still tell."""
+    arriving = dict.fromkeys((block.address for block in blocks), 0)
+    for block in blocks:
+        for edge in block.edges:
+            arriving[edge.target] += edge.taken_count
+    return [
+        max(block.exec_count, arriving[block.address], sum(edge.taken_count for edge in block.edges))
+        for block in blocks
+    ]
+
+
+def _add_block(result: FunctionCosts, block: MatchedBlock, count: int, instructions: list[tuple[int, int]]) -> None:
+    last, flow = block.address, _NOP
+    for address, kind in instructions:
+        if kind != _PREFIX:
+            result.addresses.append(address)
+            result.costs.append(count)
+        if kind != _NOP:
+            last, flow = address, kind
+        if kind in _ENDS_A_BLOCK:  # the rest is padding
+            break
+        if kind == _CONDITIONAL_JUMP and len(block.edges) == 2:
+            # Only the falls reach what follows: padding, or the jump that BOLT takes as this block's second.
+            taken, fallen = block.edges
+            if taken.taken_count:
+                result.jumps.append(
+                    Jump(address, taken.target, taken.taken_count, taken.taken_count + fallen.taken_count)
+                )
+            if missed := taken.mispredicted + fallen.mispredicted:
+                result.mispredicted[address] = missed
+            block, count = block._replace(edges=(fallen._replace(mispredicted=0),)), fallen.taken_count
+            if not count:
+                break
+    for edge in block.edges:
+        if edge.taken_count and flow in (_JUMP, _INDIRECT_JUMP):
+            result.jumps.append(Jump(last, edge.target, edge.taken_count, None))
+        if edge.mispredicted:
+            result.mispredicted[last] = result.mispredicted.get(last, 0) + edge.mispredicted
+
+
+class _Decoder:
+    """Lists the instructions of blocks in the section that holds an address."""
+
+    def __init__(self, elf: Elf, address: int) -> None:
+        self._data = elf.data
+        self._decode = _core.x86_decode if elf.machine == "x86-64" else _core.aarch64_decode
+        holders = [each for each in elf.sections if each.in_file and 0 <= address - each.address < each.size]
+        section = max(holders, key=lambda each: each.flags & _SHF_EXECINSTR)
+        self._to_offset = section.offset - section.address
+
+    def instructions(self, block: MatchedBlock) -> list[tuple[int, int]]:
+        """The address and the flow of each."""
+        start, offset = block.address, block.address + self._to_offset
+        return [(start + each[0], each[3]) for each in self._decode(self._data[offset : offset + block.size])]

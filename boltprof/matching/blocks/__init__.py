@@ -1,0 +1,1 @@
+"""Places a profile of blocks and hashes, as YAML holds, on a binary."""

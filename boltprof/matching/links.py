@@ -1,0 +1,78 @@
+"""What names alone settle, before any code is read: links, LTO groups and lite mode's choice of functions."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from itertools import compress
+from typing import NamedTuple
+
+from boltprof.binary.functions import FunctionTable
+from boltprof.names.bolt import ANY_LTO_MARKER, common_name, lookup_name
+from boltprof.profile.views import Profile
+
+
+class LtoGroup(NamedTuple):
+    """The entries, in file order, and the functions, by address, that share one common name."""
+
+    entries: list[int]
+    functions: list[int]
+
+
+class Links:
+    """Where each entry's name leads in the binary."""
+
+    __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols", "own_name")
+
+    def __init__(self, profile: Profile, table: FunctionTable) -> None:
+        self.function_of, self.own_name = table.link(profile._columns.names, profile._columns.entry_name_start)
+        """By entry: the function that its name leads to, and whether it is one of that function's own names."""
+        self.holder_of: dict[int, int] = {}
+        """By function: the first entry that leads to it. Later ones lose their link."""
+        for entry, function in enumerate(self.function_of):
+            if function is not None and function not in self.holder_of:
+                self.holder_of[function] = entry
+        self.named = [function for function in compress(self.function_of, self.own_name) if function is not None]
+        """Functions with an entry under a name of their own, as opposed to a label's or an entry point's."""
+
+        self.lto_groups: dict[bytes, LtoGroup] = {}
+        for entry in entries_with(profile, ANY_LTO_MARKER):
+            if common := common_name(lookup_name(profile._raw_name(entry))):
+                self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
+        if self.lto_groups:
+            self._add_lto_functions(table)
+
+        names = (lookup_name(profile._raw_name(entry)) for entry in range(len(profile)))
+        self.needs_file_symbols = not table.has_file_symbols and any(
+            name.count(b"/") == 2 and not name.startswith(b"/") for name in names
+        )
+        """Whether an entry is named `name/FILE/N` although the binary has no FILE symbols."""
+
+    def _add_lto_functions(self, table: FunctionTable) -> None:
+        for function in sorted(table.dotted()):
+            for common in {common_name(name.encode("utf-8", "surrogateescape")) for name in table.names(function)}:
+                if common is not None and common in self.lto_groups:
+                    self.lto_groups[common].functions.append(function)
+        table.drop_pages()
+
+
+def entries_with(profile: Profile, pattern: re.Pattern[bytes]) -> list[int]:
+    """The entries in whose name a match starts. One search of all names is much quicker than one for each."""
+    starts = profile._columns.entry_name_start
+    found = pattern.finditer(profile._columns.names)
+    return list(dict.fromkeys(bisect_right(starts, match.start()) - 1 for match in found))
+
+
+def select_lite(links: Links, table: FunctionTable) -> bytes:
+    """A byte per function: whether llvm-bolt's lite mode, its default, builds a CFG for it."""
+    selected = bytearray(len(table))
+    for function in links.named:
+        selected[function] = True
+    for group in links.lto_groups.values():
+        for function in group.functions:
+            selected[function] = True
+    # A fragment follows its parents. An orphan, at which llvm-bolt stops, is left to stand for itself.
+    for fragment, parents in sorted(table.fragment_parents.items()):
+        if parents:
+            selected[fragment] = all(selected[parent] for parent in parents)
+    return bytes(selected)

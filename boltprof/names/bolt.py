@@ -1,0 +1,65 @@
+"""BOLT's names for functions, and the parts of them that last from build to build."""
+
+import re
+
+# In llvm-bolt's order of preference, which overrides their order in a name.
+_LTO_MARKERS = (b".__uniq.", b".lto_priv.", b".constprop.", b".llvm.")
+ANY_LTO_MARKER = re.compile(rb"\.(?=%s)" % b"|".join(re.escape(marker[1:]) for marker in _LTO_MARKERS))
+_LOCAL_NUMBER = re.compile(rb"/[0-9]+\Z")
+_SUFFIX = re.compile(rb"\.(?:llvm|lto_priv|isra|part|constprop|__uniq)\.[0-9]+")
+_VERSION = re.compile(rb"@@?(?!PLT\Z)[^@]+\Z")
+_LEGACY_RUST_HASH = re.compile(rb"17h[0-9a-f]{16}E(?=\.|\Z)")
+# A crate's hash, and the back references, which are offsets and so move when a hash has another length.
+_V0_RUST_HASH = re.compile(rb"(?<=C)s[0-9A-Za-z]{6,11}_|(?<=B)[0-9A-Za-z]{0,2}_")
+
+
+def as_text(name: bytes) -> str:
+    """Names are bytes. Those that are not UTF-8 become surrogate escapes."""
+    return name.decode("utf-8", "surrogateescape")
+
+
+def as_bytes(name: str) -> bytes:
+    return name.encode("utf-8", "surrogateescape")
+
+
+def lookup_name(name: bytes) -> bytes:
+    """An entry's name without the `(*2)` that older releases add to a function with several names."""
+    return name.partition(b"(*")[0]
+
+
+def common_name(name: bytes) -> bytes | None:
+    """The part of a name that link-time optimisation keeps from build to build: `foo.llvm.` of `foo.llvm.123`."""
+    for marker in _LTO_MARKERS:
+        stem, found, _ = name.partition(marker)
+        if found:
+            return stem + marker
+    return None
+
+
+def symbol_of(name: bytes) -> bytes:
+    """A BOLT name without the `/N` or `/FILE/N` of a local."""
+    return name.partition(b"/")[0] if is_local(name) else name
+
+
+def is_local(name: bytes) -> bool:
+    return _LOCAL_NUMBER.search(name) is not None
+
+
+def without_suffixes(symbol: bytes) -> bytes:
+    """`foo` of `foo.isra.0`. A `.cold` stays, because a part is not its parent."""
+    return _SUFFIX.sub(b"", symbol)
+
+
+def without_version(symbol: bytes) -> bytes:
+    return _VERSION.sub(b"", symbol) if b"@" in symbol else symbol
+
+
+def without_rust_hash(symbol: bytes) -> bytes:
+    if symbol.startswith(b"_R"):
+        return _V0_RUST_HASH.sub(b"", symbol)
+    return _LEGACY_RUST_HASH.sub(b"E", symbol) if symbol.startswith(b"_ZN") else symbol
+
+
+def stem(name: bytes) -> bytes:
+    """What is left of a BOLT name without a local's number, compiler suffixes, a symbol version or a Rust hash."""
+    return without_rust_hash(without_suffixes(without_version(symbol_of(name))))

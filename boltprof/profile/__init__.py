@@ -1,0 +1,1 @@
+"""A loaded profile: its two stores, and the public views of them."""

@@ -1,0 +1,289 @@
+"""Makes a profile from plain rows, or from the entries of other profiles. What was added is held in columns."""
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import accumulate, chain, pairwise, repeat
+from typing import Any, NamedTuple
+
+from boltprof._native._core import yaml_columns
+from boltprof.profile.columns import SAME_GUID, Columns
+from boltprof.profile.views import Entry, EntryCall, EntryEdge, Header, Profile
+
+MAX_COUNT = 2**64 - 1
+_ITEM_TYPES = {name: item_type for name, item_type, _ in yaml_columns() if name in Columns._fields}
+_OPTIONAL = frozenset(name for name, _, is_optional in yaml_columns() if is_optional)
+
+
+class BlockRow(NamedTuple):
+    bid: int
+    insns: int
+    hash: int
+    exec_count: int
+    events: int
+    edges: Sequence[EntryEdge]
+    calls: Sequence[EntryCall]
+
+
+class EntryHead(NamedTuple):
+    name: bytes
+    fid: int
+    hash: int
+    exec_count: int
+    extern_count: int
+    nblocks: int
+
+
+class _Table(NamedTuple):
+    """The columns of one kind of record. The first of `values` is never empty while there are rows."""
+
+    values: tuple[str, ...]
+    children: tuple[tuple[str, "_Table"], ...] = ()  # each with the column that says where a row's children start
+
+
+_NAMES = _Table(("names",))
+_EDGES = _Table(("edge_target", "edge_count", "edge_mispredicted"))
+_CALL_FIELDS = ("call_offset", "call_fid", "call_entry", "call_count", "call_mispredicted")
+_CALLS = _Table((*_CALL_FIELDS, "call_probe", "call_probe_node", "call_probe_indirect"))
+_PROBES = _Table(
+    ("probe_keys", "probe_block_mask", "probe_node"),
+    tuple((f"probe_first_{item}", _Table((f"probe_{item}s",))) for item in ("block", "node", "call", "indirect_call")),
+)
+_BLOCKS = _Table(
+    ("block_id", "block_insns", "block_hash", "block_exec", "block_events"),
+    (
+        ("block_first_edge", _EDGES),
+        ("block_first_call", _CALLS),
+        ("block_first_probe", _PROBES),
+        ("block_first_flat_probe", _Table(("flat_probe_guid", "flat_probe_id", "flat_probe_type"))),
+    ),
+)
+_NODES = _Table(("node_guid_index", "node_parent_delta", "node_call_site"))
+_HEAD_FIELDS = ("entry_fid", "entry_hash", "entry_exec", "entry_extern", "entry_nblocks")
+_ENTRY_PROBE_FIELDS = ("entry_guid", "entry_descriptor_hash")
+_ENTRY_PARTS = (("entry_first_block", _BLOCKS), ("entry_first_node", _NODES))
+_ENTRIES = _Table((*_HEAD_FIELDS, *_ENTRY_PROBE_FIELDS), (("entry_name_start", _NAMES), *_ENTRY_PARTS))
+_COUNTS = frozenset(
+    ("entry_exec", "entry_extern", "block_exec", "block_events", *_EDGES.values[1:], "call_count", "call_mispredicted")
+)
+
+
+def entry_head(profile: Profile, entry: Entry) -> EntryHead:
+    """The head of an entry of a YAML profile."""
+    index = entry._index
+    numbers = (column[index] if column else 0 for column in _named(profile._columns, _HEAD_FIELDS))
+    return EntryHead(profile._raw_name(index), *numbers)
+
+
+def block_rows(profile: Profile, entry: Entry) -> list[BlockRow]:
+    """The blocks of an entry of a YAML profile, without their probes."""
+    columns = profile._columns
+    start, stop = columns.entry_first_block[entry._index : entry._index + 2]
+
+    def fields(names: Sequence[str], start: int, stop: int) -> list[Iterable[int]]:
+        return [column[start:stop] if column else repeat(0, stop - start) for column in _named(columns, names)]
+
+    def lists(kind: type[tuple[int, ...]], names: Sequence[str], first: memoryview) -> list[tuple[object, ...]]:
+        bounds = first[start : stop + 1]
+        base = bounds[0]
+        items = tuple(map(partial(tuple.__new__, kind), zip(*fields(names, base, bounds[-1]), strict=True)))
+        return [items[low - base : high - base] for low, high in pairwise(bounds)]
+
+    edges = lists(EntryEdge, _EDGES.values, columns.block_first_edge)
+    calls = lists(EntryCall, _CALL_FIELDS, columns.block_first_call)
+    return list(map(BlockRow._make, zip(*fields(_BLOCKS.values, start, stop), edges, calls, strict=True)))
+
+
+def has_probes(profile: Profile, entry: Entry) -> bool:
+    columns, index = profile._columns, entry._index
+    start, stop = columns.entry_first_block[index : index + 2]
+    spans = (
+        (columns.entry_first_node, index, index + 1),
+        (columns.block_first_probe, start, stop),
+        (columns.block_first_flat_probe, start, stop),
+    )
+    calls = slice(columns.block_first_call[start], columns.block_first_call[stop])
+    return (
+        any(first and first[low] != first[high] for first, low, high in spans)
+        or any(columns.entry_guid[index : index + 1])
+        or any(columns.call_probe[calls])
+    )
+
+
+def summed(*lists: Iterable[BlockRow]) -> list[BlockRow]:
+    """Several profiles of one function as one, in the order of `bid`.
+
+    Edges add up by target and calls by offset, callee and entry point. Edges keep the order in which they first came,
+    and so do the calls at one offset. The sums are exact: it is the builder that limits them.
+    """
+    by_bid: dict[int, list[BlockRow]] = {}
+    for row in chain.from_iterable(lists):
+        by_bid.setdefault(row.bid, []).append(row)
+    return [_one_block(by_bid[bid]) for bid in sorted(by_bid)]
+
+
+def _one_block(rows: list[BlockRow]) -> BlockRow:
+    edges: dict[int, EntryEdge] = {}
+    calls: dict[tuple[int, ...], EntryCall] = {}
+    exec_count = events = insns = block_hash = 0
+    for row in rows:
+        exec_count += row.exec_count
+        events += row.events
+        insns, block_hash = insns or row.insns, block_hash or row.hash  # some producers leave these out
+        for edge in row.edges:
+            old = edges.get(edge.bid)
+            edges[edge.bid] = EntryEdge(edge.bid, old[1] + edge[1], old[2] + edge[2]) if old else edge
+        for call in row.calls:
+            known = calls.get(key := call[:3])
+            calls[key] = EntryCall(*key, known[3] + call[3], known[4] + call[4]) if known else call
+    by_offset = sorted(calls.values(), key=lambda call: call.offset)
+    return BlockRow(rows[0].bid, insns, block_hash, exec_count, events, tuple(edges.values()), tuple(by_offset))
+
+
+def _named(columns: Columns, names: Iterable[str]) -> list[memoryview]:
+    return [getattr(columns, name) for name in names]
+
+
+class ProfileBuilder:
+    """Entries keep the order in which they are added. A column is padded only when it gets a value."""
+
+    def __init__(self, header: Header, path: str = "") -> None:
+        self._header = header
+        self._path = path
+        self._reset()
+
+    def __len__(self) -> int:
+        return self._count(_ENTRIES)
+
+    def add(self, head: EntryHead, rows: Sequence[BlockRow]) -> None:
+        entry, block = len(self), self._count(_BLOCKS)
+        self._add_head(head)
+        if not rows:
+            return
+        *fields, edges, calls = zip(*rows, strict=True)
+        self._put_fields(_BLOCKS.values, block, fields)
+        self._put_bounds("entry_first_block", entry, [block + len(rows)])
+        for first, table, lists in (("block_first_edge", _EDGES, edges), ("block_first_call", _CALLS, calls)):
+            start = self._count(table)
+            self._put_fields(table.values, start, zip(*chain.from_iterable(lists), strict=True))
+            self._put_bounds(first, block, list(accumulate(map(len, lists), initial=start))[1:])
+
+    def copy(self, profile: Profile, entry: Entry, head: EntryHead, callee_ids: Callable[[int], int]) -> None:
+        """Adds an entry of a YAML profile with all that it holds, under a new head and with new ids for its callees."""
+        source, index = profile._columns, entry._index
+        row, first_call, first_node = len(self), self._count(_CALLS), self._count(_NODES)
+        self._add_head(head)
+        self._copy(source, _Table(_ENTRY_PROBE_FIELDS, _ENTRY_PARTS), index, index + 1, row)
+        fids = self._columns["call_fid"]
+        fids[first_call:] = array("I", map(callee_ids, fids[first_call:]))
+        if base := self._descriptor_base(source):
+            guids = self._columns["node_guid_index"]
+            for node in range(first_node, len(guids)):
+                if guids[node] != SAME_GUID:
+                    guids[node] += base
+                elif node == first_node:
+                    guids[node] = base
+
+    def add_with_probes(self, head: EntryHead, rows: Sequence[BlockRow], profile: Profile, entry: Entry) -> None:
+        """As `add`, with the probes of an entry whose blocks, edges and calls are those of `rows`, one for one."""
+        starts = [(table, self._count(table)) for table in (_BLOCKS, _EDGES, _CALLS)]
+        self.copy(profile, entry, head, int)
+        edges, calls = [edge for row in rows for edge in row.edges], [call for row in rows for call in row.calls]
+        by_table: tuple[Sequence[tuple[Any, ...]], ...] = (rows, edges, calls)
+        for (table, start), records in zip(starts, by_table, strict=True):
+            assert self._count(table) == start + len(records)
+            names = _CALL_FIELDS if table is _CALLS else table.values
+            for name in names:
+                del self._columns[name][start:]
+            self._put_fields(names, start, zip(*records, strict=True))
+
+    def finish(self) -> Profile:
+        """Hands the columns to a profile, and leaves the builder empty."""
+        self._complete(_ENTRIES)
+        warnings: tuple[str, ...] = ()
+        if self._saturated:
+            place = f"{self._path}: " if self._path else ""
+            warnings = (f"{place}counts that do not fit in 64 bits were cut to {MAX_COUNT}: {self._saturated} in all",)
+        columns = Columns(**{name: memoryview(column).toreadonly() for name, column in self._columns.items()})
+        self._reset()
+        return Profile(self._path, self._header, columns, warnings)
+
+    def _reset(self) -> None:
+        self._columns = {name: array(item_type) for name, item_type in _ITEM_TYPES.items()}
+        self._saturated = 0
+        self._descriptor_bases: dict[tuple[bytes, ...], int] = {}
+        self._last_descriptors: tuple[memoryview, int] | None = None
+
+    def _count(self, table: _Table) -> int:
+        return len(self._columns[table.values[0]])
+
+    def _add_head(self, head: EntryHead) -> None:
+        row, names = len(self), self._columns["names"]
+        self._put_fields(_HEAD_FIELDS, row, zip(head[1:]))
+        names.frombytes(head.name)
+        self._put_bounds("entry_name_start", row, [len(names)])
+
+    def _padded(self, name: str, size: int) -> "array[int]":
+        column = self._columns[name]
+        if len(column) < size:
+            column.frombytes(bytes((size - len(column)) * column.itemsize))
+        return column
+
+    def _put_fields(self, names: Sequence[str], row: int, fields: Iterable[Sequence[int]]) -> None:
+        for name, numbers in zip(names, fields, strict=False):
+            if name in _OPTIONAL and not any(numbers):
+                continue
+            column = self._padded(name, row)
+            try:
+                column.fromlist(list(numbers))
+            except OverflowError:
+                if name not in _COUNTS:
+                    raise
+                column.fromlist([min(number, MAX_COUNT) for number in numbers])
+                self._saturated += sum(number > MAX_COUNT for number in numbers)
+
+    def _put_bounds(self, name: str, row: int, ends: list[int]) -> None:
+        """Says where the children of each row from `row` on end. Rows that were skipped have none."""
+        column = self._padded(name, 1)
+        if len(column) <= row:
+            column.extend(column[-1:] * (row + 1 - len(column)))
+        column.fromlist(ends)
+
+    def _copy(self, source: Columns, table: _Table, start: int, stop: int, row: int) -> None:
+        for name in table.values:
+            if column := getattr(source, name):
+                self._padded(name, row).frombytes(column[start:stop].cast("B"))
+        for name, child in table.children:
+            first = getattr(source, name)
+            if first and first[start] != first[stop]:
+                child_row = self._count(child)
+                shift = child_row - first[start]
+                self._put_bounds(name, row, [end + shift for end in first[start + 1 : stop + 1]])
+                self._copy(source, child, first[start], first[stop], child_row)
+
+    def _descriptor_base(self, source: Columns) -> int:
+        """Where the source's probe descriptors start among ours. Each distinct table of them is appended once."""
+        if self._last_descriptors and self._last_descriptors[0] is source.descriptor_guids:
+            return self._last_descriptors[1]
+        names = ("descriptor_guids", "descriptor_hash_indices", "descriptor_hashes")
+        key = tuple(column.tobytes() for column in _named(source, names))
+        if key not in self._descriptor_bases:
+            guids, indices, hashes = (self._columns[name] for name in names)
+            self._descriptor_bases[key] = len(guids)
+            guids.extend(source.descriptor_guids)
+            indices.extend(min(index + len(hashes), SAME_GUID) for index in source.descriptor_hash_indices)
+            hashes.extend(source.descriptor_hashes)
+        self._last_descriptors = (source.descriptor_guids, self._descriptor_bases[key])
+        return self._descriptor_bases[key]
+
+    def _complete(self, table: _Table) -> None:
+        count = self._count(table)
+        for name in table.values:
+            if name in _OPTIONAL and not any(self._columns[name]):
+                del self._columns[name][:]
+            else:
+                self._padded(name, count)
+        for name, child in table.children:
+            if name not in _OPTIONAL or self._count(child):
+                self._put_bounds(name, count, [])
+            self._complete(child)

@@ -1,0 +1,1 @@
+"""Finds the new function of each old entry."""

@@ -1,0 +1,1 @@
+"""Infers a changed function's counts."""

@@ -1,0 +1,1 @@
+"""Drafts each entry of the repaired profile, and puts the drafts together."""

@@ -1,0 +1,121 @@
+"""Drafts every function, and puts the drafts together as a profile that llvm-bolt takes for a fresh one."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from boltprof._support.threads import Progress
+from boltprof.binary.code import Code, Examination, HashScheme
+from boltprof.matching.blocks.origins import find_origins
+from boltprof.matching.blocks.verdicts import Verdicts
+from boltprof.matching.views import Match
+from boltprof.profile.block_builder import ProfileBuilder, entry_head
+from boltprof.profile.views import Profile
+from boltprof.releases import Dialect
+from boltprof.repairing.function_pairs.pairing import FunctionPairs
+from boltprof.repairing.output.drafting import Drafter, Fate
+from boltprof.repairing.output.named_functions import Roster
+
+
+class Assembled(NamedTuple):
+    profile: Profile
+    fits: list[bool]  # by entry of `profile`
+    fates: dict[int, Fate]  # by entry of the old profile; one that has none found no function
+    guessed: int  # how many functions had no entry, and have counts now
+
+
+class Assembly:
+    """Drafts are held in columns, because rows as Python objects take ten times the room."""
+
+    def __init__(self, match: Match, pairs: FunctionPairs, dialect: Dialect) -> None:
+        verdicts, binary = match._verdicts, match.binary
+        assert isinstance(verdicts, Verdicts)
+        self._binary, self._dialect, self._sample = binary, dialect, match.profile.is_sample
+        self._header = match.profile.header._replace(
+            binary_name=binary.path, build_id=binary.build_id or "<unknown>", dfs_order=False, hash_func="xxh3"
+        )
+        self._roster = Roster(verdicts.pairing)
+        functions = {e: pair.function for e, pair in enumerate(pairs.of_entry) if pair}
+        functions = {entry: function for entry, function in functions.items() if self._roster.enter(function)}
+        self._entries: dict[int, list[int]] = {}
+        for entry, function in functions.items():
+            self._entries.setdefault(function, []).append(entry)
+        self._code = self._roster.code()
+        origins = find_origins(verdicts, functions, self._code)
+        self._drafter = Drafter(match, pairs, origins, self._roster, self._code, dialect)
+        self._guessed: dict[int, int] = {}  # by function: its execution count
+        self._drafts: dict[int, tuple[Profile, int]] = {}  # by function: a batch, and the entry in it
+        self._warnings: list[str] = []
+
+    def run(self, progress: Progress) -> Assembled:
+        self._draft(sorted(self._entries), self._code, progress)
+        self._guess_new_callees()
+        # llvm-bolt finds an indirect call's target only through an entry with its id. A direct call needs none.
+        self._roster.enter_all(sorted(self._drafter.indirect_callees))
+
+        # The functions entered since show their jump tables, which may cut short those of others.
+        code, functions = self._roster.code(), sorted(self._roster.names)
+        self._draft([function for function in functions if function not in self._drafts], code)
+        profile = self._joined(functions)
+        fits = self._fits(profile, functions, code)
+        if not all(fits):
+            self._draft([function for function, fit in zip(functions, fits, strict=True) if not fit], code)
+            profile = self._joined(functions)
+            fits = self._fits(profile, functions, code)
+        profile.warnings = tuple(dict.fromkeys(self._warnings))
+        return Assembled(profile, fits, self._drafter.fates, len(self._guessed))
+
+    def _draft(self, functions: Sequence[int], code: Code, progress: Progress | None = None) -> None:
+        batch = ProfileBuilder(self._header)
+        for function, shape in zip(functions, self._shapes(functions, code), strict=True):
+            if function in self._guessed:
+                self._drafter.guess(batch, function, self._guessed[function], code, shape)
+            else:
+                self._drafter.draft(batch, function, self._entries.get(function, ()), code, shape)
+            if progress:
+                progress(len(batch), len(functions))
+        self._keep(batch, functions)
+
+    def _guess_new_callees(self) -> None:
+        """The most called first, so that a callee of guessed functions has heard from its main callers by its turn."""
+        code, batch = self._binary._code(), ProfileBuilder(self._header)
+        fresh_calls, counts = self._drafter.inferred_calls, dict[int, int]()
+        queue: list[tuple[int, int]] = []
+        while fresh_calls or queue:
+            for function, count in fresh_calls.items():
+                counts[function] = counts.get(function, 0) + count
+                heapq.heappush(queue, (-counts[function], function))
+            fresh_calls.clear()
+            _, function = heapq.heappop(queue)
+            if function in self._guessed or self._binary._functions.is_pseudo(function):
+                continue
+            [shape] = self._shapes([function], code)
+            if shape.has_cfg and self._roster.enter(function):
+                self._guessed[function] = counts[function]
+                self._drafter.guess(batch, function, counts[function], code, shape)
+        self._keep(batch, list(self._guessed))
+
+    def _shapes(self, functions: Sequence[int], code: Code) -> list[Examination]:
+        return code.examine(functions, HashScheme(), dialect=self._dialect)
+
+    def _keep(self, builder: ProfileBuilder, functions: Sequence[int]) -> None:
+        batch = builder.finish()
+        self._warnings += batch.warnings
+        self._drafts.update((function, (batch, entry)) for entry, function in enumerate(functions))
+
+    def _joined(self, functions: Sequence[int]) -> Profile:
+        builder = ProfileBuilder(self._header)
+        for batch, entry in map(self._drafts.__getitem__, functions):
+            builder.copy(batch, batch[entry], entry_head(batch, batch[entry]), int)
+        return builder.finish()
+
+    def _fits(self, profile: Profile, functions: Sequence[int], code: Code) -> list[bool]:
+        """The check that `match` makes, in the dialect of the release that will read the profile."""
+        columns, entries = profile._columns, range(len(profile))
+        examined = code.examine(functions, HashScheme(), columns, entries, sample=self._sample, dialect=self._dialect)
+        return [
+            (found.hash, found.nblocks, found.misfit) == (digest, nblocks, None)
+            for found, digest, nblocks in zip(examined, columns.entry_hash, columns.entry_nblocks, strict=True)
+        ]
