@@ -10,7 +10,8 @@ from boltprof.files.signatures import HEAD_SIZE, is_fdata
 from boltprof.files.sources import Source
 from boltprof.files.writing import whole_file
 from boltprof.profile.views import Profile
-from boltprof.yaml_io.writer import check_bolt_version, check_writable, write_yaml
+from boltprof.releases import CURRENT, check_bolt_version
+from boltprof.yaml_io.writer import check_writable, write_yaml
 
 _STANDARD_INPUT = 0
 
@@ -57,7 +58,9 @@ def _parse(name: str, window: LineWindow) -> Profile:
     return read_yaml(name, window)
 
 
-def save_profile(profile: Profile, path: str | os.PathLike[str], *, bolt_version: int = 22) -> tuple[str, ...]:
+def save_profile(
+    profile: Profile, path: str | os.PathLike[str], *, bolt_version: int = CURRENT.release
+) -> tuple[str, ...]:
     """Writes a profile in its own format for llvm-bolt 22 or 19, and returns a warning for each thing left out.
 
     The file is written whole or not at all. Raises InputError if it cannot be written.
@@ -73,6 +76,6 @@ def save_profile(profile: Profile, path: str | os.PathLike[str], *, bolt_version
     return tuple(notes)
 
 
-def write_profile(profile: Profile, stream: BinaryIO, bolt_version: int = 22) -> list[str]:
+def write_profile(profile: Profile, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[str]:
     """As `save_profile`, to a stream. Both releases read the same fdata."""
     return write_yaml(profile, stream, bolt_version) if profile.format == "yaml" else write_fdata(profile, stream)

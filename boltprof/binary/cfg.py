@@ -3,30 +3,20 @@
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._native._core import BlockFlag
 from boltprof.binary.hashes import hash_strings
 from boltprof.binary.obstacles import Obstacle
 from boltprof.releases import CURRENT, Dialect
 
-# The layout and the flags of the C core's `bp_block`.
-_BLOCK_FIELDS = 5
-_ENTRY, _LANDING_PAD, _FALLS_THROUGH = 1, 2, 4
+_BLOCK_FIELDS = 5  # of the C core's `bp_block`
+_ENTRY, _LANDING_PAD, _FALLS_THROUGH = BlockFlag.ENTRY.value, BlockFlag.LANDING_PAD.value, BlockFlag.FALLS_THROUGH.value
 
-
-class SiteKind(IntEnum):
-    """The numbers are those of the C core's `bp_flow`."""
-
-    CALL = 3
-    INDIRECT_CALL = 4
-    INDIRECT_JUMP = 7
-    TAIL_CALL = 11
-    CONDITIONAL_TAIL_CALL = 12
-    INDIRECT_TAIL_CALL = 13
-
+SiteKind = _core.Flow
+"""At a site, one of the calls or tail calls, or an indirect jump."""
 
 DIRECT_SITES = frozenset({SiteKind.CALL, SiteKind.TAIL_CALL, SiteKind.CONDITIONAL_TAIL_CALL})
 _SITE_KINDS = {int(kind): kind for kind in SiteKind}

@@ -2,11 +2,11 @@
 
 from array import array
 from collections.abc import Callable, Sequence
-from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._native._core import MisfitKind
 from boltprof._support.threads import Progress, run_all
 from boltprof.binary.cfg import Cfg
 from boltprof.binary.elf import Elf
@@ -14,7 +14,7 @@ from boltprof.binary.functions import FunctionTable
 from boltprof.binary.hashes import HashScheme, hash_strings
 from boltprof.binary.obstacles import Obstacle
 from boltprof.profile.columns import Columns
-from boltprof.releases import CURRENT, Dialect
+from boltprof.releases import CURRENT, TRAITS, Dialect
 
 __all__ = ["Code", "Examination", "HashScheme", "Misfit", "MisfitKind", "Obstacle"]
 
@@ -24,16 +24,6 @@ _SURVEY_BATCH = 256
 _SURVEY_FIELDS = 6
 _OBSTACLES = tuple(Obstacle)
 _NOT_SELECTED = bytes([Obstacle.NOT_SELECTED]) + bytes(255)
-
-
-class MisfitKind(IntEnum):
-    """The numbers are those of the C core's `bp_misfit_kind`."""
-
-    BLOCK = 0  # the `bid` is out of range
-    CALL_OFFSET = 1  # the call's `off` lies beyond its block
-    NOT_A_CALL = 2
-    EDGE_TARGET = 3  # the successor's `bid` is out of range
-    NO_EDGE = 4
 
 
 class Misfit(NamedTuple):
@@ -73,8 +63,7 @@ class Code:
         self._table = table
         self._elf = elf
         self._selected = selected
-        self._native: _core.Code | None = None
-        self._native_16: _core.Code | None = None
+        self._scans: dict[int, _core.Code] = {}  # by release
         self._cfgs: dict[tuple[int, Dialect], Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
 
@@ -152,16 +141,14 @@ class Code:
         return skipped
 
     def _scanned(self, progress: Progress | None = None, dialect: Dialect = CURRENT) -> _core.Code:
-        """Only release 16 needs a scan of its own."""
-        if dialect.release == 16:
-            self._native_16 = self._native_16 or self._scan(progress, as_release_16=True)
-            return self._native_16
-        self._native = self._native or self._scan(progress, as_release_16=False)
-        return self._native
+        release = dialect.release if TRAITS[dialect.release].needs_own_scan else CURRENT.release
+        if release not in self._scans:
+            self._scans[release] = self._scan(progress, release)
+        return self._scans[release]
 
-    def _scan(self, progress: Progress | None, *, as_release_16: bool) -> _core.Code:
+    def _scan(self, progress: Progress | None, release: int) -> _core.Code:
         count, families = len(self._table), _families(self._table)
-        native = _core.Code(self._table.native, self._skipped(), families, self._elf.has_relocations, as_release_16)
+        native = _core.Code(self._table.native, self._skipped(), families, self._elf.has_relocations, release)
         tasks: list[Callable[[], None]] = [native.scan_relocations]
         tasks += (partial(native.scan, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
         run_all(tasks, progress)

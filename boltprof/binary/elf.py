@@ -26,16 +26,13 @@ _SHF_EXECINSTR = 4
 _SYMBOL_SIZE = 24
 _SHN_XINDEX = 0xFFFF
 _NT_GNU_BUILD_ID = 3
-_MACHINE_NAMES = {
+_MACHINE_NAMES = {  # of those that the C core knows nothing of
     3: "i386",
     8: "mips",
     20: "ppc",
     21: "ppc64",
     22: "s390",
     40: "arm",
-    62: "x86-64",
-    183: "aarch64",
-    243: "riscv",
     258: "loongarch",
 }
 
@@ -81,7 +78,11 @@ class Elf(NamedTuple):
 
     @property
     def decodable(self) -> bool:
-        return _core.can_decode(self.machine_number)
+        return _core.architecture(self.machine_number)[1]
+
+    @property
+    def lite_by_default(self) -> bool:
+        return _core.architecture(self.machine_number)[2]
 
     @property
     def rewritten_by_bolt(self) -> bool:
@@ -156,10 +157,11 @@ def _identify(path: str, data: mmap.mmap | bytes) -> tuple[int, str, bool]:
     _check_end(path, "header ends", _HEADER.size, data)
     narrow, big_endian = data[4] == 1, data[5] == 2
     elf_type, machine = struct.unpack_from(">HH" if big_endian else "<HH", data, 16)
-    name = _MACHINE_NAMES.get(machine, f"ELF machine {machine}")
+    name, is_decoded, _ = _core.architecture(machine)
+    name = name or _MACHINE_NAMES.get(machine, f"ELF machine {machine}")
     if traits := ["32-bit"] * narrow + ["big-endian"] * big_endian:
         return elf_type, f"{name} ({', '.join(traits)})", False
-    return elf_type, name, _core.can_decode(machine)
+    return elf_type, name, is_decoded
 
 
 def _check_type(path: str, elf_type: int) -> None:

@@ -56,15 +56,15 @@ class FunctionTable:
         return self.native.fid(function)
 
     def is_plt(self, function: int) -> bool:
-        return bool(self.native.flags(function) & _core.BP_FUNCTION_PLT)
+        return bool(self.native.flags(function) & _core.FunctionFlag.PLT)
 
     def is_pseudo(self, function: int) -> bool:
         """Whether it is a PLT stub or the head of a PLT section, which BOLT never decodes."""
-        return bool(self.native.flags(function) & _core.BP_FUNCTION_PSEUDO)
+        return bool(self.native.flags(function) & _core.FunctionFlag.PSEUDO)
 
     @cached_property
     def plt_count(self) -> int:
-        return len(self.native.with_flags(_core.BP_FUNCTION_PLT))
+        return len(self.native.with_flags(_core.FunctionFlag.PLT))
 
     def names(self, function: int) -> list[str]:
         """In BOLT's order, the primary name first."""
@@ -92,7 +92,7 @@ class FunctionTable:
 
     def dotted(self) -> Sequence[int]:
         """The functions with a dot in a symbol's name: the only ones that can be fragments or have LTO suffixes."""
-        return self.native.with_flags(_core.BP_FUNCTION_DOTTED_NAME)
+        return self.native.with_flags(_core.FunctionFlag.DOTTED_NAME)
 
     @cached_property
     def fragment_parents(self) -> dict[int, tuple[int, ...]]:

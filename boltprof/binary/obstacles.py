@@ -1,39 +1,8 @@
 """Why BOLT does not optimise a function."""
 
-from enum import IntEnum
+from boltprof._native._core import Obstacle as Obstacle
 
-
-class Obstacle(IntEnum):
-    """The numbers are those of the C core's `bp_obstacle`."""
-
-    NONE = 0
-    # These leave a function without a CFG.
-    NOT_SELECTED = 1
-    STATIC_INIT = 2
-    PSEUDO = 3
-    EMPTY = 4
-    HOLDS_OBJECT = 5
-    OVERLAPS = 6
-    UNDECODABLE = 7
-    UNSUPPORTED_BRANCH = 8
-    BAD_TARGET = 9
-    BAD_PADDING = 10
-    SPLIT_WITHOUT_RELOCATIONS = 11
-    ENTRIES_WITHOUT_RELOCATIONS = 12
-    UNREADABLE_LSDA = 13
-    # With these it has one.
-    UNKNOWN_JUMP = 14
-    TAKES_OWN_ADDRESS = 15
-    UNCLAIMED_POINTER = 16
-    # Only Python gives this one.
-    NO_DECODER = 255
-
-    @property
-    def description(self) -> str:
-        return _DESCRIPTIONS[self]
-
-
-_DESCRIPTIONS = {
+DESCRIPTIONS = {
     Obstacle.NONE: "nothing stands in its way",
     Obstacle.NOT_SELECTED: "lite mode skips it: the profile has neither its own name nor, for a part, its parent's",
     Obstacle.STATIC_INIT: "BOLT leaves a static executable's _init alone",

@@ -2,12 +2,13 @@
 
 from array import array
 from collections.abc import Iterator, Sequence
-from enum import IntEnum
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._native._core import Fault as Fault
+from boltprof._native._core import Spot as Spot
 from boltprof._support.threads import Progress, run_all
 from boltprof.binary.code import Code, report_half
 from boltprof.binary.obstacles import Obstacle
@@ -23,23 +24,6 @@ Part = tuple[int, int]
 
 Claim = tuple[int, Sequence[Part]]
 """A function, and the parts whose records are to be placed in it."""
-
-
-class Fault(IntEnum):
-    """The numbers are those of the C core's `bp_record_fault`."""
-
-    OUTSIDE = 1
-    MID_BLOCK = 2
-    NOT_A_BRANCH = 3
-    NO_EDGE = 4
-
-
-class Spot(IntEnum):
-    """The numbers are those of the C core's `bp_placement_kind`."""
-
-    BLOCK = 0
-    EDGE = 1
-    CALL = 2
 
 
 class Fit(NamedTuple):

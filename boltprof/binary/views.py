@@ -50,8 +50,8 @@ class Binary:
         return Function(self, index)
 
     def _code(self, selected: bytes | None = None) -> Code:
-        """The CFGs when lite mode decodes the `selected` functions, or else all. It is a default on x86-64 alone."""
-        if selected is None or self._elf.machine != "x86-64":
+        """The CFGs when lite mode decodes the `selected` functions, or else all."""
+        if selected is None or not self._elf.lite_by_default:
             return self._whole_code
         return Code(self._elf, self._functions, selected)
 

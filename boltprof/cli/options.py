@@ -5,6 +5,7 @@ import os
 import re
 
 from boltprof.errors import InputError
+from boltprof.releases import BOLT_VERSIONS, CURRENT
 
 _STANDARD_OUTPUT = "/dev/stdout"
 _FORMAT_OF_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".fdata": "fdata"}
@@ -33,7 +34,11 @@ def add_output(parser: argparse.ArgumentParser) -> None:
 
 def add_bolt_version(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--bolt-version", type=int, choices=(19, 22), default=22, help="the llvm-bolt to write for (default: 22)"
+        "--bolt-version",
+        type=int,
+        choices=BOLT_VERSIONS,
+        default=CURRENT.release,
+        help="the llvm-bolt to write for (default: %(default)s)",
     )
 
 

@@ -13,7 +13,7 @@ from boltprof.formats import load_profile, write_profile
 from boltprof.matching import match
 from boltprof.matching.views import Match
 from boltprof.profile.views import Profile
-from boltprof.yaml_io.writer import check_bolt_version
+from boltprof.releases import CURRENT, check_bolt_version
 
 Format = Literal["yaml", "fdata", "callgrind"]
 
@@ -30,7 +30,7 @@ def convert(
     *,
     to: Format,
     binary: Binary | str | os.PathLike[str] | None = None,
-    bolt_version: int = 22,
+    bolt_version: int = CURRENT.release,
     progress: Callable[[int, int], None] | None = None,
 ) -> tuple[str, ...]:
     """Writes a profile in the format `to`, and returns the warnings, with one for each thing that was left out.

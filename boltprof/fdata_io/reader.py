@@ -2,7 +2,7 @@
 
 import re
 
-from boltprof._native._core import FdataScanner
+from boltprof._native._core import FdataScanner, Oddity
 from boltprof.errors import InputError
 from boltprof.files.lines import LineWindow
 from boltprof.profile.columns import Columns
@@ -14,15 +14,15 @@ _BRANCH = re.compile(rb"\s*(?:[0-2]\s+\S+\s+[0-9a-fA-F]+\s+){2}\d+\s+\d+\s*")
 _SEPARATE = "keep samples and branches in separate files, each with its own header"
 _RESTORE = "the line is damaged, cut short or run into another: remove it, or make the profile again"
 
-# In the order of the C core's `bp_fdata_oddity`: what llvm-bolt cannot read, whether it is fatal, and the remedy.
-_ODDITIES = (
-    ("a CRLF line end", True, "save it with LF line ends"),
-    ("a tab", True, "separate fields with spaces"),
-    ("a blank line", False, "remove it"),
-    ("a comment", False, "remove it"),
-    ("an indented line", False, "remove the indent"),
-    ("a branch or sample after memory records", False, "put the memory records last"),
-)
+# What llvm-bolt cannot read, whether it is fatal, and the remedy.
+_ODDITIES = {
+    Oddity.CRLF: ("a CRLF line end", True, "save it with LF line ends"),
+    Oddity.TAB: ("a tab", True, "separate fields with spaces"),
+    Oddity.BLANK_LINE: ("a blank line", False, "remove it"),
+    Oddity.COMMENT: ("a comment", False, "remove it"),
+    Oddity.INDENT: ("an indented line", False, "remove the indent"),
+    Oddity.AFTER_MEMORY: ("a branch or sample after memory records", False, "put the memory records last"),
+}
 
 
 def read_fdata(path: str, window: LineWindow) -> Profile:
@@ -82,8 +82,9 @@ class _Reader:
         self.warnings.setdefault(what, f"{self.path}:{line}: llvm-bolt will {outcome} because of {what}; {advice}")
 
     def _finish(self) -> Profile:
-        for (what, fatal, advice), line in zip(_ODDITIES, self.scanner.oddities(), strict=True):
+        for oddity, line in zip(Oddity, self.scanner.oddities(), strict=True):
             if line:
+                what, fatal, advice = _ODDITIES[oddity]
                 self._warn(what, line, fatal, advice)
         if self.window.lacks_final_newline:
             advice = "add one, unless the file was cut short there"

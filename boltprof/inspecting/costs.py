@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._native._core import Flow
 from boltprof.binary.elf import Elf
 from boltprof.matching.counts import MatchedBlock
 from boltprof.matching.records.outcome import FdataVerdicts
 from boltprof.matching.views import Match
 
-# Of the C core's `bp_flow`.
-_NOP, _PREFIX, _JUMP, _CONDITIONAL_JUMP, _INDIRECT_JUMP, _RETURN, _TRAP = 1, 2, 5, 6, 7, 8, 9
-_ENDS_A_BLOCK = (_JUMP, _INDIRECT_JUMP, _RETURN, _TRAP)
+_NOP, _PREFIX, _CONDITIONAL_JUMP = Flow.NOP.value, Flow.PREFIX.value, Flow.CONDITIONAL_JUMP.value
+_ENDS_A_BLOCK = (Flow.JUMP, Flow.INDIRECT_JUMP, Flow.RETURN, Flow.TRAP)
 _SHF_EXECINSTR = 0x4
 
 
@@ -125,7 +126,7 @@ def _add_block(result: FunctionCosts, block: MatchedBlock, count: int, instructi
             if not count:
                 break
     for edge in block.edges:
-        if edge.taken_count and flow in (_JUMP, _INDIRECT_JUMP):
+        if edge.taken_count and flow in (Flow.JUMP, Flow.INDIRECT_JUMP):
             result.jumps.append(Jump(last, edge.target, edge.taken_count, None))
         if edge.mispredicted:
             result.mispredicted[last] = result.mispredicted.get(last, 0) + edge.mispredicted
@@ -136,7 +137,7 @@ class _Decoder:
 
     def __init__(self, elf: Elf, address: int) -> None:
         self._data = elf.data
-        self._decode = _core.x86_decode if elf.machine == "x86-64" else _core.aarch64_decode
+        self._decode = partial(_core.decode, elf.machine_number)
         holders = [each for each in elf.sections if each.in_file and 0 <= address - each.address < each.size]
         section = max(holders, key=lambda each: each.flags & _SHF_EXECINSTR)
         self._to_offset = section.offset - section.address

@@ -12,10 +12,10 @@ from boltprof.binary.stems import Namesake
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.names.bolt import is_local, stem, symbol_of, without_suffixes, without_version
 from boltprof.names.demangling import demangle
-from boltprof.releases import Dialect
+from boltprof.releases import TRAITS, Dialect
 
 _RENAME = "rename the entry, or profile this build"
-_DIALECTS = [Dialect(release, strict) for release in (22, 19, 16) for strict in (False, True)]
+_DIALECTS = [Dialect(release, strict) for release in TRAITS for strict in (False, True)]
 
 
 class Renames:

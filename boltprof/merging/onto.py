@@ -1,7 +1,6 @@
 """Brings the inputs of a merge onto one build."""
 
 import os
-from typing import Literal
 
 from boltprof.binary import Binary, open_binary
 from boltprof.errors import InputError
@@ -17,10 +16,10 @@ _FITTING_PERCENT = 99
 
 
 class Target:
-    def __init__(self, binary: GivenBinary, old_binary: GivenBinary | None, bolt_version: Literal[19, 22]) -> None:
+    def __init__(self, binary: GivenBinary, old_binary: GivenBinary | None, bolt_version: int) -> None:
         self._binary = _opened(binary)
         self._old_binary = None if old_binary is None else _opened(old_binary)
-        self._bolt_version: Literal[19, 22] = bolt_version
+        self._bolt_version = bolt_version
 
     def carry(self, profile: Profile) -> Profile:
         """The repaired profile. It has the input's path, and as warnings those that the repair added."""

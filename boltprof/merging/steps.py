@@ -14,7 +14,7 @@ from boltprof.merging.inputs import Given, expand
 from boltprof.merging.probes import inline_trees
 from boltprof.merging.yaml_sum import YamlSum
 from boltprof.profile.views import Profile
-from boltprof.yaml_io.writer import check_bolt_version
+from boltprof.releases import CURRENT, check_bolt_version
 
 if TYPE_CHECKING:
     from boltprof.merging.onto import GivenBinary
@@ -38,7 +38,7 @@ def merge(
     *,
     binary: GivenBinary | None = None,
     old_binary: GivenBinary | None = None,
-    bolt_version: int = 22,
+    bolt_version: int = CURRENT.release,
     skip_damaged: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Merge:

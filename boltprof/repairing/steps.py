@@ -14,11 +14,10 @@ from boltprof.matching import file_checks, match
 from boltprof.matching.views import Match
 from boltprof.profile.block_builder import has_probes
 from boltprof.profile.views import Profile
-from boltprof.releases import Dialect
+from boltprof.releases import CURRENT, Dialect, check_bolt_version
 from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
 from boltprof.repairing.output.assembly import Assembled, Assembly
 from boltprof.repairing.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
-from boltprof.yaml_io.writer import check_bolt_version
 
 _STEPS = 1000
 
@@ -28,7 +27,7 @@ def repair(
     binary: Binary | str | os.PathLike[str],
     *,
     old_binary: Binary | str | os.PathLike[str] | None = None,
-    bolt_version: int = 22,
+    bolt_version: int = CURRENT.release,
     progress: Callable[[int, int], None] | None = None,
 ) -> Repair:
     """Carry a profile to a binary, each given loaded or by path. Raises InputError for a file that cannot be used.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from boltprof._support.plurals import counted
+from boltprof.binary.obstacles import DESCRIPTIONS
 from boltprof.inspecting.details import Call, Node, Portrait, hottest
 from boltprof.matching.finding import Subject
 from boltprof.matching.views import MatchedFunction
@@ -68,7 +69,7 @@ def _facts(portrait: Portrait) -> list[str]:
             facts.append(f"In the binary: {printable(function.name)}")
         shape = counted(len(portrait.blocks), "block") if portrait.blocks else "no CFG"
         if entry is None and (obstacle := match.binary._code().obstacle(function._index)):
-            shape += f"; not optimized: {obstacle.description}"
+            shape += f"; not optimized: {DESCRIPTIONS[obstacle]}"
         facts.append(f"At {function.address:#x}: {counted(function.size, 'byte')}, {shape}.")
     if entry is None:
         return facts

@@ -1,8 +1,8 @@
 """A YAML profile while it is being read: what the scanner's driver and the fallback both add to."""
 
-from enum import IntEnum
 from typing import Literal, cast
 
+from boltprof._native._core import Stop as Stop
 from boltprof._native._core import YamlScanner
 from boltprof.errors import InputError
 from boltprof.profile.columns import Columns
@@ -11,14 +11,6 @@ from boltprof.yaml_io.schema import DOCUMENT, HEADER, Record
 
 MAX_KEY_WARNINGS = 20
 _MAX_SHOWN = 60
-
-
-class Stop(IntEnum):
-    """bp_yaml_stop: why a scan returned."""
-
-    DONE = 0
-    DECLINED = 1
-    NEEDS_MORE = 2
 
 
 def shown(text: str) -> str:

@@ -1,24 +1,9 @@
 """The C core's table of BOLT's YAML schema, as Python values."""
 
-from enum import IntEnum
 from typing import NamedTuple
 
+from boltprof._native._core import Kind as Kind
 from boltprof._native._core import yaml_schema
-
-
-class Kind(IntEnum):
-    """bp_yaml_kind."""
-
-    NUMBER = 0
-    VERSION = 1
-    BOOLEAN = 2
-    WORD = 3
-    WORDS = 4
-    RECORD = 5
-    TEXT = 6
-    EVENT = 7
-    NUMBERS = 8
-    RECORDS = 9
 
 
 class Field(NamedTuple):

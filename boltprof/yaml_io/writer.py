@@ -1,28 +1,21 @@
 """Writes a profile as YAML, in the layout of llvm-bolt's `-w`. The C core makes the text, a piece at a time."""
 
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 from boltprof._native._core import yaml_text
 from boltprof._support.plurals import counted
 from boltprof.errors import InputError
 from boltprof.profile.views import Header, Profile
+from boltprof.releases import CURRENT, TRAITS, Traits, check_bolt_version
 from boltprof.yaml_io.schema import HEADER
 
-BOLT_VERSIONS: tuple[Literal[19, 22], ...] = (19, 22)
 _PIECE_SIZE = 1 << 18
 
-# Release 19 refuses a key that it does not know. The writer leaves out the keys whose columns it is not given.
-_PROBES_SINCE_19 = (
+# llvm-bolt refuses a key that it does not know. The writer leaves out the keys whose columns it is not given.
+_INLINE_TREE_COLUMNS = (
     *("entry_first_node", "block_first_probe", "call_probe", "call_probe_node", "call_probe_indirect"),
     *("descriptor_guids", "descriptor_hash_indices", "descriptor_hashes"),
 )
-
-
-def check_bolt_version(bolt_version: int) -> Literal[19, 22]:
-    for known in BOLT_VERSIONS:
-        if bolt_version == known:
-            return known
-    raise ValueError(f"bolt_version must be {' or '.join(map(str, BOLT_VERSIONS))}, not {bolt_version!r}")
 
 
 def check_writable(profile: Profile, bolt_version: int) -> None:
@@ -36,14 +29,14 @@ def check_writable(profile: Profile, bolt_version: int) -> None:
         raise InputError(profile.path, cause, "keep one profile for each event")
 
 
-def write_yaml(profile: Profile, stream: BinaryIO, bolt_version: int = 22) -> list[str]:
+def write_yaml(profile: Profile, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[str]:
     """Writes what that release of llvm-bolt reads, and returns a note on each thing that had to be left out."""
     check_writable(profile, bolt_version)
     columns = profile._columns._asdict() | _header_columns(profile.header)
     if profile.header.dfs_order and profile.header.hash_func == "std-hash" and not columns["block_hash"]:
         # A profile of release 16, which refuses these keys. To later ones, both are at their defaults.
         del columns["header_dfs_order"], columns["header_hash_func"]
-    notes = _trim_for_19(columns) if bolt_version == 19 else []
+    notes = _trim(columns, TRAITS[bolt_version])
     entry = 0
     while True:
         text, entry = yaml_text(columns, entry, len(profile), _PIECE_SIZE)
@@ -66,12 +59,12 @@ def _header_columns(header: Header) -> dict[str, memoryview]:
     return {f"header_{name}": memoryview(value) for name, value in values.items()}
 
 
-def _trim_for_19(columns: dict[str, memoryview]) -> list[str]:
-    notes = []
-    if count := sum(map(bool, columns.pop("entry_extern"))):
+def _trim(columns: dict[str, memoryview], traits: Traits) -> list[str]:
+    notes, bolt = [], f"llvm-bolt {traits.release}"
+    if traits.lacks_extern and (count := sum(map(bool, columns.pop("entry_extern")))):
         functions = counted(count, "function")
-        notes.append(f"llvm-bolt 19 has no 'extern' count: it is left out of {functions}, and stays part of 'exec'")
-    probes = [columns.pop(name) for name in _PROBES_SINCE_19]
+        notes.append(f"{bolt} has no 'extern' count: it is left out of {functions}, and stays part of 'exec'")
+    probes = [columns.pop(name) for name in _INLINE_TREE_COLUMNS if traits.lacks_inline_trees]
     if any(probes):
-        notes.append("llvm-bolt 19 cannot read the pseudo probes and inline trees of later releases: they are left out")
+        notes.append(f"{bolt} cannot read the pseudo probes and inline trees of later releases: they are left out")
     return notes

@@ -7,12 +7,13 @@ import pytest
 
 from boltprof._native import _core
 
+EM_AARCH64 = 183
 NATIVE = Path(__file__).parents[2] / "boltprof/_native"
 NAMES = (NATIVE / "generated/aarch64_names.h").read_text()
 OPCODES = {name: int(number) for name, number in re.findall(r"BP_A64_OP_(\w+) (\d+)", NAMES)}
 REGISTERS = {name: int(number) for name, number in re.findall(r"BP_A64_REG_(\w+) (\d+)", NAMES)}
 REGISTER_NAMES = {number: name for name, number in REGISTERS.items()}
-FLOWS = re.findall(r"BP_FLOW_(\w+),", (NATIVE / "core/isa/instruction.h").read_text())
+FLOWS = [flow.name for flow in _core.Flow]
 RET = "d65f03c0"
 
 # The name, the mnemonic and the operands. A register that C does not name is `r` and LLVM's number.
@@ -76,8 +77,8 @@ def show_operand(value, is_register, _position, _width):
 
 def listing(data):
     return [
-        " ".join([*_core.aarch64_opcode(opcode), *(show_operand(*operand) for operand in operands)])
-        for _, _, opcode, *_, operands in _core.aarch64_decode(data)
+        " ".join([*_core.opcode(EM_AARCH64, opcode), *(show_operand(*operand) for operand in operands)])
+        for _, _, opcode, *_, operands in _core.decode(EM_AARCH64, data)
     ]
 
 
@@ -87,12 +88,12 @@ def test_opcode_and_operands(word, expected):
 
 
 def test_a_sweep_gives_offsets_and_sizes():
-    swept = _core.aarch64_decode(code(*(word for word, _ in RECORDED)))
+    swept = _core.decode(EM_AARCH64, code(*(word for word, _ in RECORDED)))
     assert [one[:2] for one in swept] == [(4 * i, 4) for i in range(len(RECORDED))]
 
 
 def test_named_opcodes_have_their_numbers():
-    assert {_core.aarch64_opcode(number)[0]: number for number in OPCODES.values()} == OPCODES
+    assert {_core.opcode(EM_AARCH64, number)[0]: number for number in OPCODES.values()} == OPCODES
     assert "ADRP" in OPCODES
 
 
@@ -139,7 +140,7 @@ def test_the_sweep_stops_at_part_of_a_word(size):
     ],
 )
 def test_flow_and_target(word, flow, relative, pc_relative):
-    [(_, _, _, number, *target, memory, _)] = _core.aarch64_decode(code(word))
+    [(_, _, _, number, *target, memory, _)] = _core.decode(EM_AARCH64, code(word))
     assert (FLOWS[number], *target, memory) == (flow, relative, pc_relative, -1)
 
 
@@ -155,7 +156,7 @@ def test_flow_and_target(word, flow, relative, pc_relative):
 )
 def test_written_registers(word, written):
     assert (
-        sorted(name for name, number in REGISTERS.items() if _core.aarch64_writes(code(word), number))
+        sorted(name for name, number in REGISTERS.items() if _core.writes(EM_AARCH64, code(word), number))
         == written.split()
     )
-    assert not _core.aarch64_writes(code(word), 1 << 20)
+    assert not _core.writes(EM_AARCH64, code(word), 1 << 20)

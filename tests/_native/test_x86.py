@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from boltprof._native import _core
 
+EM_X86_64 = 62
 NATIVE = Path(__file__).parents[2] / "boltprof/_native"
 NAMES = (NATIVE / "generated/x86_names.h").read_text()
 OPCODES = {name: int(number) for name, number in re.findall(r"BP_X86_OP_(\w+) (\d+)", NAMES)}
 REGISTERS = {name: int(number) for name, number in re.findall(r"BP_X86_REG_(\w+) (\d+)", NAMES)}
 REGISTER_NAMES = {0: "-"} | {number: name for name, number in REGISTERS.items()}
-FLOWS = re.findall(r"BP_FLOW_(\w+),", (NATIVE / "core/isa/instruction.h").read_text())
+FLOWS = [flow.name for flow in _core.Flow]
 
 RECORDED = [
     ("4883ec08", "SUB64ri8 RSP RSP 8"),
@@ -86,15 +87,15 @@ def show_operand(value, is_register, _position, _width):
 
 def listing(code):
     return [
-        " ".join([_core.x86_opcode(opcode)[0], *(show_operand(*operand) for operand in operands)])
-        for _, _, opcode, *_, operands in _core.x86_decode(bytes.fromhex(code))
+        " ".join([_core.opcode(EM_X86_64, opcode)[0], *(show_operand(*operand) for operand in operands)])
+        for _, _, opcode, *_, operands in _core.decode(EM_X86_64, bytes.fromhex(code))
     ]
 
 
 @pytest.mark.parametrize(("code", "expected"), RECORDED)
 def test_opcode_and_operands(code, expected):
     assert listing(code) == [expected]
-    assert _core.x86_decode(bytes.fromhex(code))[0][1] == len(code) // 2
+    assert _core.decode(EM_X86_64, bytes.fromhex(code))[0][1] == len(code) // 2
 
 
 def test_a_long_sweep_gives_the_same_answers():
@@ -171,12 +172,12 @@ def test_the_sweep_stops_at_what_is_no_instruction(code):
     ],
 )
 def test_flow_and_target(code, flow, relative, pc_relative):
-    [(_, _, _, number, *target, _, _)] = _core.x86_decode(bytes.fromhex(code))
+    [(_, _, _, number, *target, _, _)] = _core.decode(EM_X86_64, bytes.fromhex(code))
     assert (FLOWS[number], *target) == (flow, relative, pc_relative)
 
 
 def test_operands_know_their_bytes():
-    [(*_, memory, operands)] = _core.x86_decode(bytes.fromhex("48 69 84 24 00010000 00020000"))
+    [(*_, memory, operands)] = _core.decode(EM_X86_64, bytes.fromhex("48 69 84 24 00010000 00020000"))
     assert memory == 1
     assert [(value, at, width) for value, _, at, width in operands if width] == [(0x100, 4, 4), (0x200, 8, 4)]
 
@@ -186,7 +187,7 @@ def test_operands_know_their_bytes():
     [("ADD64ri8", "addq"), ("CMOV32rr", "cmov"), ("SHL32rCL", "shll%cl,"), ("JMP32r", "jmpl*"), ("JMP32m", "jmpl*")],
 )
 def test_names_and_mnemonics(name, mnemonic):
-    assert _core.x86_opcode(OPCODES[name]) == (name, mnemonic)
+    assert _core.opcode(EM_X86_64, OPCODES[name]) == (name, mnemonic)
 
 
 @pytest.mark.parametrize(
@@ -202,14 +203,14 @@ def test_names_and_mnemonics(name, mnemonic):
 )
 def test_written_registers(code, written, untouched):
     asked = [*written.split(), *untouched.split()]
-    assert [name for name in asked if _core.x86_writes(bytes.fromhex(code), REGISTERS[name])] == written.split()
+    assert [name for name in asked if _core.writes(EM_X86_64, bytes.fromhex(code), REGISTERS[name])] == written.split()
 
 
 @settings(derandomize=True, max_examples=300)
 @given(st.binary(max_size=40))
 def test_an_ignored_prefix_changes_only_the_size(code):
     """A leading REX that another prefix cancels also forces the full decoder, so this holds the quick one to it."""
-    for offset, size, *summary, _, _ in _core.x86_decode(code):
+    for offset, size, *summary, _, _ in _core.decode(EM_X86_64, code):
         if FLOWS[summary[1]] != "PREFIX":
-            [(_, longer, *again, _, _)] = _core.x86_decode(b"\x48\x2e" + code[offset : offset + size])
+            [(_, longer, *again, _, _)] = _core.decode(EM_X86_64, b"\x48\x2e" + code[offset : offset + size])
             assert (longer, again) == (size + 2, summary)

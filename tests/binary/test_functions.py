@@ -56,7 +56,7 @@ def test_secondary_entry_points():
 
 def test_an_object_inside_a_function():
     table = table_of([Symbol("f", TEXT, 8), Symbol("table", TEXT + 4, 4, OBJECT)])
-    assert (extents_of(table), table.native.flags(0)) == ([(TEXT, 8, 8)], _core.BP_FUNCTION_HOLDS_OBJECT)
+    assert (extents_of(table), table.native.flags(0)) == ([(TEXT, 8, 8)], _core.FunctionFlag.HOLDS_OBJECT)
     assert table.find(b"table") is None
     assert [table.native.object_containing(TEXT + offset) for offset in (3, 5)] == [(TEXT, 8), (TEXT + 4, 4)]
 
@@ -71,12 +71,12 @@ def test_objects_nest():
 
 def test_a_function_inside_another_fde():
     table = table_of([Symbol("f", TEXT + 2, 2)], [eh_frame((TEXT, 8), (TEXT + 32, 8))])
-    assert [table.native.flags(i) for i in range(3)] == [_core.BP_FUNCTION_OVERLAPS, _core.BP_FUNCTION_OVERLAPS, 0]
+    assert [table.native.flags(i) for i in range(3)] == [_core.FunctionFlag.OVERLAPS, _core.FunctionFlag.OVERLAPS, 0]
 
 
 def test_an_fde_is_held_to_its_section():
     table = table_of([Symbol("f", TEXT)], [eh_frame((TEXT, 2**31 - 1), (0x9000, 8))])
-    assert (extents_of(table), table.native.flags(0)) == ([(TEXT, TEXT_SIZE, TEXT_SIZE)], _core.BP_FUNCTION_OVERLAPS)
+    assert (extents_of(table), table.native.flags(0)) == ([(TEXT, TEXT_SIZE, TEXT_SIZE)], _core.FunctionFlag.OVERLAPS)
 
 
 def test_fdes_outside_functions_make_functions():

@@ -7,6 +7,7 @@ from tools.tables import aarch64
 from tools.tables.aarch64_compare import Comparison
 from tools.tables.llvm import Llvm, is_installed
 
+EM_AARCH64 = 183
 pytestmark = pytest.mark.needs("llvm-config-22", "c++")
 
 
@@ -19,9 +20,9 @@ def llvm():
 
 def test_every_name_and_mnemonic(llvm):
     expected = [(opcode.name, opcode.mnemonic) for opcode in llvm.opcodes]
-    assert [_core.aarch64_opcode(number) for number in range(len(expected))] == expected
+    assert [_core.opcode(EM_AARCH64, number) for number in range(len(expected))] == expected
     with pytest.raises(IndexError):
-        _core.aarch64_opcode(len(expected))
+        _core.opcode(EM_AARCH64, len(expected))
 
 
 def test_random_words(llvm):
@@ -36,5 +37,5 @@ def test_overlapping_registers(llvm):
         code = word.to_bytes(4, "little")
         decoded = llvm.decode(code)
         written = [decoded.operands[0], *llvm.opcodes[decoded.opcode].implicit_writes]
-        found = {number for number in range(len(llvm.registers)) if _core.aarch64_writes(code, number)}
+        found = {number for number in range(len(llvm.registers)) if _core.writes(EM_AARCH64, code, number)}
         assert found == set().union(*(llvm.registers[number].overlaps for number in written))

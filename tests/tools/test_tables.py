@@ -7,6 +7,7 @@ from tools.tables import x86
 from tools.tables.llvm import Llvm, is_installed
 from tools.tables.x86_compare import Comparison
 
+EM_X86_64 = 62
 pytestmark = pytest.mark.needs("llvm-config-22", "c++")
 
 
@@ -19,9 +20,9 @@ def llvm():
 
 def test_every_name_and_mnemonic(llvm):
     expected = [(opcode.name, opcode.mnemonic) for opcode in llvm.opcodes]
-    assert [_core.x86_opcode(number) for number in range(len(expected))] == expected
+    assert [_core.opcode(EM_X86_64, number) for number in range(len(expected))] == expected
     with pytest.raises(IndexError):
-        _core.x86_opcode(len(expected))
+        _core.opcode(EM_X86_64, len(expected))
 
 
 def test_random_encodings(llvm):
@@ -34,5 +35,7 @@ def test_random_encodings(llvm):
 def test_overlapping_registers(llvm):
     for code in ("88cc", "88c8", "6689c8", "4989c8", "c5fc28c1", "c5f890c9", "62f2774868d2"):
         written = llvm.registers[llvm.decode(bytes.fromhex(code)).operands[0]]
-        found = {number for number in range(len(llvm.registers)) if _core.x86_writes(bytes.fromhex(code), number)}
+        found = {
+            number for number in range(len(llvm.registers)) if _core.writes(EM_X86_64, bytes.fromhex(code), number)
+        }
         assert found == written.overlaps

@@ -1,7 +1,7 @@
 /* The AArch64 decoder, and CFGs of fuzzed code and tables. */
 #include <elf.h>
 
-#include "core/isa/aarch64.h"
+#include "core/arch/aarch64/decoder.h"
 #include "fuzz.h"
 
 enum { WORD_SIZE = 4 };

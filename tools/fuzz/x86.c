@@ -1,7 +1,7 @@
 /* The x86-64 decoder, and CFGs of fuzzed code and tables. */
 #include <elf.h>
 
-#include "core/isa/x86_decode.h"
+#include "core/arch/x86/decode.h"
 #include "fuzz.h"
 
 /* The sweep's quick tables agree with the full decoder. */

@@ -1,4 +1,4 @@
-"""Lays out the AArch64 tables. `core/isa/aarch64*.c` declares their row types and says how they are read."""
+"""Lays out the AArch64 tables. `core/arch/aarch64/` declares their row types and says how they are read."""
 
 import re
 from collections.abc import Iterator

@@ -8,6 +8,8 @@ from tools.tables.aarch64 import TRIPLE, target_scale
 from tools.tables.comparing import DecoderComparison, main
 from tools.tables.llvm import Decoded, Llvm
 
+EM_AARCH64 = 183
+
 
 def _random_word(rng: random.Random) -> bytes:
     """Special cases tend to be fields of all zeros or all ones, so two words in three get such a run."""
@@ -22,7 +24,7 @@ class Comparison(DecoderComparison):
 
     def check(self, word: bytes) -> None:
         ours, theirs, consistent = None, self._llvm.decode(word), True
-        for _, size, opcode, _, relative, _, _, operands in _core.aarch64_decode(word):
+        for _, size, opcode, _, relative, _, _, operands in _core.decode(EM_AARCH64, word):
             values = tuple(operand[0] for operand in operands)
             ours = Decoded(opcode, size, sum(operand[1] << i for i, operand in enumerate(operands)), values)
             consistent = relative == (values[-1] * self._scales[opcode] - size if self._scales[opcode] else 0)

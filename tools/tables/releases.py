@@ -120,9 +120,12 @@ def generate(architecture: str) -> str:
         if naming.names[theirs] != current.names[ours]
     )
     numbers = counterparts(current.names, samples, numbering)
+    names, runs = f"{architecture}_names_{NAMING}", f"{architecture}_numbers_{NUMBERING}"
+    tables = [f"{{{NAMING},BP_LENGTH({names}),{names},NULL}}", f"{{{NUMBERING},BP_LENGTH({runs}),NULL,{runs}}}", "{0}"]
     parts = [
-        c_data.array(f"renamed_opcode {architecture}_names_{NAMING}[]", renames),
-        c_data.array(f"renumbered_opcodes {architecture}_numbers_{NUMBERING}[]", _runs(numbers)),
+        c_data.array(f"bp_renamed_opcode {names}[]", renames),
+        c_data.array(f"bp_renumbered_opcodes {runs}[]", _runs(numbers)),
+        c_data.array("bp_old_opcodes old_opcodes[]", tables),
     ]
     subject = f"What the bytes of each {architecture} opcode are to LLVM {naming.release} and {numbering.release}."
     return c_data.generated_file(subject, current.release, parts).replace("tools.tables`", "tools.tables.releases`")

@@ -1,4 +1,4 @@
-"""Lays out the x86 tables. `core/isa/x86*.c` declares their row types and says how they are read."""
+"""Lays out the x86 tables. `core/arch/x86/` declares their row types and says how they are read."""
 
 import re
 from collections.abc import Iterator

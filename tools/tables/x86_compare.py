@@ -10,6 +10,7 @@ from tools.tables.llvm import Decoded, Llvm
 from tools.tables.x86 import TRIPLE
 from tools.tables.x86_encodings import ESCAPES, PREFIXES, REX, REX2
 
+EM_X86_64 = 62
 _WINDOW = 4096
 
 
@@ -53,7 +54,7 @@ class Comparison(DecoderComparison):
 
     def _sweep(self, code: bytes) -> Iterator[tuple[Decoded, bool]]:
         """Each instruction, and whether the sweep's summary of it fits its operands."""
-        for _, size, opcode, _, relative, pc_relative, memory, operands in _core.x86_decode(code):
+        for _, size, opcode, _, relative, pc_relative, memory, operands in _core.decode(EM_X86_64, code):
             values = tuple(operand[0] for operand in operands)
             register_bits = sum(operand[1] << i for i, operand in enumerate(operands))
             if memory >= 0 and values[memory] == self._rip:

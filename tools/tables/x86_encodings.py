@@ -1,7 +1,7 @@
 """The contexts in which an x86 opcode byte can appear, and bytes that put LLVM in each.
 
 A context is everything before the opcode byte that can change which instruction it is. `contexts` lists them in
-the order by which `core/isa/x86_decode.c` numbers them.
+the order by which `core/arch/x86/decode.c` numbers them.
 """
 
 from collections.abc import Iterator

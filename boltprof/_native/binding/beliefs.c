@@ -21,9 +21,7 @@ static PyObject *settle_beliefs(PyObject *Py_UNUSED(module), PyObject *arguments
                  read_links(&old_view, columns, &old_links) &&
                  read_links(&new_view, odds.len / 4 / columns, &new_links);
     bool done = false;
-    Py_BEGIN_ALLOW_THREADS
-    done = sound && bp_settle_beliefs(odds.buf, old_links, new_links, rounds, beliefs.buf);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(done = sound && bp_settle_beliefs(odds.buf, old_links, new_links, rounds, beliefs.buf));
     PyBuffer_Release(&odds);
     PyBuffer_Release(&old_view);
     PyBuffer_Release(&new_view);
@@ -32,7 +30,4 @@ static PyObject *settle_beliefs(PyObject *Py_UNUSED(module), PyObject *arguments
     return done ? Py_NewRef(Py_None) : PyErr_NoMemory();
 }
 
-bool bp_add_beliefs(PyObject *module) {
-    static PyMethodDef functions[] = {{"settle_beliefs", settle_beliefs, METH_VARARGS, NULL}, {0}};
-    return PyModule_AddFunctions(module, functions) == 0;
-}
+PyMethodDef bp_beliefs_functions[] = {{"settle_beliefs", settle_beliefs, METH_VARARGS, NULL}, {0}};

@@ -1,6 +1,5 @@
 /* What the binding's files share. Each file wraps one part of the core and adds it to the module. */
-#ifndef BP_BINDING_H
-#define BP_BINDING_H
+#pragma once
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
@@ -10,6 +9,16 @@
 
 /* Raises MemoryError or Damaged, and returns NULL. */
 PyObject *bp_raise(const bp_error *error);
+
+#define BP_WITHOUT_GIL(expression)                   \
+    do {                                             \
+        PyThreadState *thread = PyEval_SaveThread(); \
+        (expression);                                \
+        PyEval_RestoreThread(thread);                \
+    } while (0)
+
+/* Takes over `item`, which is NULL after an error. An error clears the list. */
+void bp_list_append(PyObject **list, PyObject *item);
 
 /* A read-only memoryview of `count` items that takes over the malloc'd `items`, also on failure.
  * `format` is "B", "I" or "Q". */
@@ -41,16 +50,13 @@ void bp_free_object(PyObject *self);
 
 bool bp_add_column(PyObject *module);
 bool bp_add_code(PyObject *module);
-bool bp_add_hashes(PyObject *module);
-bool bp_add_beliefs(PyObject *module);
 bool bp_add_fdata(PyObject *module);
-bool bp_add_fdata_writer(PyObject *module);
 bool bp_add_functions(PyObject *module);
 bool bp_add_yaml(PyObject *module);
-bool bp_add_yaml_writer(PyObject *module);
 bool bp_add_id_map(PyObject *module);
-bool bp_add_sums(PyObject *module);
 bool bp_add_tally(PyObject *module);
-bool bp_add_decoders(PyObject *module);
+bool bp_add_constants(PyObject *module);
 
-#endif
+/* The files that have no type. */
+extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_beliefs_functions[], bp_fdata_writer_functions[],
+    bp_yaml_writer_functions[], bp_decoders_functions[];

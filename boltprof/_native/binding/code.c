@@ -1,6 +1,6 @@
 /* Code: the scan of a binary, and the CFGs that follow from it. */
 #include "binding/binding.h"
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/call_graph.h"
 #include "core/cfg/spelling.h"
 #include "core/cfg/survey.h"
@@ -30,27 +30,36 @@ static bool prepare(Code *self, const Py_buffer *skipped, bool has_relocations) 
     const bp_function_table *table = bp_function_table_of(self->table);
     if (!table) return false;
     const bp_architecture *architecture = bp_architecture_for(table->image.machine);
-    if (!architecture) return refuse("there is no decoder for this architecture");
+    if (!architecture->decode) return refuse("there is no decoder for this architecture");
     if ((size_t)skipped->len != table->functions.count || self->families.len != 4 * skipped->len)
         return refuse("expected one item for each function");
     bool ready;
-    Py_BEGIN_ALLOW_THREADS
-    ready = bp_code_init(&self->code, table, architecture, skipped->buf, self->families.buf, has_relocations);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(
+        ready = bp_code_init(&self->code, table, architecture, skipped->buf, self->families.buf, has_relocations));
     return ready || PyErr_NoMemory();
+}
+
+/* A converter for PyArg_ParseTuple, from a release's number to its row. */
+static int read_release(PyObject *given, void *release) {
+    long number = PyLong_AsLong(given);
+    uint8_t *row = release;
+    for (*row = 0; *row < BP_LENGTH(bp_releases); ++*row)
+        if (bp_releases[*row].number == number) return true;
+    return !PyErr_Occurred() && refuse("no such release");
 }
 
 static PyObject *code_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     PyObject *table, *families;
     Py_buffer skipped;
-    int has_relocations, as_release_16 = 0;
-    if (!PyArg_ParseTuple(arguments, "Oy*Op|p", &table, &skipped, &families, &has_relocations, &as_release_16))
+    int has_relocations;
+    uint8_t release = 0;
+    if (!PyArg_ParseTuple(arguments, "Oy*Op|O&", &table, &skipped, &families, &has_relocations, read_release, &release))
         return NULL;
     Code *self = (Code *)PyType_GenericAlloc(type, 0);
     if (self) self->table = Py_NewRef(table);
     if (self && !(bp_borrow_column(families, 4, &self->families) && prepare(self, &skipped, has_relocations)))
         Py_CLEAR(self);
-    if (self) self->code.as_release_16 = as_release_16;
+    if (self) self->code.release = release;
     PyBuffer_Release(&skipped);
     return (PyObject *)self;
 }
@@ -69,9 +78,7 @@ static PyObject *code_scan(PyObject *object, PyObject *arguments) {
     if (self->settled || end > self->code.table->functions.count) return refuse("nothing to scan there");
     bp_findings findings = {0};
     bool scanned;
-    Py_BEGIN_ALLOW_THREADS
-    scanned = bp_scan(&self->code, first, end, &findings);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(scanned = bp_scan(&self->code, first, end, &findings));
     return collect(self, scanned, &findings);
 }
 
@@ -80,9 +87,7 @@ static PyObject *code_scan_relocations(PyObject *object, PyObject *Py_UNUSED(non
     if (self->settled) return refuse("already settled");
     bp_findings findings = {0};
     bool scanned;
-    Py_BEGIN_ALLOW_THREADS
-    scanned = bp_scan_relocations(&self->code, &findings);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(scanned = bp_scan_relocations(&self->code, &findings));
     return collect(self, scanned, &findings);
 }
 
@@ -99,11 +104,10 @@ static bool can_build(const Code *self, size_t function) {
 
 /* A converter for PyArg_ParseTuple, from a release's number and whether it is strict. */
 static int read_dialect(PyObject *pair, void *dialect) {
-    int number, strict;
+    uint8_t release;
+    int strict;
     if (!PyTuple_Check(pair)) return refuse("a dialect is a release and whether it is strict") != NULL;
-    if (!PyArg_ParseTuple(pair, "ip", &number, &strict)) return false;
-    if (number != 22 && number != 19 && number != 16) return refuse("no such release") != NULL;
-    bp_release release = number == 22 ? BP_RELEASE_22 : number == 19 ? BP_RELEASE_19 : BP_RELEASE_16;
+    if (!PyArg_ParseTuple(pair, "O&p", read_release, &release, &strict)) return false;
     *(bp_dialect *)dialect = (bp_dialect){release, strict};
     return true;
 }
@@ -144,9 +148,7 @@ static bool read_request(const Code *self, const Py_buffer *views, bool with_pro
 static PyObject *run_survey(Code *self, const bp_survey_request *request) {
     bp_survey survey = {0};
     bool done;
-    Py_BEGIN_ALLOW_THREADS
-    done = bp_run_survey(&self->code, request, &survey);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(done = bp_run_survey(&self->code, request, &survey));
     PyObject *result = Py_BuildValue("NNN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.text, "B"),
                                      BP_TAKE_COLUMN(&survey.ends, "Q"));
     if (done) return result;
@@ -183,9 +185,7 @@ static PyObject *code_calls(PyObject *object, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "II", &first, &end) || (first < end && !can_build(self, end - 1))) return NULL;
     bp_u64_vector calls = {0};
     bool done;
-    Py_BEGIN_ALLOW_THREADS
-    done = bp_list_calls(&self->code, first, end, &calls);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(done = bp_list_calls(&self->code, first, end, &calls));
     if (done) return BP_TAKE_COLUMN(&calls, "Q");
     BP_FREE(&calls);
     return PyErr_NoMemory();
@@ -197,9 +197,7 @@ static PyObject *find_neighbours(const bp_function_table *table, const uint64_t 
             return refuse("no such function");
     bp_neighbours found = {0};
     bool done;
-    Py_BEGIN_ALLOW_THREADS
-    done = bp_find_neighbours(table, calls, count, &found);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(done = bp_find_neighbours(table, calls, count, &found));
     if (done) return Py_BuildValue("NN", BP_TAKE_COLUMN(&found.starts, "Q"), BP_TAKE_COLUMN(&found.fids, "I"));
     BP_FREE(&found.starts);
     BP_FREE(&found.fids);
@@ -285,12 +283,6 @@ static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
                          "relocations", (Py_ssize_t)relocations);
 }
 
-static PyObject *can_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    unsigned short machine;
-    if (!PyArg_ParseTuple(arguments, "H", &machine)) return NULL;
-    return PyBool_FromLong(bp_architecture_for(machine) != NULL);
-}
-
 bool bp_add_code(PyObject *module) {
     static PyMethodDef methods[] = {
         {"scan", code_scan, METH_VARARGS, NULL},
@@ -306,11 +298,7 @@ bool bp_add_code(PyObject *module) {
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
         {0},
     };
-    static PyMethodDef functions[] = {
-        {"can_decode", can_decode, METH_VARARGS, NULL},
-        {0},
-    };
     static PyType_Slot slots[] = {{Py_tp_new, code_new}, {Py_tp_dealloc, code_dealloc}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"boltprof._native._core.Code", sizeof(Code), 0, Py_TPFLAGS_DEFAULT, slots};
-    return bp_add_type(module, &spec) && PyModule_AddFunctions(module, functions) == 0;
+    return bp_add_type(module, &spec);
 }

@@ -1,15 +1,22 @@
-/* Shows the decoders' own answers, so that they can be compared with LLVM's. */
+/* The architectures' traits, and their decoders' own answers. Each function takes ELF's number for the machine. */
 #include "binding/binding.h"
-#include "core/isa/aarch64.h"
-#include "core/isa/x86.h"
+#include "core/arch/architecture.h"
 
-typedef struct {
-    bool (*sweep)(bp_bytes, size_t *, bp_instruction_vector *);
-    void (*operands)(bp_bytes, const bp_instruction *, bp_operands *);
-    bool (*writes)(uint16_t, const bp_operands *, unsigned);
-    bp_bytes (*name)(uint16_t), (*mnemonic)(uint16_t);
-    int opcode_count;
-} decoder;
+static PyObject *architecture(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    unsigned short machine;
+    if (!PyArg_ParseTuple(arguments, "H", &machine)) return NULL;
+    const bp_architecture *isa = bp_architecture_for(machine);
+    return Py_BuildValue("zNN", isa->name, PyBool_FromLong(isa->decode != NULL), PyBool_FromLong(isa->lite_by_default));
+}
+
+/* A converter for PyArg_ParseTuple. */
+static int read_decoder(PyObject *given, void *result) {
+    unsigned short machine;
+    if (!PyArg_Parse(given, "H", &machine)) return false;
+    const bp_architecture **isa = result;
+    *isa = bp_architecture_for(machine);
+    return (*isa)->decode || PyErr_Format(PyExc_ValueError, "there is no decoder for this architecture");
+}
 
 static PyObject *describe_operands(const bp_operands *operands) {
     PyObject *all = PyTuple_New(operands->count);
@@ -22,7 +29,7 @@ static PyObject *describe_operands(const bp_operands *operands) {
     return all;
 }
 
-static PyObject *describe(const decoder *isa, bp_bytes code, const bp_instruction *instruction) {
+static PyObject *describe(const bp_architecture *isa, bp_bytes code, const bp_instruction *instruction) {
     bp_operands operands;
     isa->operands(code, instruction, &operands);
     return Py_BuildValue("IiiiiNiN", instruction->offset, instruction->size, instruction->opcode, instruction->flow,
@@ -30,10 +37,11 @@ static PyObject *describe(const decoder *isa, bp_bytes code, const bp_instructio
                          describe_operands(&operands));
 }
 
-static PyObject *decode(const decoder *isa, PyObject *arguments) {
+static PyObject *decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const bp_architecture *isa;
     const char *data;
     Py_ssize_t size;
-    if (!PyArg_ParseTuple(arguments, "y#", &data, &size)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&y#", read_decoder, &isa, &data, &size)) return NULL;
     bp_bytes code = {(const uint8_t *)data, (size_t)size};
     bp_instruction_vector instructions = {0};
     size_t position = 0;
@@ -47,19 +55,21 @@ static PyObject *decode(const decoder *isa, PyObject *arguments) {
     return all;
 }
 
-static PyObject *describe_opcode(const decoder *isa, PyObject *arguments) {
+static PyObject *describe_opcode(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const bp_architecture *isa;
     int opcode;
-    if (!PyArg_ParseTuple(arguments, "i", &opcode)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&i", read_decoder, &isa, &opcode)) return NULL;
     if (opcode < 0 || opcode >= isa->opcode_count) return PyErr_Format(PyExc_IndexError, "no opcode %d", opcode);
-    bp_bytes name = isa->name((uint16_t)opcode), mnemonic = isa->mnemonic((uint16_t)opcode);
+    bp_bytes name = isa->opcode_name((uint16_t)opcode), mnemonic = isa->mnemonic((uint16_t)opcode);
     return Py_BuildValue("s#s#", name.data, (Py_ssize_t)name.size, mnemonic.data, (Py_ssize_t)mnemonic.size);
 }
 
-static PyObject *any_writes(const decoder *isa, PyObject *arguments) {
+static PyObject *any_writes(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const bp_architecture *isa;
     const char *data;
     Py_ssize_t size;
     unsigned reg;
-    if (!PyArg_ParseTuple(arguments, "y#I", &data, &size, &reg)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&y#I", read_decoder, &isa, &data, &size, &reg)) return NULL;
     bp_bytes code = {(const uint8_t *)data, (size_t)size};
     bp_instruction_vector instructions = {0};
     size_t position = 0;
@@ -73,43 +83,10 @@ static PyObject *any_writes(const decoder *isa, PyObject *arguments) {
     return swept ? PyBool_FromLong(writes) : PyErr_NoMemory();
 }
 
-static const decoder x86 = {
-    bp_x86_sweep, bp_x86_operands, bp_x86_writes, bp_x86_name, bp_x86_mnemonic, BP_X86_OPCODE_COUNT,
+PyMethodDef bp_decoders_functions[] = {
+    {"architecture", architecture, METH_VARARGS, NULL},
+    {"decode", decode, METH_VARARGS, NULL},
+    {"opcode", describe_opcode, METH_VARARGS, NULL},
+    {"writes", any_writes, METH_VARARGS, NULL},
+    {0},
 };
-
-static PyObject *x86_decode(PyObject *Py_UNUSED(module), PyObject *arguments) { return decode(&x86, arguments); }
-
-static PyObject *x86_opcode(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    return describe_opcode(&x86, arguments);
-}
-
-static PyObject *x86_writes(PyObject *Py_UNUSED(module), PyObject *arguments) { return any_writes(&x86, arguments); }
-
-static const decoder aarch64 = {
-    bp_aarch64_sweep, bp_aarch64_operands, bp_aarch64_writes, bp_aarch64_name, bp_aarch64_mnemonic, BP_A64_OPCODE_COUNT,
-};
-
-static PyObject *aarch64_decode(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    return decode(&aarch64, arguments);
-}
-
-static PyObject *aarch64_opcode(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    return describe_opcode(&aarch64, arguments);
-}
-
-static PyObject *aarch64_writes(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    return any_writes(&aarch64, arguments);
-}
-
-bool bp_add_decoders(PyObject *module) {
-    static PyMethodDef functions[] = {
-        {"x86_decode", x86_decode, METH_VARARGS, NULL},
-        {"x86_opcode", x86_opcode, METH_VARARGS, NULL},
-        {"x86_writes", x86_writes, METH_VARARGS, NULL},
-        {"aarch64_decode", aarch64_decode, METH_VARARGS, NULL},
-        {"aarch64_opcode", aarch64_opcode, METH_VARARGS, NULL},
-        {"aarch64_writes", aarch64_writes, METH_VARARGS, NULL},
-        {NULL, NULL, 0, NULL},
-    };
-    return PyModule_AddFunctions(module, functions) == 0;
-}

@@ -23,9 +23,7 @@ static PyObject *scan(PyObject *self, PyObject *arguments) {
     scanner->line = line;
     bp_bytes text = {view.buf, (size_t)view.len};
     bp_fdata_stop stop;
-    Py_BEGIN_ALLOW_THREADS
-    stop = bp_fdata_scan(scanner, &text);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(stop = bp_fdata_scan(scanner, &text));
     Py_ssize_t consumed = view.len - (Py_ssize_t)text.size;
     PyBuffer_Release(&view);
     if (stop == BP_FDATA_NO_MEMORY) return PyErr_NoMemory();
@@ -39,11 +37,10 @@ static PyObject *record_count(PyObject *self, PyObject *Py_UNUSED(none)) {
 }
 
 static PyObject *oddities(PyObject *self, PyObject *Py_UNUSED(none)) {
-    bp_u64_vector lines = {0};
-    if (!BP_RESERVE(&lines, BP_FDATA_ODDITIES)) return PyErr_NoMemory();
-    memcpy(lines.items, scanner_of(self)->first_line, sizeof scanner_of(self)->first_line);
-    lines.count = BP_FDATA_ODDITIES;
-    return BP_TAKE_COLUMN(&lines, "Q");
+    PyObject *lines = PyList_New(0);
+    for (size_t i = 0; lines && i < BP_FDATA_ODDITIES; i++)
+        bp_list_append(&lines, PyLong_FromUnsignedLongLong(scanner_of(self)->first_line[i]));
+    return lines;
 }
 
 static PyObject *take_rows(bp_fdata_columns *rows) {
@@ -64,9 +61,7 @@ static PyObject *take_store(bp_fdata_store *store) {
 static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(none)) {
     bp_fdata_scanner *scanner = scanner_of(self);
     bool done;
-    Py_BEGIN_ALLOW_THREADS
-    done = bp_fdata_finish(&scanner->store);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(done = bp_fdata_finish(&scanner->store));
     PyObject *result = done ? take_store(&scanner->store) : PyErr_NoMemory();
     bp_fdata_scanner_deinit(scanner);
     *scanner = (bp_fdata_scanner){0};

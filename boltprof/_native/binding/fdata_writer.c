@@ -33,9 +33,7 @@ static PyObject *write_piece(const Py_buffer *views, size_t first, size_t enough
     bp_fdata_writer writer = {.row = first};
     bp_error error = {bp_out_of_memory, 0};
     bool written;
-    Py_BEGIN_ALLOW_THREADS
-    written = BP_RESERVE(&writer.text, 2 * enough) && bp_fdata_write(&writer, &rows, enough, &error);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(written = BP_RESERVE(&writer.text, 2 * enough) && bp_fdata_write(&writer, &rows, enough, &error));
     if (!written) {
         BP_FREE(&writer.text);
         return bp_raise(&error);
@@ -56,7 +54,4 @@ static PyObject *fdata_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
-bool bp_add_fdata_writer(PyObject *module) {
-    static PyMethodDef functions[] = {{"fdata_text", fdata_text, METH_VARARGS, NULL}, {0}};
-    return PyModule_AddFunctions(module, functions) == 0;
-}
+PyMethodDef bp_fdata_writer_functions[] = {{"fdata_text", fdata_text, METH_VARARGS, NULL}, {0}};

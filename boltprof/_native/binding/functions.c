@@ -54,9 +54,7 @@ static PyObject *functions_new(PyTypeObject *type, PyObject *arguments, PyObject
     }
     if (built) {
         bp_error error;
-        Py_BEGIN_ALLOW_THREADS
-        built = bp_function_table_build(&self->table, &error);
-        Py_END_ALLOW_THREADS
+        BP_WITHOUT_GIL(built = bp_function_table_build(&self->table, &error));
         if (!built) bp_raise(&error);
     }
     if (!built) Py_CLEAR(self);
@@ -94,12 +92,6 @@ static PyObject *index_or_none(uint32_t index) {
     return index == BP_NONE ? Py_NewRef(Py_None) : PyLong_FromUnsignedLong(index);
 }
 
-/* Takes over `item`, which may be NULL. On failure it clears the list. */
-static void append_new(PyObject **list, PyObject *item) {
-    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
-
 #define FIELD_METHOD(field)                                                    \
     static PyObject *functions_##field(Functions *self, PyObject *index) {     \
         const bp_function *function = function_argument(self, index);          \
@@ -124,8 +116,8 @@ static PyObject *functions_names(Functions *self, PyObject *index) {
     PyObject *names = PyList_New(0);
     bp_own_names walk = {.address = function->address};
     for (const bp_name *name; names && (name = bp_next_own_name(&self->table.names, &walk));) {
-        append_new(&names, spell(self, name, false));
-        if (names && name->file_number) append_new(&names, spell(self, name, true));
+        bp_list_append(&names, spell(self, name, false));
+        if (names && name->file_number) bp_list_append(&names, spell(self, name, true));
     }
     return names;
 }
@@ -145,7 +137,8 @@ static PyObject *functions_stems(Functions *self, PyObject *index) {
         if (name >= self->table.names.all.items + self->table.names.from_symbols) break;
         const char *stem = bp_text(&self->table.names, name->stem);
         bp_meter_touch(&self->meter, stem);
-        append_new(&stems, Py_BuildValue("yNN", stem, PyBool_FromLong(name->number != 0), index_or_none(name->file)));
+        bp_list_append(&stems,
+                       Py_BuildValue("yNN", stem, PyBool_FromLong(name->number != 0), index_or_none(name->file)));
     }
     return stems;
 }
@@ -221,14 +214,14 @@ static PyObject *functions_with_flags(Functions *self, PyObject *argument) {
 static PyObject *functions_symbol_entries(Functions *self, PyObject *Py_UNUSED(nothing)) {
     PyObject *entries = PyList_New(0);
     for (size_t i = 0; entries && i < self->table.symbol_entries.count; i++)
-        append_new(&entries, PyLong_FromUnsignedLongLong(self->table.symbol_entries.items[i]));
+        bp_list_append(&entries, PyLong_FromUnsignedLongLong(self->table.symbol_entries.items[i]));
     return entries;
 }
 
 static PyObject *functions_repeated_globals(Functions *self, PyObject *Py_UNUSED(nothing)) {
     PyObject *names = PyList_New(0);
     for (size_t i = 0; names && i < self->table.repeated_globals.count; i++)
-        append_new(&names, spell(self, &(bp_name){.stem = self->table.repeated_globals.items[i]}, false));
+        bp_list_append(&names, spell(self, &(bp_name){.stem = self->table.repeated_globals.items[i]}, false));
     return names;
 }
 
@@ -283,9 +276,5 @@ bool bp_add_functions(PyObject *module) {
                                   {Py_tp_methods, methods},
                                   {0, NULL}};
     static PyType_Spec spec = {"boltprof._native._core.Functions", sizeof(Functions), 0, Py_TPFLAGS_DEFAULT, slots};
-    return (functions_type = bp_add_type(module, &spec)) && PyModule_AddIntMacro(module, BP_FUNCTION_PLT) == 0 &&
-           PyModule_AddIntMacro(module, BP_FUNCTION_PSEUDO) == 0 &&
-           PyModule_AddIntMacro(module, BP_FUNCTION_HOLDS_OBJECT) == 0 &&
-           PyModule_AddIntMacro(module, BP_FUNCTION_OVERLAPS) == 0 &&
-           PyModule_AddIntMacro(module, BP_FUNCTION_DOTTED_NAME) == 0;
+    return (functions_type = bp_add_type(module, &spec)) != NULL;
 }

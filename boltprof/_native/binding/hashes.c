@@ -32,11 +32,8 @@ static PyObject *blend_block_hashes(PyObject *Py_UNUSED(module), PyObject *argum
     return result;
 }
 
-bool bp_add_hashes(PyObject *module) {
-    static PyMethodDef functions[] = {
-        {"std_hash", std_hash, METH_O, NULL},
-        {"blend_block_hashes", blend_block_hashes, METH_VARARGS, NULL},
-        {0},
-    };
-    return PyModule_AddFunctions(module, functions) == 0;
-}
+PyMethodDef bp_hashes_functions[] = {
+    {"std_hash", std_hash, METH_O, NULL},
+    {"blend_block_hashes", blend_block_hashes, METH_VARARGS, NULL},
+    {0},
+};

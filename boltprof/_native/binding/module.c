@@ -11,6 +11,11 @@ PyObject *bp_raise(const bp_error *error) {
     return NULL;
 }
 
+void bp_list_append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
 PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec) {
     PyObject *type = PyType_FromSpec(spec);
     if (!type) return NULL;
@@ -25,11 +30,10 @@ void bp_free_object(PyObject *self) {
     Py_DECREF(type);
 }
 
-static bool (*const parts[])(PyObject *) = {
-    bp_add_column,       bp_add_functions, bp_add_yaml,  bp_add_yaml_writer, bp_add_fdata,
-    bp_add_fdata_writer, bp_add_id_map,    bp_add_sums,  bp_add_decoders,    bp_add_code,
-    bp_add_hashes,       bp_add_beliefs,   bp_add_tally,
-};
+static bool (*const parts[])(PyObject *) = {bp_add_column, bp_add_functions, bp_add_yaml,  bp_add_fdata,
+                                            bp_add_id_map, bp_add_code,      bp_add_tally, bp_add_constants};
+static PyMethodDef *const functions[] = {bp_sums_functions,         bp_hashes_functions,      bp_beliefs_functions,
+                                         bp_fdata_writer_functions, bp_yaml_writer_functions, bp_decoders_functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "boltprof._native._core", .m_size = -1};
@@ -38,6 +42,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     damaged = PyErr_NewException("boltprof._native._core.Damaged", NULL, NULL);
     bool ready = damaged && PyModule_AddObjectRef(module, "Damaged", damaged) == 0;
     for (size_t i = 0; ready && i < BP_LENGTH(parts); i++) ready = parts[i](module);
+    for (size_t i = 0; ready && i < BP_LENGTH(functions); i++) ready = PyModule_AddFunctions(module, functions[i]) == 0;
     if (!ready) Py_CLEAR(module);
     return module;
 }

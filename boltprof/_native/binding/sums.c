@@ -7,9 +7,8 @@ static PyObject *sum_borrowed(const Py_buffer *values, const Py_buffer *bounds) 
     bp_sum *sums = malloc((range_count + 1) * sizeof *sums);
     if (!sums) return PyErr_NoMemory();
     bool summed;
-    Py_BEGIN_ALLOW_THREADS
-    summed = bp_sum_ranges(values->buf, (size_t)values->len / sizeof(uint64_t), bounds->buf, range_count, sums);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(
+        summed = bp_sum_ranges(values->buf, (size_t)values->len / sizeof(uint64_t), bounds->buf, range_count, sums));
     if (summed) return bp_column(sums, 2 * range_count, "Q");
     free(sums);
     return PyErr_Format(PyExc_ValueError, "bounds must ascend within the values");
@@ -24,7 +23,4 @@ static PyObject *sum_ranges(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return sums;
 }
 
-bool bp_add_sums(PyObject *module) {
-    static PyMethodDef functions[] = {{"sum_ranges", sum_ranges, METH_VARARGS, NULL}, {0}};
-    return PyModule_AddFunctions(module, functions) == 0;
-}
+PyMethodDef bp_sums_functions[] = {{"sum_ranges", sum_ranges, METH_VARARGS, NULL}, {0}};

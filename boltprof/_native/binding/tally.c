@@ -43,9 +43,7 @@ static PyObject *add_borrowed(bp_tally *tally, const bp_numbers *columns, uint64
     size_t count = columns[0].count;
     uint32_t *rows = malloc((count + 1) * sizeof *rows);
     bool added;
-    Py_BEGIN_ALLOW_THREADS
-    added = rows && bp_tally_add(tally, columns, count, weight, rows);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(added = rows && bp_tally_add(tally, columns, count, weight, rows));
     if (added) return bp_column(rows, count, "I");
     free(rows);
     return PyErr_NoMemory();

@@ -9,12 +9,6 @@ typedef struct {
 
 static bp_yaml_scanner *scanner_of(PyObject *self) { return &((YamlScanner *)self)->scanner; }
 
-/* Takes over `item`, which is NULL after an error. An error clears the list. */
-static void append(PyObject **list, PyObject *item) {
-    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
-    Py_XDECREF(item);
-}
-
 static PyObject *scan(PyObject *self, PyObject *arguments, bool entries) {
     Py_buffer text;
     unsigned long long line;
@@ -23,10 +17,8 @@ static PyObject *scan(PyObject *self, PyObject *arguments, bool entries) {
     if (!PyArg_ParseTuple(arguments, entries ? "y*Kpn" : "y*Kp", &text, &line, &is_last, &indent)) return NULL;
     bp_yaml_input input = {{text.buf, (size_t)text.len}, line, is_last};
     bp_yaml_stop stop;
-    Py_BEGIN_ALLOW_THREADS
-    stop = entries ? bp_yaml_scan_entries(scanner_of(self), (size_t)indent, &input)
-                   : bp_yaml_scan_section(scanner_of(self), &input);
-    Py_END_ALLOW_THREADS
+    BP_WITHOUT_GIL(stop = entries ? bp_yaml_scan_entries(scanner_of(self), (size_t)indent, &input)
+                                  : bp_yaml_scan_section(scanner_of(self), &input));
     Py_ssize_t consumed = text.len - (Py_ssize_t)input.text.size;
     PyBuffer_Release(&text);
     if (stop == BP_YAML_NO_MEMORY) return PyErr_NoMemory();
@@ -42,9 +34,9 @@ static PyObject *unknown_keys(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     PyObject *keys = PyList_New(0);
     for (size_t i = 0; keys && i < scanner->unknown_key_count; i++) {
         const bp_yaml_unknown_key *key = &scanner->unknown_keys[i];
-        append(&keys, Py_BuildValue("ss#K", bp_yaml_schema[key->record].name,
-                                    (const char *)scanner->unknown_key_text.items + key->start, (Py_ssize_t)key->size,
-                                    (unsigned long long)key->line));
+        bp_list_append(&keys, Py_BuildValue("ss#K", bp_yaml_schema[key->record].name,
+                                            (const char *)scanner->unknown_key_text.items + key->start,
+                                            (Py_ssize_t)key->size, (unsigned long long)key->line));
     }
     return keys;
 }
@@ -54,7 +46,7 @@ static PyObject *long_runs(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     PyObject *runs = PyList_New(0);
     for (size_t i = 0; runs && i < scanner->long_run_count; i++) {
         const bp_yaml_run *run = &scanner->long_runs[i];
-        append(&runs, Py_BuildValue("nn", (Py_ssize_t)run->start, (Py_ssize_t)run->end));
+        bp_list_append(&runs, Py_BuildValue("nn", (Py_ssize_t)run->start, (Py_ssize_t)run->end));
     }
     return runs;
 }
@@ -63,7 +55,7 @@ static const char *item_type(size_t width) { return width == 8 ? "Q" : width == 
 
 static bool receive_column(void *list, const char *name, size_t name_size, void *items, size_t count, size_t width) {
     PyObject *column = bp_column(items, count, item_type(width));
-    append(list, column ? Py_BuildValue("s#N", name, (Py_ssize_t)name_size, column) : NULL);
+    bp_list_append(list, column ? Py_BuildValue("s#N", name, (Py_ssize_t)name_size, column) : NULL);
     return *(PyObject **)list != NULL;
 }
 
@@ -82,7 +74,7 @@ static void scanner_dealloc(PyObject *self) {
 static PyObject *describe_field(const bp_yaml_field *field) {
     PyObject *words = PyList_New(0);
     for (size_t i = 0; words && field->words && field->words[i]; i++)
-        append(&words, PyUnicode_FromString(field->words[i]));
+        bp_list_append(&words, PyUnicode_FromString(field->words[i]));
     if (!words) return NULL;
     return Py_BuildValue("siOiiN", field->key, (int)field->kind, field->required ? Py_True : Py_False,
                          (int)field->width, (int)field->child, words);
@@ -93,8 +85,9 @@ static PyObject *yaml_schema(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
     for (size_t type = 0; records && type < BP_YAML_RECORD_TYPES; type++) {
         const bp_yaml_record *record = &bp_yaml_schema[type];
         PyObject *fields = PyList_New(0);
-        for (size_t i = 0; fields && i < record->field_count; i++) append(&fields, describe_field(&record->fields[i]));
-        append(&records, fields ? Py_BuildValue("sN", record->name, fields) : NULL);
+        for (size_t i = 0; fields && i < record->field_count; i++)
+            bp_list_append(&fields, describe_field(&record->fields[i]));
+        bp_list_append(&records, fields ? Py_BuildValue("sN", record->name, fields) : NULL);
     }
     return records;
 }
@@ -102,7 +95,8 @@ static PyObject *yaml_schema(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
 static void describe_column(PyObject **list, const char *name, size_t width) {
     if (!*list || !name) return;
     size_t size = strcspn(name, "?");
-    append(list, Py_BuildValue("s#sO", name, (Py_ssize_t)size, item_type(width), name[size] ? Py_True : Py_False));
+    bp_list_append(list,
+                   Py_BuildValue("s#sO", name, (Py_ssize_t)size, item_type(width), name[size] ? Py_True : Py_False));
 }
 
 static PyObject *yaml_columns(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {

@@ -47,9 +47,8 @@ static PyObject *yaml_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
         bp_u8_vector text = {0};
         size_t entry = (size_t)first;
         bool written;
-        Py_BEGIN_ALLOW_THREADS
-        written = BP_RESERVE(&text, 2 * (size_t)enough) && bp_yaml_write(&columns, (size_t)enough, &entry, &text);
-        Py_END_ALLOW_THREADS
+        BP_WITHOUT_GIL(written = BP_RESERVE(&text, 2 * (size_t)enough) &&
+                                 bp_yaml_write(&columns, (size_t)enough, &entry, &text));
         if (!written) BP_FREE(&text);
         PyObject *piece = written ? bp_column(text.items, text.count, "B") : PyErr_NoMemory();
         if (piece) result = Py_BuildValue("Nn", piece, (Py_ssize_t)entry);
@@ -58,7 +57,4 @@ static PyObject *yaml_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
-bool bp_add_yaml_writer(PyObject *module) {
-    static PyMethodDef functions[] = {{"yaml_text", yaml_text, METH_VARARGS, NULL}, {0}};
-    return PyModule_AddFunctions(module, functions) == 0;
-}
+PyMethodDef bp_yaml_writer_functions[] = {{"yaml_text", yaml_text, METH_VARARGS, NULL}, {0}};

@@ -1,6 +1,5 @@
 /* What every part of the core shares: errors, byte ranges and growable arrays. */
-#ifndef BP_BASE_H
-#define BP_BASE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -14,6 +13,11 @@
 
 #define BP_NONE UINT32_MAX /* no such index */
 #define BP_LENGTH(array) (sizeof(array) / sizeof *(array))
+
+/* An enum that binding/constants.c shows to Python, from the text of its members. A value is a decimal number. */
+#define BP_SHARED_ENUM(type, ...)                      \
+    static const char type##_members[] = #__VA_ARGS__; \
+    typedef enum { __VA_ARGS__ } type
 
 /* A function that can fail returns false and fills this in. `cause` is static text. */
 typedef struct {
@@ -34,6 +38,12 @@ typedef struct {
     const uint8_t *data;
     size_t size;
 } bp_bytes;
+
+static inline bool bp_same_bytes(bp_bytes a, bp_bytes b) { return a.size == b.size && !memcmp(a.data, b.data, a.size); }
+
+static inline bool bp_starts_with(bp_bytes text, const char *prefix) {
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
 
 /* Whether `size` bytes at `offset` lie within `total`, without overflow. */
 static inline bool bp_within(uint64_t offset, uint64_t size, uint64_t total) {
@@ -74,4 +84,9 @@ void *bp_shrink(void *items, size_t *capacity, size_t count, size_t item_size);
 #define BP_FREE(vector) (free((vector)->items), (vector)->items = NULL, (vector)->count = (vector)->capacity = 0)
 #define BP_BYTES_HELD(vector) ((vector)->capacity * sizeof *(vector)->items)
 
-#endif
+static inline bool bp_append(bp_u8_vector *text, bp_bytes bytes) {
+    if (!BP_RESERVE(text, text->count + bytes.size)) return false;
+    if (bytes.size) memcpy(text->items + text->count, bytes.data, bytes.size);
+    text->count += bytes.size;
+    return true;
+}

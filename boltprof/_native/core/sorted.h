@@ -1,6 +1,5 @@
 /* Sorting and searching arrays of records that begin with a 64-bit key, which is mostly an address. */
-#ifndef BP_SORTED_H
-#define BP_SORTED_H
+#pragma once
 
 #include "core/base.h"
 
@@ -45,5 +44,3 @@ static inline int bp_compare_keys(const void *left, const void *right) {
 /* For short arrays, and for orders that the key alone does not decide. It cannot fail. */
 #define BP_SORT(vector, compare) \
     ((vector)->count > 1 ? qsort((vector)->items, (vector)->count, sizeof *(vector)->items, compare) : (void)0)
-
-#endif

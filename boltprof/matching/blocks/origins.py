@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from boltprof.binary.code import Code, HashScheme
 from boltprof.matching.blocks.producers import Origin
 from boltprof.matching.blocks.verdicts import Verdicts
-from boltprof.releases import CURRENT, Dialect, Release
+from boltprof.releases import CURRENT, Dialect, releases_for
 
 
 def find_origins(verdicts: Verdicts, functions: dict[int, int], code: Code) -> dict[int, Origin]:
@@ -45,8 +45,7 @@ def _known_origin(verdicts: Verdicts, entry: int, function: int) -> Origin | Non
 
 
 def _dialects(scheme: HashScheme, has_strict_mode: bool) -> Iterator[Dialect]:
-    releases: tuple[Release, ...] = (22, 19, 16) if scheme == HashScheme(True, "std-hash") else (22, 19)
-    for release in releases:
+    for release in releases_for(*scheme):
         yield Dialect(release)
         if has_strict_mode:
             yield Dialect(release, strict=True)

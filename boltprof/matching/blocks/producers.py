@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.binary.code import Code, HashScheme
-from boltprof.releases import CURRENT, Dialect, Release
+from boltprof.releases import CURRENT, TRAITS, Dialect, releases_for
 
 if TYPE_CHECKING:
     from collections.abc import Container, Sequence
@@ -113,8 +113,7 @@ class Producers:
 
     def _try_dialects(self, code: Code, misfits: dict[int, int]) -> None:
         has_strict_mode = self._verdicts.pairing.binary._elf.has_relocations
-        releases: tuple[Release, ...] = (16, 22, 19) if self._scheme == _OLD_SCHEME else (22, 19)
-        for release in releases:
+        for release in sorted(releases_for(*self._scheme), key=lambda each: not TRAITS[each].old_scheme_only):
             alike = set() if release == CURRENT.release else self._try(code, Dialect(release), misfits)
             # What a release sees just as 22 does, it also sees alike in strict mode.
             if has_strict_mode:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from boltprof.binary.code import Examination, Misfit, MisfitKind
+from boltprof.binary.obstacles import DESCRIPTIONS
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.matching.file_checks import and_more
@@ -45,7 +46,7 @@ def reasons(verdicts: Verdicts, entry: int) -> tuple[str, ...]:
         elif verdicts.verdict[entry] == "unchecked":
             found.append("matched by name: nothing else was checked")
         elif verdicts.verdict[entry] == "non-simple":
-            found.append(f"not optimized: {examination.obstacle.description}")
+            found.append(f"not optimized: {DESCRIPTIONS[examination.obstacle]}")
         if verdicts.sharers and len(verdicts.applied_with(entry)) > 1:
             fid = pairing.profile._columns.entry_fid[entry]
             found.append(f"duplicate id {fid}: the counts of other entries are added to it")

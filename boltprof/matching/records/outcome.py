@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from boltprof.binary.obstacles import Obstacle
+from boltprof.binary.obstacles import DESCRIPTIONS, Obstacle
 from boltprof.binary.placing import Fault, Fit
 from boltprof.matching.blocks.pairing import MatchedBy
 from boltprof.matching.blocks.verdicts import Verdict
@@ -100,7 +100,7 @@ class FdataVerdicts:
         elif verdict == "unchecked":
             found.append("matched by name: nothing else was checked")
         elif verdict == "non-simple":
-            found.append(f"not optimized: {fit.obstacle.description}")
+            found.append(f"not optimized: {DESCRIPTIONS[fit.obstacle]}")
         return tuple(found)
 
     def _why_misfit(self, function: int, fit: Fit) -> str:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from boltprof.binary.cfg import DIRECT_SITES, Cfg
 from boltprof.binary.code import Code, Examination
+from boltprof.binary.obstacles import DESCRIPTIONS
 from boltprof.matching.blocks.producers import Origin
 from boltprof.matching.views import Match
 from boltprof.profile.block_builder import BlockRow, EntryHead, ProfileBuilder, block_rows, has_probes, summed
@@ -93,7 +94,7 @@ class Drafter:
     def _share(self, entry: Entry, cfg: Cfg, code: Code) -> _Share:
         has_block_counts = entry.weight > (0 if self._profile.is_sample else entry.exec_count)
         if not len(cfg):
-            why = f"only its execution count is kept, for the function has no CFG: {cfg.obstacle.description}"
+            why = f"only its execution count is kept, for the function has no CFG: {DESCRIPTIONS[cfg.obstacle]}"
             return _Share((), entry.exec_count, Fate(lost_because=why if has_block_counts else None))
         if origin := self._origins.get(entry._index):
             return self._carried(entry, origin, cfg, code)

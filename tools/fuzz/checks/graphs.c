@@ -1,5 +1,5 @@
 /* What must hold of the scan and of every CFG, on any architecture. */
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/spelling.h"
 #include "core/cfg/survey.h"
 #include "fuzz.h"
@@ -113,7 +113,7 @@ static void scan_in_batches(bp_code *code, uint32_t batch) {
 void check_code(const bp_function_table *table, scan_choices choices) {
     const bp_architecture *architecture = bp_architecture_for(table->image.machine);
     uint32_t count = (uint32_t)table->functions.count;
-    if (!architecture) return;
+    if (!architecture->decode) return;
     bp_architecture unfiltered = *architecture;
     unfiltered.may_enter_others = NULL;
 
@@ -121,7 +121,7 @@ void check_code(const bp_function_table *table, scan_choices choices) {
     uint32_t *families = malloc(count * sizeof *families);
     REQUIRE(skipped && families);
     for (uint32_t i = 0; i < count; i++) {
-        skipped[i] = choices.skipped >> i % 8 & 1 ? BP_NOT_SELECTED : BP_NO_OBSTACLE;
+        skipped[i] = choices.skipped >> i % 8 & 1 ? BP_OBSTACLE_NOT_SELECTED : BP_OBSTACLE_NONE;
         families[i] = choices.in_family >> i % 8 & 1 ? 1 + i / 8 : 0;
     }
     bp_code quick, plain;
@@ -132,8 +132,9 @@ void check_code(const bp_function_table *table, scan_choices choices) {
     if ((quick.code_relocations_indexed = choices.has_relocations))
         REQUIRE(bp_relocation_index_init(&quick.code_relocations, &table->image));
 
-    bp_dialect dialect = {choices.dialect / 2 % BP_RELEASE_COUNT, choices.dialect % 2};
-    bp_old_speller speller = {.release = dialect.release};
+    bp_dialect dialect = {choices.dialect / 2 % BP_LENGTH(bp_releases), choices.dialect % 2};
+    bp_old_speller speller;
+    REQUIRE(bp_old_speller_init(&speller, architecture, dialect.release));
     bp_cfg reused = {.dialect = dialect};
     bp_u8_vector actual = {0}, expected = {0};
     for (uint32_t function = 0; function < count; function++) {
@@ -147,7 +148,7 @@ void check_code(const bp_function_table *table, scan_choices choices) {
         bp_cfg_deinit(&fresh);
     }
     bp_cfg_deinit(&reused);
-    bp_old_speller_deinit(&speller);
+    free(speller.rows);
     bp_code_deinit(&quick), bp_code_deinit(&plain);
     BP_FREE(&actual), BP_FREE(&expected);
     free(skipped), free(families);

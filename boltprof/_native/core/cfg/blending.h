@@ -1,6 +1,5 @@
 /* Blends the hashes of a block and of its neighbours into the one that a profile holds. */
-#ifndef BP_BLENDING_H
-#define BP_BLENDING_H
+#pragma once
 
 #include "core/cfg/cfg.h"
 
@@ -14,5 +13,3 @@ typedef struct {
 /* From the low bits up: offset, loose and strong hash (16 bits each), predecessors and successors (8 each).
  * False if an edge leads outside the graph. */
 bool bp_blend_block_hashes(const bp_hashed_graph *graph, uint64_t *blended);
-
-#endif

@@ -1,8 +1,4 @@
-#include "core/cfg/architecture.h"
-
-const bp_architecture *bp_architecture_for(uint16_t machine) {
-    return machine == BP_EM_X86_64 ? &bp_x86_architecture : machine == BP_EM_AARCH64 ? &bp_aarch64_architecture : NULL;
-}
+#include "core/arch/architecture.h"
 
 void bp_body_deinit(bp_body *body) {
     BP_FREE(&body->instructions);

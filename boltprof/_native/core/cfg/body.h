@@ -1,9 +1,8 @@
 /* One function's instructions, with every branch classified. Its arrays are reused from function to function. */
-#ifndef BP_BODY_H
-#define BP_BODY_H
+#pragma once
 
 #include "core/cfg/code.h"
-#include "core/isa/instruction.h"
+#include "core/arch/instruction.h"
 
 typedef enum { BP_JUMP_UNKNOWN, BP_JUMP_TAIL_CALL, BP_JUMP_TABLE, BP_JUMP_FIXED, BP_JUMP_TO_HELD } bp_jump_kind;
 
@@ -63,5 +62,3 @@ enum {
 static inline bool bp_flows(const bp_instruction *instruction, unsigned flows) {
     return flows >> instruction->flow & 1;
 }
-
-#endif

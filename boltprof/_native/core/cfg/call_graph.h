@@ -1,6 +1,5 @@
 /* Who calls whom, for many functions at once and without keeping their CFGs. */
-#ifndef BP_CALL_GRAPH_H
-#define BP_CALL_GRAPH_H
+#pragma once
 
 #include "core/cfg/cfg.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 
 /* Every index in `calls` must be that of a function in `table`. */
 bool bp_find_neighbours(const bp_function_table *table, const uint64_t *calls, size_t count, bp_neighbours *found);
-
-#endif

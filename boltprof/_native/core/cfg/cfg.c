@@ -1,6 +1,6 @@
 #include "core/cfg/cfg.h"
 
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/jump_tables.h"
 #include "core/sorted.h"
 
@@ -45,19 +45,20 @@ static void label_branch_targets(bp_cfg *cfg) {
 static bp_obstacle label_references(bp_cfg *cfg) {
     const bp_body *body = &cfg->body;
     const bp_code *code = body->code;
-    bp_obstacle obstacle = BP_NO_OBSTACLE;
+    bp_obstacle obstacle = BP_OBSTACLE_NONE;
     for (size_t i = BP_LOWER_BOUND(&code->found.references, body->address + 1); i < code->found.references.count; i++) {
         const bp_reference *reference = &code->found.references.items[i];
         if (reference->target - body->address > body->bytes.size) break;
-        if (reference->kind == BP_REFERENCE_DYNAMIC && cfg->dialect.release != BP_RELEASE_22) continue;
+        if (reference->kind == BP_REFERENCE_DYNAMIC && bp_releases[cfg->dialect.release].ignores_dynamic_entries)
+            continue;
         uint8_t held = reference->kind == BP_REFERENCE_POINTER ? BP_BLOCK_HELD : 0;
         label(cfg, reference->target, bp_makes_entry(reference) ? BP_BLOCK_ENTRY : held);
-        if (reference->kind == BP_REFERENCE_OWN_ADDRESS) obstacle = BP_TAKES_OWN_ADDRESS;
+        if (reference->kind == BP_REFERENCE_OWN_ADDRESS) obstacle = BP_OBSTACLE_TAKES_OWN_ADDRESS;
         if (reference->kind != BP_REFERENCE_POINTER || obstacle) continue;
         const bp_jump_table *table = bp_table_containing(code, reference->source), *first = code->found.tables.items;
         while (table && table->owner != body->function)
             table = table > first && table[-1].address == table->address ? table - 1 : NULL;
-        if (!table) obstacle = BP_UNCLAIMED_POINTER;
+        if (!table) obstacle = BP_OBSTACLE_UNCLAIMED_POINTER;
     }
     return obstacle;
 }
@@ -88,7 +89,7 @@ static bool label_landing_pads(bp_cfg *cfg) {
         label(cfg, range.landing_pad, 0);
         if (!BP_PUSH(&cfg->try_ranges, range)) return false;
     }
-    if (lsda.ranges.failed) cfg->obstacle = BP_UNREADABLE_LSDA;
+    if (lsda.ranges.failed) cfg->obstacle = BP_OBSTACLE_UNREADABLE_LSDA;
     BP_SORT(&cfg->try_ranges, bp_compare_keys);
     return true;
 }
@@ -229,7 +230,7 @@ bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function) {
     bp_body *body = &cfg->body;
     if (!bp_decode_body(body, code, function) || !bp_classify_branches(body)) return false;
     if (body->instructions.count == 0) { /* only if the file changed after the scan */
-        cfg->obstacle = BP_UNDECODABLE;
+        cfg->obstacle = BP_OBSTACLE_UNDECODABLE;
         return true;
     }
     if (!BP_RESERVE(&cfg->labels, body->bytes.size)) return false;
@@ -243,6 +244,6 @@ bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function) {
     bool strict = cfg->dialect.strict, explained = false;
     if (!split_blocks(cfg) || (strict && !bp_decide_jumps_strictly(cfg, &explained))) return false;
     if (!connect_blocks(cfg) || !connect_landing_pads(cfg)) return false;
-    cfg->obstacle = (strict ? explained : confirm_indirect_jumps(cfg)) ? referenced : BP_UNKNOWN_JUMP;
+    cfg->obstacle = (strict ? explained : confirm_indirect_jumps(cfg)) ? referenced : BP_OBSTACLE_UNKNOWN_JUMP;
     return true;
 }

@@ -1,16 +1,14 @@
 /* One function's control-flow graph as a profile describes it: before BOLT drops nops or unreachable blocks.
  * Blocks are numbered by address. Its arrays are reused from function to function. */
-#ifndef BP_CFG_H
-#define BP_CFG_H
+#pragma once
 
 #include "core/cfg/dialect.h"
 #include "core/elf/lsda.h"
 #include "core/tables/scope_table.h"
 
-/* boltprof.binary.cfg has the same numbers. */
-enum { BP_BLOCK_ENTRY = 1, BP_BLOCK_LANDING_PAD = 2, BP_BLOCK_FALLS_THROUGH = 4 };
-enum { BP_BLOCK_CONDITIONAL = 8 };
-enum { BP_BLOCK_HELD = 16 }; /* a jump table or a pointer in data holds its address */
+/* A block is held when a jump table or a pointer in data has its address. */
+BP_SHARED_ENUM(bp_block_flag, BP_BLOCK_ENTRY = 1, BP_BLOCK_LANDING_PAD = 2, BP_BLOCK_FALLS_THROUGH = 4,
+               BP_BLOCK_CONDITIONAL = 8, BP_BLOCK_HELD = 16);
 
 typedef struct {
     uint32_t offset, first_instruction, first_successor, first_pad, flags;
@@ -75,5 +73,3 @@ static inline uint32_t bp_block_between(const bp_cfg *cfg, uint32_t from, uint32
 
 /* The position of the instruction at `offset` among instructions [first, end), or BP_NONE. */
 uint32_t bp_instruction_at(const bp_body *body, uint32_t first, uint32_t end, uint64_t offset);
-
-#endif

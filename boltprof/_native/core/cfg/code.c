@@ -1,5 +1,5 @@
 /* Prepares the scan, and settles what it found. */
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/jump_tables.h"
 #include "core/sorted.h"
 
@@ -7,11 +7,11 @@ static const uint64_t MAX_FILTERED_TEXT = (uint64_t)1 << 31; /* beyond it, calls
 
 static bp_obstacle obstacle_before_decoding(const bp_code *code, uint32_t index, bp_obstacle skipped) {
     const bp_function *function = bp_function_of(code, index);
-    if (function->flags & BP_FUNCTION_PSEUDO) return BP_PSEUDO;
-    if (function->size == 0) return BP_EMPTY;
-    if (function->flags & BP_FUNCTION_HOLDS_OBJECT) return BP_HOLDS_OBJECT;
-    if (function->flags & BP_FUNCTION_OVERLAPS) return BP_OVERLAPS;
-    if (code->families[index] && !code->has_relocations) return BP_SPLIT_WITHOUT_RELOCATIONS;
+    if (function->flags & BP_FUNCTION_PSEUDO) return BP_OBSTACLE_PSEUDO;
+    if (function->size == 0) return BP_OBSTACLE_EMPTY;
+    if (function->flags & BP_FUNCTION_HOLDS_OBJECT) return BP_OBSTACLE_HOLDS_OBJECT;
+    if (function->flags & BP_FUNCTION_OVERLAPS) return BP_OBSTACLE_OVERLAPS;
+    if (code->families[index] && !code->has_relocations) return BP_OBSTACLE_SPLIT_WITHOUT_RELOCATIONS;
     return skipped;
 }
 
@@ -38,7 +38,7 @@ static bool map_text(bp_code *code) {
         uint64_t offset = function->address - code->text_start, granule = offset / 16;
         if (granule >= granules) break;
         if (offset % 16 == 0) set_bit(&code->function_starts, granule);
-        if (code->obstacles[i] != BP_NO_OBSTACLE) continue;
+        if (code->obstacles[i] != BP_OBSTACLE_NONE) continue;
         if (marked < granule) marked = granule;
         for (; marked < granules && marked * 16 < offset + function->size; marked++)
             set_bit(&code->selected_text, marked);
@@ -84,7 +84,7 @@ bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_archit
     for (uint32_t i = 0; i < count; i++) {
         code->obstacles[i] = obstacle_before_decoding(code, i, skipped[i]);
         code->first_start_byte.items[code->first_start_byte.count++] = start_bytes;
-        if (code->obstacles[i] == BP_NO_OBSTACLE) start_bytes += bp_function_of(code, i)->size / 8 + 1;
+        if (code->obstacles[i] == BP_OBSTACLE_NONE) start_bytes += bp_function_of(code, i)->size / 8 + 1;
     }
     return allocate_bits(&code->instruction_starts, start_bytes) && map_text(code) &&
            (!has_relocations || find_relative_data(code));
@@ -134,7 +134,7 @@ static int compare_tables(const void *left, const void *right) {
 }
 
 static void obstruct(bp_code *code, uint64_t function, bp_obstacle obstacle) {
-    if (code->obstacles[function] == BP_NO_OBSTACLE) code->obstacles[function] = obstacle;
+    if (code->obstacles[function] == BP_OBSTACLE_NONE) code->obstacles[function] = obstacle;
 }
 
 /* Targets that another fragment can reach through the table become entry points. */
@@ -186,18 +186,19 @@ static bool settle_reference(bp_code *code, const bp_reference *reference) {
     if (bp_in_island(code->table, reference->target)) return false;
     if (offset >= function->size) {
         /* BOLT takes padding that code refers to for an unmarked object, and does not check it. */
-        if (reference->kind == BP_REFERENCE_BRANCH && offset < function->max_size && *obstacle == BP_BAD_PADDING)
-            *obstacle = BP_NO_OBSTACLE;
+        if (reference->kind == BP_REFERENCE_BRANCH && offset < function->max_size &&
+            *obstacle == BP_OBSTACLE_BAD_PADDING)
+            *obstacle = BP_OBSTACLE_NONE;
         return (reference->kind == BP_REFERENCE_POINTER || reference->kind == BP_REFERENCE_OWN_ADDRESS) &&
                offset == function->size && offset < function->max_size;
     }
-    if (reference->kind == BP_REFERENCE_UNSUPPORTED) obstruct(code, index, BP_UNSUPPORTED_BRANCH);
-    if (offset == 0 || (*obstacle != BP_NO_OBSTACLE && *obstacle != BP_BAD_PADDING)) return false;
+    if (reference->kind == BP_REFERENCE_UNSUPPORTED) obstruct(code, index, BP_OBSTACLE_UNSUPPORTED_BRANCH);
+    if (offset == 0 || (*obstacle != BP_OBSTACLE_NONE && *obstacle != BP_OBSTACLE_BAD_PADDING)) return false;
     if (!bp_starts_instruction(code, index, offset)) {
-        *obstacle = BP_BAD_TARGET;
-        if (reference->kind == BP_REFERENCE_BRANCH) obstruct(code, reference->source, BP_BAD_TARGET);
+        *obstacle = BP_OBSTACLE_BAD_TARGET;
+        if (reference->kind == BP_REFERENCE_BRANCH) obstruct(code, reference->source, BP_OBSTACLE_BAD_TARGET);
     } else if (bp_makes_entry(reference) && !code->has_relocations) {
-        *obstacle = BP_ENTRIES_WITHOUT_RELOCATIONS;
+        *obstacle = BP_OBSTACLE_ENTRIES_WITHOUT_RELOCATIONS;
     }
     return true;
 }

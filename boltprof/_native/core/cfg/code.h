@@ -3,44 +3,46 @@
  * A function's blocks depend on the rest of the binary: a branch from elsewhere splits a block, and a jump table ends
  * where the next one starts. So every function is scanned once (`bp_scan`, on any number of threads), the findings
  * are collected and settled, and from then on a bp_code is read-only. */
-#ifndef BP_CODE_H
-#define BP_CODE_H
+#pragma once
 
 #include "core/elf/functions.h"
 #include "core/elf/relocations.h"
+#include "core/releases.h"
 
-/* Why BOLT does not optimise a function. boltprof.binary.code.Obstacle has the same numbers. */
-typedef enum {
-    BP_NO_OBSTACLE,
+/* Why BOLT does not optimise a function. */
+BP_SHARED_ENUM(bp_obstacle,
+    BP_OBSTACLE_NONE,
     /* These leave it without a CFG. */
-    BP_NOT_SELECTED,
-    BP_STATIC_INIT,
-    BP_PSEUDO,
-    BP_EMPTY,
-    BP_HOLDS_OBJECT,
-    BP_OVERLAPS,
-    BP_UNDECODABLE,
-    BP_UNSUPPORTED_BRANCH,
-    BP_BAD_TARGET,
-    BP_BAD_PADDING,
-    BP_SPLIT_WITHOUT_RELOCATIONS,
-    BP_ENTRIES_WITHOUT_RELOCATIONS,
-    BP_UNREADABLE_LSDA,
+    BP_OBSTACLE_NOT_SELECTED,
+    BP_OBSTACLE_STATIC_INIT,
+    BP_OBSTACLE_PSEUDO,
+    BP_OBSTACLE_EMPTY,
+    BP_OBSTACLE_HOLDS_OBJECT,
+    BP_OBSTACLE_OVERLAPS,
+    BP_OBSTACLE_UNDECODABLE,
+    BP_OBSTACLE_UNSUPPORTED_BRANCH,
+    BP_OBSTACLE_BAD_TARGET,
+    BP_OBSTACLE_BAD_PADDING,
+    BP_OBSTACLE_SPLIT_WITHOUT_RELOCATIONS,
+    BP_OBSTACLE_ENTRIES_WITHOUT_RELOCATIONS,
+    BP_OBSTACLE_UNREADABLE_LSDA,
     /* With these it has a CFG. */
-    BP_UNKNOWN_JUMP,
-    BP_TAKES_OWN_ADDRESS,
-    BP_UNCLAIMED_POINTER,
-} bp_obstacle;
+    BP_OBSTACLE_UNKNOWN_JUMP,
+    BP_OBSTACLE_TAKES_OWN_ADDRESS,
+    BP_OBSTACLE_UNCLAIMED_POINTER,
+    /* Only Python gives this one. */
+    BP_OBSTACLE_NO_DECODER = 255
+);
 
 static inline bool bp_allows_cfg(bp_obstacle obstacle) {
-    return obstacle == BP_NO_OBSTACLE || obstacle >= BP_UNKNOWN_JUMP;
+    return obstacle == BP_OBSTACLE_NONE || obstacle >= BP_OBSTACLE_UNKNOWN_JUMP;
 }
 
 typedef enum {
     BP_REFERENCE_ENTRY,       /* makes a secondary entry point */
     BP_REFERENCE_BRANCH,      /* the same, from a decoded function, which is lost too if the target is no instruction */
     BP_REFERENCE_OWN_ADDRESS, /* the same, where a function takes the address of its own middle */
-    BP_REFERENCE_DYNAMIC,     /* the same, from a dynamic relocation, which only release 22 reads */
+    BP_REFERENCE_DYNAMIC,     /* the same, from a dynamic relocation, which not all releases read */
     BP_REFERENCE_POINTER,     /* from data: a plain label */
     BP_REFERENCE_LABEL,       /* from a relocation in the same function: a plain label too */
     BP_REFERENCE_UNSUPPORTED, /* from a branch that BOLT cannot rewrite, so the target must stay as it is */
@@ -76,9 +78,9 @@ typedef struct {
     const bp_architecture *architecture;
     const uint32_t *families; /* per function: a number shared with its fragments and parents, or 0 */
     bool has_relocations;
-    bool as_release_16; /* set before the scan: it finds other tables and pointers */
+    uint8_t release; /* set before the scan, for one that finds other tables and pointers */
 
-    uint8_t *obstacles;  /* per function; once settled, BP_NO_OBSTACLE promises a CFG unless the LSDA is unreadable */
+    uint8_t *obstacles;  /* per function; once settled, BP_OBSTACLE_NONE promises a CFG unless the LSDA is unreadable */
     bp_findings found;   /* once settled, references are sorted by target and tables by address */
     bp_u64_vector owned; /* owner << 32 | position in found.tables, sorted */
     BP_VECTOR(bp_extent) relative_data; /* runs of 32-bit PC-relative relocations in data, sorted */
@@ -130,5 +132,3 @@ static inline bool bp_may_enter_cfg(const bp_code *code, uint64_t address) {
 static inline bool bp_starts_instruction(const bp_code *code, uint32_t function, uint64_t offset) {
     return code->instruction_starts.items[code->first_start_byte.items[function] + offset / 8] >> offset % 8 & 1;
 }
-
-#endif

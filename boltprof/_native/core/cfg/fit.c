@@ -28,13 +28,13 @@ static void check_calls(const bp_cfg *cfg, const bp_profile_shape *profile, uint
     for (uint32_t call = profile->block_first_call[row]; call < profile->block_first_call[row + 1]; call++) {
         uint32_t offset = profile->call_offset[call];
         if (offset >= block[1].offset - block->offset) {
-            note(misfit, BP_CALL_PAST_BLOCK, id, offset);
+            note(misfit, BP_MISFIT_CALL_OFFSET, id, offset);
             continue;
         }
         uint32_t at =
             bp_instruction_at(&cfg->body, block->first_instruction, block[1].first_instruction, block->offset + offset);
         if (at == BP_NONE || !bp_flows(&cfg->body.instructions.items[at], BP_CALL_SITE_FLOWS))
-            note(misfit, BP_NOT_A_CALL, id, offset);
+            note(misfit, BP_MISFIT_NOT_A_CALL, id, offset);
     }
 }
 
@@ -42,8 +42,8 @@ static void check_edges(const bp_cfg *cfg, const bp_profile_shape *profile, uint
     uint32_t id = profile->block_id[row], from = cfg->order.items[id];
     for (uint32_t edge = profile->block_first_edge[row]; edge < profile->block_first_edge[row + 1]; edge++) {
         uint32_t target = profile->edge_target[edge];
-        if (target >= cfg->order.count) note(misfit, BP_NO_SUCH_TARGET, id, target);
-        else if (!can_take(cfg, from, cfg->order.items[target])) note(misfit, BP_NO_SUCH_EDGE, id, target);
+        if (target >= cfg->order.count) note(misfit, BP_MISFIT_EDGE_TARGET, id, target);
+        else if (!can_take(cfg, from, cfg->order.items[target])) note(misfit, BP_MISFIT_NO_EDGE, id, target);
     }
 }
 
@@ -51,7 +51,7 @@ bp_misfit bp_check_fit(const bp_cfg *cfg, const bp_profile_shape *profile, uint3
     bp_misfit misfit = {0};
     for (uint32_t row = profile->entry_first_block[entry]; row < profile->entry_first_block[entry + 1]; row++) {
         if (profile->block_id[row] >= cfg->order.count) {
-            note(&misfit, BP_NO_SUCH_BLOCK, profile->block_id[row], 0);
+            note(&misfit, BP_MISFIT_BLOCK, profile->block_id[row], 0);
         } else if (!profile->samples_only) {
             check_calls(cfg, profile, row, &misfit);
             check_edges(cfg, profile, row, &misfit);

@@ -1,6 +1,5 @@
 /* Checks the blocks, calls and edges of one profile entry against a CFG. */
-#ifndef BP_FIT_H
-#define BP_FIT_H
+#pragma once
 
 #include "core/cfg/cfg.h"
 
@@ -11,8 +10,8 @@ typedef struct {
     bool samples_only; /* calls and edges are not read */
 } bp_profile_shape;
 
-/* boltprof.binary.code.MisfitKind has the same numbers. */
-typedef enum { BP_NO_SUCH_BLOCK, BP_CALL_PAST_BLOCK, BP_NOT_A_CALL, BP_NO_SUCH_TARGET, BP_NO_SUCH_EDGE } bp_misfit_kind;
+BP_SHARED_ENUM(bp_misfit_kind, BP_MISFIT_BLOCK, BP_MISFIT_CALL_OFFSET, BP_MISFIT_NOT_A_CALL, BP_MISFIT_EDGE_TARGET,
+               BP_MISFIT_NO_EDGE);
 
 typedef struct {
     uint32_t count; /* of records that do not fit; the rest describes the first */
@@ -25,5 +24,3 @@ bool bp_entry_is_sound(const bp_profile_shape *profile, uint32_t entry);
 
 /* The CFG's blocks must be ordered as the profile's are. */
 bp_misfit bp_check_fit(const bp_cfg *cfg, const bp_profile_shape *profile, uint32_t entry);
-
-#endif

@@ -37,7 +37,7 @@ typedef enum { FOREIGN, EDGE_OF_BODY, INSIDE } target_kind;
 static target_kind classify_target(const bp_code *code, uint32_t owner, uint64_t target, uint32_t *holder) {
     const bp_function *function = bp_function_of(code, owner);
     uint64_t offset = target - function->address;
-    if (offset == 0 && code->as_release_16) return FOREIGN;
+    if (offset == 0 && bp_releases[code->release].own_start_ends_table) return FOREIGN;
     if (offset == 0 || offset == function->size) return EDGE_OF_BODY;
     *holder = owner;
     if (offset < function->size) return INSIDE;
@@ -76,7 +76,7 @@ uint32_t bp_measure_table(const bp_code *code, const bp_jump_table *table, uint6
         uint64_t target = bp_table_target(table, room, length);
         target_kind kind = classify_target(code, table->owner, target, &holder);
         if (kind == FOREIGN) break;
-        if (kind == INSIDE && code->obstacles[holder] == BP_NO_OBSTACLE &&
+        if (kind == INSIDE && code->obstacles[holder] == BP_OBSTACLE_NONE &&
             !bp_starts_instruction(code, holder, target - bp_function_of(code, holder)->address))
             break;
     }

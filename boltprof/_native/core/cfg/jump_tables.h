@@ -1,6 +1,5 @@
 /* Jump tables have no stated length: an entry belongs to one for as long as it makes sense as a target. */
-#ifndef BP_JUMP_TABLES_H
-#define BP_JUMP_TABLES_H
+#pragma once
 
 #include "core/cfg/code.h"
 
@@ -26,5 +25,3 @@ static inline uint64_t bp_table_target(const bp_jump_table *table, bp_bytes entr
 /* Once settled. The first gives NULL if no table holds `address`; the second gives NULL after the last. */
 const bp_jump_table *bp_table_containing(const bp_code *code, uint64_t address);
 const bp_jump_table *bp_next_table_of(const bp_code *code, uint32_t function, size_t *position);
-
-#endif

@@ -1,5 +1,5 @@
 /* The two orders that a profile may number blocks in. */
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/cfg.h"
 
 static bool takes_branch_first(const bp_cfg *cfg, uint32_t block) {

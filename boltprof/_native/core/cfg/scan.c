@@ -1,5 +1,5 @@
 /* The pass over all code and relocations: who points into the middle of a function, and where the tables are. */
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/jump_tables.h"
 
 /* False for data and for most function starts. Anything else is sorted out when the findings are settled. */
@@ -68,14 +68,14 @@ static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
         uint64_t target = bp_target_of(body, instruction);
         bool scanned = true;
         if (instruction->flow == BP_FLOW_UNSUPPORTED) {
-            *obstacle = BP_UNSUPPORTED_BRANCH;
+            *obstacle = BP_OBSTACLE_UNSUPPORTED_BRANCH;
             scanned = refer(findings, target, 0, BP_REFERENCE_UNSUPPORTED);
         } else if (!bp_flows(instruction, BP_DIRECT_FLOWS)) {
             scanned = !instruction->pc_relative || scan_address(body, target, findings);
         } else if (!bp_body_holds(body, target)) {
             scanned = refer_if_inner(code, findings, target, body->function, BP_REFERENCE_BRANCH);
         } else if (!bp_starts_instruction(code, body->function, target - body->address)) {
-            *obstacle = BP_BAD_TARGET;
+            *obstacle = BP_OBSTACLE_BAD_TARGET;
         }
         if (!scanned) return false;
     }
@@ -84,15 +84,15 @@ static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
 
     const bp_function *function = bp_function_of(code, body->function);
     bp_bytes padding = {body->bytes.data + function->size, function->max_size - function->size};
-    if (*obstacle == BP_NO_OBSTACLE && code->has_relocations && function->size < function->max_size &&
+    if (*obstacle == BP_OBSTACLE_NONE && code->has_relocations && function->size < function->max_size &&
         !code->architecture->padding_is_valid(body, padding))
-        *obstacle = BP_BAD_PADDING;
+        *obstacle = BP_OBSTACLE_BAD_PADDING;
     return true;
 }
 
 static bool may_enter_others(const bp_code *code, uint32_t index) {
     const bp_function *function = bp_function_of(code, index);
-    if (code->obstacles[index] == BP_PSEUDO || function->size == 0) return false;
+    if (code->obstacles[index] == BP_OBSTACLE_PSEUDO || function->size == 0) return false;
     bp_bytes bytes = bp_bytes_at(&code->table->image, function->address);
     if (bytes.size > function->max_size) bytes.size = function->max_size;
     return !code->architecture->may_enter_others ||
@@ -104,12 +104,12 @@ bool bp_scan(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings)
     bool scanned = true;
     for (uint32_t function = first; scanned && function < end; function++) {
         uint8_t *obstacle = &code->obstacles[function];
-        if (*obstacle != BP_NO_OBSTACLE && !may_enter_others(code, function)) continue;
+        if (*obstacle != BP_OBSTACLE_NONE && !may_enter_others(code, function)) continue;
         if (!(scanned = bp_decode_body(&body, code, function))) break;
-        if (*obstacle == BP_NO_OBSTACLE && body.undecodable) *obstacle = BP_UNDECODABLE;
-        if (*obstacle == BP_NO_OBSTACLE && body.instructions.count == 0) *obstacle = BP_EMPTY;
-        scanned = *obstacle == BP_NO_OBSTACLE ? scan_selected(code, &body, findings)
-                                              : scan_outgoing_branches(&body, findings);
+        if (*obstacle == BP_OBSTACLE_NONE && body.undecodable) *obstacle = BP_OBSTACLE_UNDECODABLE;
+        if (*obstacle == BP_OBSTACLE_NONE && body.instructions.count == 0) *obstacle = BP_OBSTACLE_EMPTY;
+        scanned = *obstacle == BP_OBSTACLE_NONE ? scan_selected(code, &body, findings)
+                                                : scan_outgoing_branches(&body, findings);
     }
     bp_body_deinit(&body);
     bp_drop_pages(&code->table->image);
@@ -142,10 +142,11 @@ static bool has_packed_relocations(const bp_image *image) {
 
 bool bp_scan_relocations(const bp_code *code, bp_findings *findings) {
     const bp_image *image = &code->table->image;
-    bool only_static = image->fixed_address || (code->as_release_16 && has_packed_relocations(image));
+    bool only_static = image->fixed_address ||
+                       (bp_releases[code->release].ignores_packed_relocations && has_packed_relocations(image));
     for (size_t s = 0; s < image->sections.count; s++) {
         const bp_section *table = &image->sections.items[s];
-        /* In an x86-64 PIE, BOLT reads each absolute address's dynamic relocation in place of the static one. */
+        /* In a PIE, BOLT may read each absolute address's dynamic relocation in place of the static one. */
         bool read_static = code->has_relocations && (only_static || code->architecture->trusts_relocations);
         const bp_section *section = read_static ? bp_relocated_section(image, table) : NULL;
         if (!section && !bp_holds_dynamic_relocations(table)) continue;

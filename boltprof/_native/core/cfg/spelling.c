@@ -1,17 +1,10 @@
 #include "core/cfg/spelling.h"
 
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/jump_tables.h"
 
-static bool append(bp_u8_vector *text, bp_bytes bytes) {
-    if (!BP_RESERVE(text, text->count + bytes.size + 1)) return false;
-    memcpy(text->items + text->count, bytes.data, bytes.size);
-    text->count += bytes.size;
-    return true;
-}
-
 static bool spell_opcodes(const bp_body *body, uint32_t first, uint32_t end, bp_u8_vector *text) {
-    bp_bytes (*name_of)(uint16_t) = body->code->architecture->name;
+    bp_bytes (*name_of)(uint16_t) = body->code->architecture->opcode_name;
     for (const bp_instruction *instruction = body->instructions.items + first; first < end; first++, instruction++) {
         bp_bytes name = name_of(instruction->opcode);
         if (!BP_RESERVE(text, text->count + BP_NAME_SLACK + name.size)) return false;
@@ -28,8 +21,8 @@ bool bp_spell_function(const bp_cfg *cfg, bp_old_speller *old, bp_u8_vector *tex
         for (last = first; last + 1 < cfg->order.count && order[last + 1] == order[last] + 1;) last++;
         const bp_block *blocks = cfg->blocks.items;
         uint32_t start = blocks[order[first]].first_instruction, end = blocks[order[last] + 1].first_instruction;
-        if (!(old->release == BP_RELEASE_22 ? spell_opcodes(&cfg->body, start, end, text)
-                                            : bp_spell_old_opcodes(old, &cfg->body, start, end, text)))
+        if (!(old->opcodes ? bp_spell_old_opcodes(old, &cfg->body, start, end, text)
+                           : spell_opcodes(&cfg->body, start, end, text)))
             return false;
     }
     return true;
@@ -89,7 +82,7 @@ static bool spell_loosely(bp_cfg *cfg, const bp_block *block, word_vector *words
     bp_scope_table_end(&cfg->block_at, scope);
     if (words->count > 1) qsort(words->items, words->count, sizeof *words->items, compare_text);
     for (size_t i = 0; i < words->count; i++)
-        if ((i == 0 || compare_text(&words->items[i - 1], &words->items[i])) && !append(text, words->items[i]))
+        if ((i == 0 || compare_text(&words->items[i - 1], &words->items[i])) && !bp_append(text, words->items[i]))
             return false;
     return true;
 }
@@ -100,7 +93,7 @@ static bool spell_strongly(const bp_body *body, const bp_relocation_range *reloc
     for (uint32_t i = block->first_instruction; i < block[1].first_instruction; i++) {
         const bp_instruction *instruction = &body->instructions.items[i];
         if (instruction->flow == BP_FLOW_JUMP) continue;
-        if (!append(text, architecture->name(instruction->opcode)) ||
+        if (!bp_append(text, architecture->opcode_name(instruction->opcode)) ||
             !architecture->spell_operands(body, relocations, i, text))
             return false;
     }

@@ -1,10 +1,9 @@
 /* The strings that BOLT hashes. Each function appends to `text`, and is false when memory runs out. */
-#ifndef BP_SPELLING_H
-#define BP_SPELLING_H
+#pragma once
 
 #include "core/cfg/cfg.h"
 
-/* The opcode names of the blocks in `cfg->order`. `old` is used if its release is not 22. */
+/* The opcode names of the blocks in `cfg->order`. `old` is used if it has opcodes. */
 bool bp_spell_function(const bp_cfg *cfg, bp_old_speller *old, bp_u8_vector *text);
 
 /* For each block by address, two strings: its distinct mnemonics (loose), and its instructions with their operands
@@ -18,5 +17,3 @@ bool bp_spell_symbol(const bp_code *code, uint64_t address, uint64_t addend, bp_
 /* An address with no symbol of its own is an offset into the object that holds it. */
 bool bp_spell_address(const bp_code *code, uint64_t address, uint64_t addend, bp_u8_vector *text);
 bool bp_spell_branch_target(const bp_body *body, const bp_instruction *branch, bp_u8_vector *text);
-
-#endif

@@ -1,6 +1,5 @@
 /* libstdc++'s std::hash of a string, which is 64-bit MurmurHash2: what `hash-func: std-hash` means. */
-#ifndef BP_STD_HASH_H
-#define BP_STD_HASH_H
+#pragma once
 
 #include "core/base.h"
 
@@ -16,5 +15,3 @@ static inline uint64_t bp_std_hash(bp_bytes text) {
     hash = (hash ^ hash >> 47) * multiplier;
     return hash ^ hash >> 47;
 }
-
-#endif

@@ -2,18 +2,19 @@
  *
  * It trusts the relocations to name every inner address that data holds. So where there is none, a jump can only leave
  * the function; and where there are some, an unexplained jump leads to any of them. */
-#include "core/cfg/architecture.h"
+#include "core/arch/architecture.h"
 #include "core/cfg/cfg.h"
 #include "core/cfg/jump_tables.h"
 
 /* Each such jump has an edge to each such block. Past this bound, far above any interpreter's, it gets only one. */
 static const uint64_t MAX_EDGES = 1 << 26;
 
-/* When a function's only jump is a table's, BOLT gives it that table's edges after all. Release 16 looks them up by
+/* When a function's only jump is a table's, BOLT gives it that table's edges after all. Old releases look them up by
  * local label, which the entry points that a split function's table leads to do not have. */
 static void drop_entry_points(bp_cfg *cfg, const bp_indirect_jump *jump) {
     const bp_jump_table *table = bp_table_containing(cfg->body.code, jump->address);
-    if (cfg->dialect.release != BP_RELEASE_16 || cfg->body.jumps.count != 1 || !table || !table->spans_fragments)
+    if (!bp_releases[cfg->dialect.release].tables_miss_entries || cfg->body.jumps.count != 1 || !table ||
+        !table->spans_fragments)
         return;
     size_t kept = 0;
     for (size_t i = 0; i < cfg->held.count; i++)

@@ -11,8 +11,8 @@ static bool add_row(const bp_cfg *cfg, const bp_misfit *misfit, bp_old_speller *
 
 bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey) {
     bp_cfg cfg = {.dialect = request->dialect};
-    bp_old_speller old = {.release = request->dialect.release};
-    bool done = true;
+    bp_old_speller old;
+    bool done = bp_old_speller_init(&old, code->architecture, request->dialect.release);
     for (size_t i = 0; done && i < request->count; i++) {
         bp_misfit misfit = {0};
         done = bp_build_cfg(&cfg, code, request->functions[i]) && bp_order_blocks(&cfg, request->depth_first);
@@ -21,7 +21,7 @@ bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_sur
         done = done && add_row(&cfg, &misfit, &old, survey);
     }
     bp_cfg_deinit(&cfg);
-    bp_old_speller_deinit(&old);
+    free(old.rows);
     bp_drop_pages(&code->table->image);
     return done;
 }

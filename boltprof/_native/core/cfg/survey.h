@@ -1,6 +1,5 @@
 /* Builds many CFGs, one after the other, and keeps only what a verdict needs. */
-#ifndef BP_SURVEY_H
-#define BP_SURVEY_H
+#pragma once
 
 #include "core/cfg/fit.h"
 
@@ -26,5 +25,3 @@ bool bp_list_sites(const bp_cfg *cfg, bp_u64_vector *sites);
 
 /* Two offsets for each block: the instructions by which its first edge and its other edges leave. */
 bool bp_list_exits(const bp_cfg *cfg, bp_u32_vector *exits);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Failure is sticky. A read that passes the end, or meets an unknown encoding, gives 0 and sets `failed`, and so
  * does every later read. Callers read a whole record and check once. */
-#ifndef BP_CURSOR_H
-#define BP_CURSOR_H
+#pragma once
 
 #include "core/base.h"
 
@@ -124,5 +123,3 @@ static inline uint64_t bp_read_encoded_pointer(bp_cursor *cursor, uint8_t encodi
     default: return bp_cursor_fail(cursor);
     }
 }
-
-#endif

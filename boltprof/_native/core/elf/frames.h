@@ -1,6 +1,5 @@
 /* The code ranges that .eh_frame describes. */
-#ifndef BP_FRAMES_H
-#define BP_FRAMES_H
+#pragma once
 
 #include "core/elf/image.h"
 
@@ -13,5 +12,3 @@ typedef BP_VECTOR(bp_frame) bp_frames;
 
 /* One FDE per address, by address: the first that is not empty. The caller frees `frames`, after a failure too. */
 bool bp_read_frames(bp_page_meter *meter, bp_frames *frames, bp_error *error);
-
-#endif

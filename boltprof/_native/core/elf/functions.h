@@ -1,17 +1,16 @@
 /* A binary's functions as BOLT discovers them, from symbols, PLT stubs and FDEs. Read-only once built. */
-#ifndef BP_FUNCTIONS_H
-#define BP_FUNCTIONS_H
+#pragma once
 
 #include "core/elf/image.h"
 #include "core/elf/names.h"
 
-enum {
+BP_SHARED_ENUM(bp_function_flag,
     BP_FUNCTION_PLT = 1,          /* a `target@PLT` stub */
     BP_FUNCTION_PSEUDO = 2,       /* never decoded: a PLT stub, or the `__BOLT_PSEUDO_` head of a PLT section */
     BP_FUNCTION_HOLDS_OBJECT = 4, /* a sized symbol that is no function lies inside it */
     BP_FUNCTION_OVERLAPS = 8,     /* it starts inside another's FDE, or reaches into what follows it */
-    BP_FUNCTION_DOTTED_NAME = 16, /* one of its symbols has a dot: it may be a fragment or an LTO clone */
-};
+    BP_FUNCTION_DOTTED_NAME = 16  /* one of its symbols has a dot: it may be a fragment or an LTO clone */
+);
 
 typedef struct {
     uint64_t address;
@@ -69,5 +68,3 @@ static inline bool bp_in_island(const bp_function_table *table, uint64_t address
 /* The innermost named object, of any type, that holds `address` or starts there with size 0. As in BOLT, the
  * largest symbol at an address gives the size. */
 bool bp_object_containing(const bp_function_table *table, uint64_t address, bp_extent *object);
-
-#endif

@@ -1,13 +1,11 @@
 /* An ELF file's bytes and section headers. Every section's range is checked against the file on creation. */
-#ifndef BP_IMAGE_H
-#define BP_IMAGE_H
+#pragma once
 
 #include "core/base.h"
 
 enum { BP_SHF_WRITE = 1, BP_SHF_ALLOC = 2, BP_SHF_EXECINSTR = 4, BP_SHF_TLS = 0x400 };
 enum { BP_SHT_SYMTAB = 2, BP_SHT_RELA = 4, BP_SHT_DYNAMIC = 6, BP_SHT_NOBITS = 8 };
 enum { BP_SHT_SYMTAB_SHNDX = 18, BP_SHT_RELR = 19 };
-enum { BP_EM_X86_64 = 62, BP_EM_AARCH64 = 183, BP_EM_RISCV = 243 };
 
 typedef struct {
     const char *name;
@@ -70,5 +68,3 @@ static inline void bp_meter_touch(bp_page_meter *meter, const void *place) {
     meter->windows++;
     *seen = true;
 }
-
-#endif

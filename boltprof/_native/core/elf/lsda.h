@@ -1,6 +1,5 @@
 /* Reads the call-site table of a function's exception table (its LSDA). */
-#ifndef BP_LSDA_H
-#define BP_LSDA_H
+#pragma once
 
 #include "core/elf/cursor.h"
 #include "core/elf/functions.h"
@@ -18,5 +17,3 @@ typedef struct {
 
 bp_lsda bp_lsda_of(const bp_image *image, const bp_function *function);
 bool bp_next_try_range(bp_lsda *lsda, bp_try_range *range);
-
-#endif

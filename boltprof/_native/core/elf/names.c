@@ -124,7 +124,7 @@ static uint32_t take_number(bp_bytes *name) {
 
 const bp_name *bp_names_find(const bp_names *names, bp_bytes name, bp_page_meter *meter) {
     if (!name.size || (name.size >= 2 && bp_is_private_label((const char *)name.data))) return NULL;
-    if (name.size >= 4 && memcmp(name.data, "PG.L", 4) == 0) name = (bp_bytes){name.data + 2, name.size - 2};
+    if (bp_starts_with(name, "PG.L")) name = (bp_bytes){name.data + 2, name.size - 2};
 
     const uint32_t *slot = slot_of(names, (name_parts){.stem = name}, meter);
     uint32_t number = slot ? 0 : take_number(&name);

@@ -4,8 +4,7 @@
  * the file's string table, the index is keyed by the hashes of the parts, and a look-up takes the suffix apart.
  *
  * A "text" is an offset into the string table or, past its end, into `made`. */
-#ifndef BP_NAMES_H
-#define BP_NAMES_H
+#pragma once
 
 #include "core/elf/image.h"
 #include "core/tables/name_table.h"
@@ -79,5 +78,3 @@ const bp_name *bp_first_symbol_name(const bp_names *names, uint64_t address);
 
 /* Replaces `out` with `stem`, `stem/N` or `stem/FILE/M`, then an uncounted NUL. False when memory runs out. */
 bool bp_spell_name(const bp_names *names, const bp_name *name, bool with_file, bp_page_meter *meter, bp_u8_vector *out);
-
-#endif

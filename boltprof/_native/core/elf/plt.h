@@ -1,6 +1,5 @@
 /* The stubs of the procedure linkage tables, and what their slots are bound to. */
-#ifndef BP_PLT_H
-#define BP_PLT_H
+#pragma once
 
 #include "core/elf/image.h"
 
@@ -17,5 +16,3 @@ bool bp_is_plt(const bp_image *image, const bp_section *section);
 
 /* Every stub, by address. The caller frees `stubs`, after a failure too. */
 bool bp_read_stubs(bp_page_meter *meter, bp_stubs *stubs, bp_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* Reads relocations in place: those that `--emit-relocs` keeps, and the dynamic ones. */
-#ifndef BP_RELOCATIONS_H
-#define BP_RELOCATIONS_H
+#pragma once
 
 #include "core/elf/image.h"
 
@@ -65,5 +64,3 @@ typedef struct {
 
 bp_relocation_range bp_relocations_within(const bp_relocation_index *index, uint64_t address, uint64_t size);
 bool bp_relocation_at(const bp_relocation_range *range, uint64_t place, bp_relocation *relocation);
-
-#endif

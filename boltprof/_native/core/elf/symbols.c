@@ -1,5 +1,6 @@
 #include "core/elf/symbols.h"
 
+#include "core/arch/architecture.h"
 #include "core/sorted.h"
 
 enum { SHN_UNDEF = 0, SHN_LORESERVE = 0xff00, SHN_ABS = 0xfff1, SHN_XINDEX = 0xffff };
@@ -97,10 +98,9 @@ static bool is_reserved_space_marker(const char *name) {
 }
 
 static bool is_mapping_symbol(const bp_image *image, const elf_symbol *raw, const char *name) {
-    if (name[0] != '$' || (raw->info & 15) != BP_STT_NOTYPE || raw->size || (name[1] != 'x' && name[1] != 'd'))
-        return false;
-    bool plain = name[2] == 0 || name[2] == '.';
-    return image->machine == BP_EM_AARCH64 ? plain : image->machine == BP_EM_RISCV && (plain || name[1] == 'x');
+    if (name[0] != '$' || (raw->info & 15) != BP_STT_NOTYPE || raw->size) return false;
+    const bp_architecture *architecture = bp_architecture_for(image->machine);
+    return architecture->is_mapping_symbol && architecture->is_mapping_symbol(name);
 }
 
 /* `section` is NULL for an absolute symbol. */

@@ -2,8 +2,7 @@
  *
  * Each name is read once, in table order, which is nearly the string table's order too. Equal names share a stem, so
  * later steps compare numbers and leave the file alone. */
-#ifndef BP_SYMBOLS_H
-#define BP_SYMBOLS_H
+#pragma once
 
 #include "core/elf/names.h"
 
@@ -45,5 +44,3 @@ typedef struct {
 /* Also fills in the strings and files of `names`. A binary without .symtab has no symbols. */
 bool bp_symbols_read(bp_symbols *symbols, bp_names *names, bp_page_meter *meter, bp_error *error);
 void bp_symbols_deinit(bp_symbols *symbols);
-
-#endif

@@ -1,9 +1,8 @@
 #include "core/fdata/placing.h"
 
-enum {
-    MACHINE_X86_64 = 62,
-    LEAVING_FLOWS = BP_CALL_SITE_FLOWS | BP_LOCAL_JUMP_FLOWS | BP_FLOW_BIT(RETURN),
-};
+#include "core/arch/architecture.h"
+
+enum { LEAVING_FLOWS = BP_CALL_SITE_FLOWS | BP_LOCAL_JUMP_FLOWS | BP_FLOW_BIT(RETURN) };
 
 /* One function's work. */
 typedef struct {
@@ -65,11 +64,10 @@ static const bp_instruction *instruction_at(const bp_cfg *cfg, uint32_t block, u
     return instruction && has_known_offset(cfg, block, instruction) ? instruction : NULL;
 }
 
-/* Whether `offset` is the block's start, or else the end of the nops that open it. Only x86 keeps their sizes. */
+/* Whether `offset` is the block's start, or else the end of the nops that open it. */
 static bool opens_block(const bp_cfg *cfg, uint32_t block, uint64_t offset) {
     const bp_block *bounds = &cfg->blocks.items[block];
-    if (offset == bounds->offset || cfg->body.code->table->image.machine != MACHINE_X86_64)
-        return offset == bounds->offset;
+    if (offset == bounds->offset || !cfg->body.code->architecture->keeps_nop_sizes) return offset == bounds->offset;
     const bp_instruction *instruction = &cfg->body.instructions.items[bounds->first_instruction];
     while (instruction < bp_last_instruction(cfg, block) && instruction->flow == BP_FLOW_NOP) instruction++;
     return instruction->flow != BP_FLOW_NOP && offset == instruction->offset;

@@ -1,6 +1,5 @@
 /* Finds the place of each fdata record in a function's CFG. A function fits when all of its records have one. */
-#ifndef BP_FDATA_PLACING_H
-#define BP_FDATA_PLACING_H
+#pragma once
 
 #include "core/cfg/cfg.h"
 
@@ -19,16 +18,15 @@ typedef struct {
     uint32_t entry, base;
 } bp_fdata_part;
 
-/* boltprof.binary.placing has the same numbers as these two. */
-typedef enum {
+BP_SHARED_ENUM(bp_record_fault,
     BP_RECORD_FITS,
     BP_RECORD_OUTSIDE,      /* one of its ends lies beyond the function */
     BP_RECORD_MID_BLOCK,    /* it leads into the middle of a block */
     BP_RECORD_NOT_A_BRANCH, /* nothing branches where it starts */
-    BP_RECORD_NO_EDGE,
-} bp_record_fault;
+    BP_RECORD_NO_EDGE
+);
 
-typedef enum { BP_ON_BLOCK, BP_ON_EDGE, BP_ON_CALL } bp_placement_kind;
+BP_SHARED_ENUM(bp_placement_kind, BP_ON_BLOCK, BP_ON_EDGE, BP_ON_CALL);
 
 /* A record's counts belong on a block, on its successor number `detail`, or on its call at offset `detail`. One record
  * may have several placements, or none. Summed by block, they give the rows of a YAML profile. */
@@ -57,5 +55,3 @@ bool bp_fdata_entry_is_sound(const bp_fdata_view *records, uint32_t entry);
 
 /* False when memory runs out. */
 bool bp_place_records(const bp_code *code, const bp_placing_request *request, bp_placing *placing);
-
-#endif

@@ -81,7 +81,7 @@ static bool read_name(line_reader *line, const char *field, uint32_t *number) {
     /* Most records repeat the name before them, and comparing is cheaper than hashing. */
     if (store->name_start.count) {
         bp_bytes last = bp_fdata_name(store, *number = line->scanner->last_source);
-        if (last.size == name.size && memcmp(last.data, name.data, name.size) == 0) return true;
+        if (bp_same_bytes(last, name)) return true;
     }
     if (memchr(name.data, 0, name.size)) return fail(line, field, "holds a NUL byte");
     return bp_fdata_intern(store, name, number) || fail(line, NULL, bp_out_of_memory);

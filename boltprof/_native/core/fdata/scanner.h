@@ -1,19 +1,12 @@
 /* Reads fdata's records. Header lines are left to the caller. */
-#ifndef BP_FDATA_SCANNER_H
-#define BP_FDATA_SCANNER_H
+#pragma once
 
 #include "core/fdata/store.h"
 
-/* What is read here although llvm-bolt does not read it. boltprof.fdata_io.reader has the same order. */
-typedef enum {
-    BP_FDATA_CRLF,
-    BP_FDATA_TAB,
-    BP_FDATA_BLANK_LINE,
-    BP_FDATA_COMMENT,
-    BP_FDATA_INDENT,
-    BP_FDATA_AFTER_MEMORY,
-    BP_FDATA_ODDITIES,
-} bp_fdata_oddity;
+/* What is read here although llvm-bolt does not read it. */
+BP_SHARED_ENUM(bp_fdata_oddity, BP_FDATA_CRLF, BP_FDATA_TAB, BP_FDATA_BLANK_LINE, BP_FDATA_COMMENT, BP_FDATA_INDENT,
+               BP_FDATA_AFTER_MEMORY);
+enum { BP_FDATA_ODDITIES = BP_FDATA_AFTER_MEMORY + 1 };
 
 typedef enum { BP_FDATA_DONE, BP_FDATA_NO_RECORD, BP_FDATA_DAMAGED, BP_FDATA_NO_MEMORY } bp_fdata_stop;
 
@@ -31,5 +24,3 @@ void bp_fdata_scanner_deinit(bp_fdata_scanner *scanner);
 
 /* Consumes the whole lines of `*text`, up to one that is damaged or does not begin with a digit. */
 bp_fdata_stop bp_fdata_scan(bp_fdata_scanner *scanner, bp_bytes *text);
-
-#endif

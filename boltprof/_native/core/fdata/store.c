@@ -24,20 +24,15 @@ void bp_fdata_store_deinit(bp_fdata_store *store) {
     *store = (bp_fdata_store){0};
 }
 
-static bool same_bytes(bp_bytes a, bp_bytes b) { return a.size == b.size && memcmp(a.data, b.data, a.size) == 0; }
-
 static bool append_name(bp_u8_vector *names, bp_u64_vector *starts, bp_bytes name) {
-    if (!BP_RESERVE(names, names->count + name.size)) return false;
-    memcpy(names->items + names->count, name.data, name.size);
-    names->count += name.size;
-    return BP_PUSH(starts, names->count);
+    return bp_append(names, name) && BP_PUSH(starts, names->count);
 }
 
 bool bp_fdata_intern(bp_fdata_store *store, bp_bytes name, uint32_t *number) {
     uint32_t hash = bp_name_hash(name.data, name.size);
     bp_name_search search = bp_name_table_search(&store->index, hash);
     for (const uint32_t *known; (known = bp_name_table_next(&store->index, &search));)
-        if (same_bytes(bp_fdata_name(store, *number = *known), name)) return true;
+        if (bp_same_bytes(bp_fdata_name(store, *number = *known), name)) return true;
     if (store->name_start.count == 0 && !BP_PUSH(&store->name_start, 0)) return false;
     *number = (uint32_t)store->name_start.count - 1;
     return append_name(&store->names, &store->name_start, name) && bp_name_table_add(&store->index, hash, *number);
@@ -89,7 +84,7 @@ static bool put_entries_first(bp_fdata_store *store) {
     for (int entries = 1; entries >= 0; entries--) {
         for (uint32_t old = 0; done && old < count; old++) {
             bp_bytes name = bp_fdata_name(store, old);
-            if ((marks[old] & SYMBOL && !same_bytes(name, unknown)) != entries) continue;
+            if ((marks[old] & SYMBOL && !bp_same_bytes(name, unknown)) != entries) continue;
             numbers[old] = (uint32_t)starts.count - 1;
             done = append_name(&names, &starts, name);
             if (entries) store->entry_count++;

@@ -1,6 +1,5 @@
 /* An fdata file's records, in file order, with each name stored once. */
-#ifndef BP_FDATA_STORE_H
-#define BP_FDATA_STORE_H
+#pragma once
 
 #include "core/profile/sums.h"
 #include "core/tables/name_table.h"
@@ -52,5 +51,3 @@ static inline bp_bytes bp_fdata_name(const bp_fdata_store *store, uint32_t name)
 bool bp_fdata_intern(bp_fdata_store *store, bp_bytes name, uint32_t *number);
 bool bp_fdata_add(bp_fdata_store *store, const bp_fdata_record *record);
 bool bp_fdata_finish(bp_fdata_store *store);
-
-#endif

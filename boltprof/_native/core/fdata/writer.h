@@ -1,6 +1,5 @@
 /* Writes fdata's records as text. Header lines are left to the caller. */
-#ifndef BP_FDATA_WRITER_H
-#define BP_FDATA_WRITER_H
+#pragma once
 
 #include "core/base.h"
 
@@ -22,5 +21,3 @@ typedef struct {
 
 /* Appends rows until the text has `enough` bytes. Fails if memory runs out, or if a row has no name. */
 bool bp_fdata_write(bp_fdata_writer *writer, const bp_fdata_rows *rows, size_t enough, bp_error *error);
-
-#endif

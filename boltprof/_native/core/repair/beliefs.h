@@ -1,7 +1,6 @@
 /* The inner loop of pairing blocks: paired blocks speak for their neighbours, and rivals weaken each other.
  * boltprof.repairing.blocks decides what is alike, what counts as a neighbour, and every weight. */
-#ifndef BP_BELIEFS_H
-#define BP_BELIEFS_H
+#pragma once
 
 #include "core/base.h"
 
@@ -24,5 +23,3 @@ typedef struct {
  * 1 for having no partner. False when memory runs out. */
 bool bp_settle_beliefs(const float *prior_odds, bp_links old_links, bp_links new_links, unsigned rounds,
                        float *beliefs);
-
-#endif

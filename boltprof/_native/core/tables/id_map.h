@@ -1,7 +1,6 @@
 /* A sparse map from any 32-bit id to an index below BP_NONE. Its memory follows the number of ids, never their size.
  * Nothing is deleted. */
-#ifndef BP_ID_MAP_H
-#define BP_ID_MAP_H
+#pragma once
 
 #include "core/tables/probing.h"
 
@@ -38,5 +37,3 @@ static inline bp_id_slot *bp_id_map_slot(const bp_id_map *map, uint32_t id) {
 static inline uint32_t bp_id_map_get(const bp_id_map *map, uint32_t id) {
     return map->capacity ? bp_id_map_slot(map, id)->index : BP_NONE;
 }
-
-#endif

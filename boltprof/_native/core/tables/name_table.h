@@ -5,8 +5,7 @@
  *     for (uint32_t *value; (value = bp_name_table_next(&table, &search));)
  *         if (is_named(*value, name, size)) return *value;
  */
-#ifndef BP_NAME_TABLE_H
-#define BP_NAME_TABLE_H
+#pragma once
 
 #include "core/tables/probing.h"
 
@@ -58,5 +57,3 @@ static inline uint32_t *bp_name_table_next(const bp_name_table *table, bp_name_s
     }
     return NULL;
 }
-
-#endif

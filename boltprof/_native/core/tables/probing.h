@@ -3,8 +3,7 @@
  * A capacity is a power of two, so a slot's index is a mask and never a division. A table doubles at 3/4 full, where
  * a hit costs 2.5 probes on average. Every key is legal: a slot is empty when its value is BP_NONE. All zeros is an
  * empty table, and a miss allocates nothing. */
-#ifndef BP_PROBING_H
-#define BP_PROBING_H
+#pragma once
 
 #include "core/base.h"
 
@@ -31,5 +30,3 @@ static inline void *bp_empty_slots(size_t count, size_t slot_size, size_t *capac
     *capacity = (size_t)wanted;
     return slots;
 }
-
-#endif

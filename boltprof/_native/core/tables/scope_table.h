@@ -3,8 +3,7 @@
  * Ending a scope empties only the slots that the scope filled, so one giant function does not tax the small ones.
  * A probe chain only ever passes older entries, also after growth, so forgetting the newest leaves no hole in one.
  * Scopes nest. */
-#ifndef BP_SCOPE_TABLE_H
-#define BP_SCOPE_TABLE_H
+#pragma once
 
 #include "core/tables/probing.h"
 
@@ -53,5 +52,3 @@ static inline bp_scope_slot *bp_scope_table_slot(const bp_scope_table *table, ui
 static inline uint32_t bp_scope_table_get(const bp_scope_table *table, uint64_t key) {
     return table->capacity ? bp_scope_table_slot(table, key)->value : BP_NONE;
 }
-
-#endif

@@ -2,8 +2,7 @@
  *
  * A row is its key, then the fields that are summed, then those that keep their greatest value. Sums stop at a limit.
  * Both ways to combine are commutative and associative, so the order and grouping of additions leave no trace. */
-#ifndef BP_TALLY_H
-#define BP_TALLY_H
+#pragma once
 
 #include "core/tables/name_table.h"
 
@@ -49,5 +48,3 @@ size_t bp_tally_sort(bp_tally *tally, uint32_t *order, uint32_t *ranks);
 /* Copies a field of the listed rows into items of `width` bytes. False if all are 0. */
 bool bp_tally_read(const bp_tally *tally, size_t field, const uint32_t *order, size_t count, size_t width,
                    uint8_t *items);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The text ends in a line feed. No token contains one, so a loop over a token needs no other bound, and only the step
  * to the next line looks for the end. A function that returns false declines the text, unless it has set `stop`. */
-#ifndef BP_YAML_CURSOR_H
-#define BP_YAML_CURSOR_H
+#pragma once
 
 #include "core/yaml/scanner.h"
 
@@ -84,5 +83,3 @@ static inline bool bp_yaml_skip_in_flow(bp_yaml_cursor *cursor) {
 static inline bool bp_yaml_at_item(const bp_yaml_cursor *cursor, ptrdiff_t indent) {
     return cursor->indent == indent && cursor->at[0] == '-' && bp_yaml_is_blank(cursor->at[1]);
 }
-
-#endif

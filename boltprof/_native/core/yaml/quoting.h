@@ -1,6 +1,5 @@
 /* Text as a YAML scalar, quoted where llvm-bolt quotes it. */
-#ifndef BP_YAML_QUOTING_H
-#define BP_YAML_QUOTING_H
+#pragma once
 
 #include "core/base.h"
 
@@ -15,5 +14,3 @@ static inline uint8_t *bp_yaml_put_hex(uint64_t number, size_t digits, uint8_t *
     for (size_t i = digits; i--; number >>= 4) out[i] = (uint8_t)"0123456789ABCDEF"[number & 15];
     return out + digits;
 }
-
-#endif

@@ -30,12 +30,7 @@ bool bp_yaml_word(bp_yaml_cursor *cursor, const char *const *words, uint64_t *po
 }
 
 static bool append(bp_yaml_cursor *cursor, bp_u8_vector *text, const uint8_t *start, const uint8_t *end) {
-    size_t size = (size_t)(end - start);
-    if (!size) return true;
-    if (!BP_RESERVE(text, text->count + size)) return bp_yaml_stop_at(cursor, BP_YAML_NO_MEMORY);
-    memcpy(text->items + text->count, start, size);
-    text->count += size;
-    return true;
+    return bp_append(text, (bp_bytes){start, (size_t)(end - start)}) || bp_yaml_stop_at(cursor, BP_YAML_NO_MEMORY);
 }
 
 static bool append_utf8(bp_yaml_cursor *cursor, bp_u8_vector *text, uint32_t code) {

@@ -1,6 +1,5 @@
 /* Scalars that fit on one line. The caller checks what follows one. */
-#ifndef BP_YAML_SCALARS_H
-#define BP_YAML_SCALARS_H
+#pragma once
 
 #include "core/yaml/cursor.h"
 
@@ -34,5 +33,3 @@ static inline bool bp_yaml_number(bp_yaml_cursor *cursor, uint64_t *result) {
     *result = value;
     return at != start;
 }
-
-#endif

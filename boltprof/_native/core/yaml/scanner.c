@@ -56,11 +56,9 @@ static bool note_unknown_key(scan *s, bp_yaml_record_type type, bp_bytes key) {
         if (noted->record == type && noted->size == key.size && !memcmp(text->items + noted->start, key.data, key.size))
             return true;
     }
-    if (!BP_RESERVE(text, text->count + key.size)) return no_memory(s);
-    memcpy(text->items + text->count, key.data, key.size);
+    if (!bp_append(text, key)) return no_memory(s);
     scanner->unknown_keys[scanner->unknown_key_count++] =
-        (bp_yaml_unknown_key){type, s->cursor.line, text->count, key.size};
-    text->count += key.size;
+        (bp_yaml_unknown_key){type, s->cursor.line, text->count - key.size, key.size};
     return true;
 }
 
@@ -68,8 +66,7 @@ static bool unknown_key(scan *s, const mapping *map) {
     bp_bytes key = {s->cursor.at, bp_yaml_key_size(s->cursor.at)};
     if (!key.size || s->open_unknown_key_count == MAX_OPEN_UNKNOWN_KEYS) return false;
     for (size_t i = map->first_unknown_key; i < s->open_unknown_key_count; i++)
-        if (s->open_unknown_keys[i].size == key.size && !memcmp(s->open_unknown_keys[i].data, key.data, key.size))
-            return false;
+        if (bp_same_bytes(s->open_unknown_keys[i], key)) return false;
     s->open_unknown_keys[s->open_unknown_key_count++] = key;
     s->cursor.at += key.size + 1;
     return note_unknown_key(s, map->type, key);

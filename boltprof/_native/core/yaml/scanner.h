@@ -3,17 +3,16 @@
  * It takes the YAML that programs write: block and flow collections with any indentation, wrapping and key order,
  * comments, and scalars on one line. It never reports an error. Whatever else it meets, valid or not, it declines,
  * leaving the store as it was before that entry, and a complete parser decides. */
-#ifndef BP_YAML_SCANNER_H
-#define BP_YAML_SCANNER_H
+#pragma once
 
 #include "core/yaml/store.h"
 
-typedef enum {
+BP_SHARED_ENUM(bp_yaml_stop,
     BP_YAML_DONE,
     BP_YAML_DECLINED,
     BP_YAML_NEEDS_MORE, /* the text ends before it is clear that the entry does */
-    BP_YAML_NO_MEMORY,
-} bp_yaml_stop;
+    BP_YAML_NO_MEMORY
+);
 
 #define BP_YAML_MAX_UNKNOWN_KEYS 64
 
@@ -55,5 +54,3 @@ bp_yaml_stop bp_yaml_scan_section(bp_yaml_scanner *scanner, bp_yaml_input *input
 
 /* Reads items of `functions` for as long as a line has a dash at `indent`. */
 bp_yaml_stop bp_yaml_scan_entries(bp_yaml_scanner *scanner, size_t indent, bp_yaml_input *input);
-
-#endif

@@ -1,7 +1,6 @@
 /* BOLT's YAML schema as data: the keys of each kind of record, their types, and the columns that they fill.
  * The scanner, the Python fallback and the writer follow it, so a new key is one line in schema.c. */
-#ifndef BP_YAML_SCHEMA_H
-#define BP_YAML_SCHEMA_H
+#pragma once
 
 #include "core/base.h"
 
@@ -19,19 +18,18 @@ typedef enum {
     BP_YAML_RECORD_TYPES,
 } bp_yaml_record_type;
 
-/* boltprof.yaml_io.schema.Kind has the same order. */
-typedef enum {
+BP_SHARED_ENUM(bp_yaml_kind,
     BP_YAML_NUMBER,
     BP_YAML_VERSION, /* a number that must be 1 */
     BP_YAML_BOOLEAN,
-    BP_YAML_WORD,  /* one of `words`, stored as its position */
-    BP_YAML_WORDS, /* a list of distinct `words`, stored as a bit for each */
+    BP_YAML_WORD,    /* one of `words`, stored as its position */
+    BP_YAML_WORDS,   /* a list of distinct `words`, stored as a bit for each */
     BP_YAML_RECORD,
     BP_YAML_TEXT,
-    BP_YAML_EVENT, /* text without a comma */
+    BP_YAML_EVENT,   /* text without a comma */
     BP_YAML_NUMBERS,
-    BP_YAML_RECORDS,
-} bp_yaml_kind;
+    BP_YAML_RECORDS
+);
 
 #define BP_YAML_MAX_FIELDS 12
 
@@ -69,5 +67,3 @@ static inline bool bp_yaml_is_range(const bp_yaml_field *field) { return field->
 
 /* Names can outgrow 4 GiB; rows are counted in 32 bits. */
 static inline size_t bp_yaml_first_width(const bp_yaml_field *field) { return bp_yaml_is_text(field) ? 8 : 4; }
-
-#endif

@@ -1,8 +1,7 @@
 /* The columns that a scan fills: for each field of the schema, its values and, for a range, where each row's begins.
  *
  * A column ends at its last value that is not 0 until it is taken, so an unused field costs neither time nor memory. */
-#ifndef BP_YAML_STORE_H
-#define BP_YAML_STORE_H
+#pragma once
 
 #include "core/yaml/schema.h"
 
@@ -44,5 +43,3 @@ static inline bool bp_yaml_set(bp_u8_vector *column, size_t row, size_t width, u
     column->count = offset + width;
     return true;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Writes a profile's columns as YAML in llvm-bolt's layout, by the schema that the scanner reads them with. */
-#ifndef BP_YAML_WRITER_H
-#define BP_YAML_WRITER_H
+#pragma once
 
 #include "core/yaml/schema.h"
 
@@ -16,5 +15,3 @@ typedef struct {
 /* Appends the entries from `*entry` on, until `text` has `enough` bytes, and moves `*entry` past them. The first entry
  * comes after the document's start, and the last one before its end. False when memory runs out. */
 bool bp_yaml_write(const bp_yaml_columns *columns, size_t enough, size_t *entry, bp_u8_vector *text);
-
-#endif

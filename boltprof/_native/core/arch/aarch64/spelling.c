@@ -1,6 +1,6 @@
 /* Spells AArch64 operands for the strong block hash. A symbolic one is LLVM's number for the part of the address that
  * the field holds, then the symbol. */
-#include "core/cfg/aarch64_rules.h"
+#include "core/arch/aarch64/rules.h"
 #include "core/cfg/spelling.h"
 #include "core/sorted.h"
 

@@ -1,5 +1,5 @@
 /* From a word to its opcode and operands. The word's top bits pick a bucket, and the first form that fits wins. */
-#include "core/isa/aarch64.h"
+#include "core/arch/aarch64/decoder.h"
 
 enum { WORD_SIZE = 4 };
 

@@ -1,5 +1,5 @@
 /* What is known of an opcode without its bytes. Opcodes and registers have LLVM's numbers. */
-#include "core/isa/x86_decode.h"
+#include "core/arch/x86/decode.h"
 
 typedef struct {
     char name[51];

@@ -1,5 +1,5 @@
 /* What is known of an opcode without its word. Opcodes and registers have LLVM's numbers. */
-#include "core/isa/aarch64.h"
+#include "core/arch/aarch64/decoder.h"
 
 typedef struct {
     uint32_t name, mnemonic; /* in `text`, which ends with 64 spare bytes */

@@ -1,6 +1,6 @@
 /* Spells x86-64 operands for the strong block hash. BOLT sees symbols where the bytes hold addresses. */
 #include "core/cfg/spelling.h"
-#include "core/cfg/x86_rules.h"
+#include "core/arch/x86/rules.h"
 #include "core/sorted.h"
 
 static bool spell_relative(const bp_body *body, const bp_relocation_range *relocations, uint64_t place,

@@ -1,6 +1,6 @@
 /* Spares the decoder most functions that no profile entry names. All that matters in one is a branch into the middle
  * of another, so every byte that could be a branch's opcode is tried as one. A false alarm only costs the decoding. */
-#include "core/cfg/x86_rules.h"
+#include "core/arch/x86/rules.h"
 
 typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
 

@@ -1,10 +1,8 @@
 /* What the files of bp_aarch64_architecture share. */
-#ifndef BP_AARCH64_RULES_H
-#define BP_AARCH64_RULES_H
+#pragma once
 
-#include "core/cfg/architecture.h"
-#include "core/isa/aarch64.h"
-#include "core/isa/aarch64_words.h"
+#include "core/arch/architecture.h"
+#include "core/arch/aarch64/decoder.h"
 
 enum {
     R_AARCH64_ABS64 = 257,
@@ -22,14 +20,25 @@ enum {
     R_AARCH64_TLSDESC_ADR_PREL21 = 561,
     R_AARCH64_TLSDESC_ADD_LO12 = 564,
     R_AARCH64_RELATIVE = 1027,
+    R_AARCH64_IRELATIVE = 1032,
 };
 
 static inline uint32_t bp_a64_word(const bp_body *body, uint32_t instruction) {
     return (uint32_t)bp_load(body->bytes.data + body->instructions.items[instruction].offset, 4);
 }
 
+#define BP_A64_NOP_WORD 0xd503201fu
+
+static inline bool bp_a64_is_adrp(uint32_t word) { return (word & 0x9f000000) == 0x90000000; }
+
+static inline bool bp_a64_is_breakpoint(uint32_t word) { return (word & 0xffe0001f) == 0xd4200000; }
+
+/* The page that an `adrp` at `address` names. */
+static inline uint64_t bp_a64_page(uint32_t word, uint64_t address) {
+    uint64_t pages = (word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3), sign = 1 << 20;
+    return (address & ~(uint64_t)0xfff) + (((pages ^ sign) - sign) << 12);
+}
+
 bp_relocation_class bp_aarch64_classify_relocation(uint32_t type);
 bool bp_aarch64_spell_operands(const bp_body *body, const bp_relocation_range *relocations, uint32_t instruction,
                                bp_u8_vector *text);
-
-#endif

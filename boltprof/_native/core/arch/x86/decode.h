@@ -1,8 +1,7 @@
 /* The full x86 decoder, shared by the x86 sources only. tools/tables/ writes rows of the types declared here. */
-#ifndef BP_X86_DECODE_H
-#define BP_X86_DECODE_H
+#pragma once
 
-#include "core/isa/x86.h"
+#include "core/arch/x86/decoder.h"
 
 enum { X86_BANK_SIZE = 32 };
 
@@ -91,5 +90,3 @@ static inline int64_t x86_load_signed(const uint8_t *bytes, unsigned size) {
     if (size == 2) return (int16_t)bp_load(bytes, 2);
     return size == 4 ? (int32_t)bp_load(bytes, 4) : (int64_t)bp_load(bytes, 8);
 }
-
-#endif

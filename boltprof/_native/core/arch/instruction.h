@@ -1,13 +1,12 @@
 /* A decoded instruction, in LLVM's terms, whatever the architecture. */
-#ifndef BP_INSTRUCTION_H
-#define BP_INSTRUCTION_H
+#pragma once
 
 #include "core/base.h"
 
-typedef enum {
+BP_SHARED_ENUM(bp_flow,
     BP_FLOW_PLAIN,
     BP_FLOW_NOP,
-    BP_FLOW_PREFIX, /* a prefix that LLVM decodes as an instruction of its own */
+    BP_FLOW_PREFIX,      /* a prefix that LLVM decodes as an instruction of its own */
     BP_FLOW_CALL,
     BP_FLOW_INDIRECT_CALL,
     BP_FLOW_JUMP,
@@ -19,8 +18,8 @@ typedef enum {
     /* Decoders never yield these: a jump becomes one when it is found to leave its function. */
     BP_FLOW_TAIL_CALL,
     BP_FLOW_CONDITIONAL_TAIL_CALL,
-    BP_FLOW_INDIRECT_TAIL_CALL,
-} bp_flow;
+    BP_FLOW_INDIRECT_TAIL_CALL
+);
 
 /* What one sweep over a function yields. Operands are decoded again only where they are needed. */
 typedef struct {
@@ -48,5 +47,3 @@ typedef struct {
     uint8_t count;
     int8_t memory; /* the first of x86's five memory operands (base, scale, index, displacement, segment), or -1 */
 } bp_operands;
-
-#endif

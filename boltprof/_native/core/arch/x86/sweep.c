@@ -3,7 +3,7 @@
  * Its pace is set by how soon one instruction's length gives the next one's start. So for the common encodings
  * (one of 66, F2 and F3, then REX, then the one-byte or 0F map) the length takes one load of the code and one of a
  * table, and no branch that the code's mix of instructions could mislead. The rest go to the full decoder. */
-#include "core/isa/x86_decode.h"
+#include "core/arch/x86/decode.h"
 
 /* Indexed by prefix, REX.W, map and opcode byte. */
 typedef struct {

@@ -7,7 +7,7 @@
  *
  * Like BOLT, it looks back through the bytes before the jump, whatever the control flow there. */
 #include "core/cfg/jump_tables.h"
-#include "core/cfg/x86_rules.h"
+#include "core/arch/x86/rules.h"
 
 /* One past the last instruction before `end` that writes `reg`, or 0. */
 static uint32_t after_last_write(bp_body *body, uint32_t reg, uint32_t end) {

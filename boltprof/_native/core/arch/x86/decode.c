@@ -6,7 +6,7 @@
  *
  * It differs from LLVM in refusing three things that no assembler writes: an instruction of over 255 bytes, an EVEX
  * instruction whose address is cut short, and an EVEX prefix that adds 16 to a vector register's number twice. */
-#include "core/isa/x86_decode.h"
+#include "core/arch/x86/decode.h"
 
 /* A node is its first leaf << 2 | how ModRM selects among its leaves. */
 typedef enum { SPLIT_NO_MODRM, SPLIT_BY_MOD, SPLIT_BY_REG, SPLIT_BY_REG_AND_RM } x86_split;

@@ -1,5 +1,7 @@
 /* BOLT's rules for AArch64. It knows no jump tables there, and branches keep their opcodes. */
-#include "core/cfg/aarch64_rules.h"
+#include "core/arch/aarch64/rules.h"
+
+#include "generated/aarch64_releases.inc"
 
 enum { WORD = 4, LINK_REGISTER = 30, STACK_POINTER = 31 };
 
@@ -10,6 +12,30 @@ bp_relocation_class bp_aarch64_classify_relocation(uint32_t type) {
                      type == R_AARCH64_LDST128_ABS_LO12_NC || type == R_AARCH64_PLT32;
     return addresses ? BP_ABSOLUTE_RELOCATION : BP_OTHER_RELOCATION;
 }
+
+static bool is_mapping_symbol(const char *name) {
+    return (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
+/* Stubs vary in size. Each ends in `br`, after `adrp x16, page` and `ldr x17, [x16, offset]`; nops lie between. */
+static bool find_stubs(const bp_section *section, size_t word_size, bp_stubs *stubs) {
+    bp_stub stub = {.address = section->address};
+    uint64_t page = 0;
+    for (size_t at = 0; at + word_size <= section->contents.size; at += word_size) {
+        uint32_t word = (uint32_t)bp_load(section->contents.data + at, word_size);
+        uint64_t address = section->address + at;
+        if (word == BP_A64_NOP_WORD && stub.address == address) stub.address += word_size;
+        else if (bp_a64_is_adrp(word)) page = bp_a64_page(word, address);
+        else if ((word & 0xffc00000) == 0xf9400000) stub.slot = page + (word >> 10 & 0xfff) * 8;
+        else if ((word & 0xfffffc1f) == 0xd61f0000) {
+            if (stub.slot && !BP_PUSH(stubs, stub)) return false;
+            stub = (bp_stub){.address = address + word_size};
+        }
+    }
+    return true;
+}
+
+static bool is_late_trap(uint16_t opcode) { return opcode == BP_A64_OP_BRK || opcode == BP_A64_OP_UDF; }
 
 static bool decode(bp_body *body, size_t *end) {
     for (bool stuck = false; !stuck && *end < body->bytes.size;) {
@@ -26,8 +52,7 @@ static bool decode(bp_body *body, size_t *end) {
     }
     for (size_t i = 0; i < body->instructions.count; i++) {
         bp_instruction *instruction = &body->instructions.items[i];
-        if (instruction->opcode == BP_A64_OP_BRK || instruction->opcode == BP_A64_OP_UDF)
-            instruction->flow = BP_FLOW_TRAP;
+        if (is_late_trap(instruction->opcode)) instruction->flow = BP_FLOW_TRAP;
     }
     return true;
 }
@@ -103,17 +128,28 @@ static bool visits_taken_first(const bp_body *body, const bp_instruction *branch
 }
 
 const bp_architecture bp_aarch64_architecture = {
-    .machine = BP_EM_AARCH64,
+    .machine = 183,
+    .name = "aarch64",
+    .is_mapping_symbol = is_mapping_symbol,
+    .plt_kinds = (const bp_plt_kind[]){{".plt", WORD}, {".plt.got", WORD}, {".iplt", WORD}, {0}},
+    .find_stubs = find_stubs,
+    .resolver_relocation = R_AARCH64_IRELATIVE,
     .load_address_relocation = R_AARCH64_RELATIVE,
     .trusts_relocations = true,
     .classify_relocation = bp_aarch64_classify_relocation,
+    .sweep = bp_aarch64_sweep,
+    .operands = bp_aarch64_operands,
+    .writes = bp_aarch64_writes,
     .decode = decode,
     .padding_is_valid = padding_is_valid,
     .rewrite_branch = rewrite_branch,
     .explain_jump = explain_jump,
     .is_epilogue = is_epilogue,
     .visits_taken_first = visits_taken_first,
-    .name = bp_aarch64_name,
+    .opcode_count = BP_A64_OPCODE_COUNT,
+    .opcode_name = bp_aarch64_name,
     .mnemonic = bp_aarch64_mnemonic,
     .spell_operands = bp_aarch64_spell_operands,
+    .old_opcodes = old_opcodes,
+    .is_late_trap = is_late_trap,
 };

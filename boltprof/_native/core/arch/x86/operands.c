@@ -1,5 +1,5 @@
 /* Builds LLVM's MC operands by following an instruction's recipe. */
-#include "core/isa/x86_decode.h"
+#include "core/arch/x86/decode.h"
 
 static inline void add_register(bp_operands *operands, unsigned number) {
     operands->items[operands->count++] = (bp_operand){.value = number, .is_register = true};

@@ -1,5 +1,7 @@
 /* BOLT's rules for x86-64. */
-#include "core/cfg/x86_rules.h"
+#include "core/arch/x86/rules.h"
+
+#include "generated/x86_releases.inc"
 
 enum {
     R_X86_64_64 = 1,
@@ -8,6 +10,7 @@ enum {
     R_X86_64_RELATIVE = 8,
     R_X86_64_32 = 10,
     R_X86_64_32S = 11,
+    R_X86_64_IRELATIVE = 37,
     R_X86_64_GOTPCRELX = 41,
     R_X86_64_REX_GOTPCRELX = 42,
     CONVERTED_BY_LINKER = 0x80,
@@ -77,14 +80,11 @@ static void rewrite_branch(bp_instruction *branch, bp_flow flow) {
     else if (branch->opcode == BP_X86_OP_JMP64m) branch->opcode = BP_X86_OP_JMP32m;
 }
 
-static bool starts_with(bp_bytes text, const char *prefix) {
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 static bool is_epilogue(const bp_body *body, uint32_t first, uint32_t end) {
     for (uint32_t i = first; i < end; i++) {
         bp_bytes name = bp_x86_name(body->instructions.items[i].opcode);
-        if (starts_with(name, "LEAVE") || (starts_with(name, "POP") && !starts_with(name, "POPCNT"))) return true;
+        if (bp_starts_with(name, "LEAVE") || (bp_starts_with(name, "POP") && !bp_starts_with(name, "POPCNT")))
+            return true;
     }
     return false;
 }
@@ -98,10 +98,27 @@ static bool visits_taken_first(const bp_body *body, const bp_instruction *branch
     return !(CANONICAL >> (operands.items[1].value & 15) & 1);
 }
 
+/* Later releases hash every conditional jump as the short form. */
+static uint16_t encoded_opcode(const bp_body *body, const bp_instruction *instruction) {
+    enum { LONG_JCC_SIZE = 6, ESCAPE = 0x0f };
+    bool is_long = instruction->opcode == BP_X86_OP_JCC_1 && instruction->size >= LONG_JCC_SIZE &&
+                   body->bytes.data[instruction->offset + instruction->size - LONG_JCC_SIZE] == ESCAPE;
+    return is_long ? BP_X86_OP_JCC_4 : instruction->opcode;
+}
+
 const bp_architecture bp_x86_architecture = {
-    .machine = BP_EM_X86_64,
+    .machine = 62,
+    .name = "x86-64",
+    .lite_by_default = true,
+    .keeps_nop_sizes = true,
+    .plt_kinds = (const bp_plt_kind[]){{".plt", 16}, {".plt.got", 8}, {".plt.sec", 8}, {".iplt", 16}, {0}},
+    .find_stubs = bp_x86_find_stubs,
+    .resolver_relocation = R_X86_64_IRELATIVE,
     .load_address_relocation = R_X86_64_RELATIVE,
     .classify_relocation = bp_x86_classify_relocation,
+    .sweep = bp_x86_sweep,
+    .operands = bp_x86_operands,
+    .writes = bp_x86_writes,
     .decode = decode,
     .may_enter_others = bp_x86_may_enter_others,
     .padding_is_valid = padding_is_valid,
@@ -109,7 +126,10 @@ const bp_architecture bp_x86_architecture = {
     .explain_jump = bp_x86_explain_jump,
     .is_epilogue = is_epilogue,
     .visits_taken_first = visits_taken_first,
-    .name = bp_x86_name,
+    .opcode_count = BP_X86_OPCODE_COUNT,
+    .opcode_name = bp_x86_name,
     .mnemonic = bp_x86_mnemonic,
     .spell_operands = bp_x86_spell_operands,
+    .old_opcodes = old_opcodes,
+    .encoded_opcode = encoded_opcode,
 };
