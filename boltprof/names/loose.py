@@ -3,15 +3,14 @@
 import re
 
 from boltprof.names.bolt import as_bytes, as_text, lookup_name, stem, symbol_of, without_version
+from boltprof.names.cxx import ABI_TAG, through_parameters, without_parameters, without_templates
 from boltprof.names.demangling import demangle
 
 _MANGLED = ("_Z", "_R")
 _IDLE_SPACE = re.compile(r" (?!\w)|(?<=[^\w>*&]) ")
-_DECORATION = re.compile(r" ?\[(?:clone |abi:)[^]]*\]|::h[0-9a-f]{16}\Z")
+_DECORATION = re.compile(rf" ?(?:\[clone [^]]*\]|{ABI_TAG})|::h[0-9a-f]{{16}}\Z")
 _OLDER_RUST = re.compile(r"17h[0-9a-f]{16}E")
 _PART = re.compile(r"\.(?:cold|warm)(?:\.[0-9]+)?")
-_QUALIFIERS = re.compile(r"(?:const|volatile|[ &])*")
-_OPERATOR_OR_BRACKET = re.compile(r"operator(?:<=>|<<?=?|>>?=?|->\*?)|[<>]")
 # Words of a demangled name that the mangled one may abbreviate.
 _ABBREVIATED = re.compile(r"std|allocator|(?:basic_)?(?:string|[io]+stream)|decltype|auto")
 # How the Itanium ABI mangles operators.
@@ -30,7 +29,7 @@ def sure_words(wanted: str) -> list[str]:
     """The words that a symbol must hold, mangled or not, if this is its name."""
     if wanted.startswith(_MANGLED):
         return [wanted.partition("17h")[0][:8]] if wanted.startswith("_Z") else []
-    name = _without_templates(wanted).replace("(anonymous namespace)", "")
+    name = without_templates(wanted).replace("(anonymous namespace)", "")
     name = re.split(r"\boperator\b|[({\[/.@]", name)[0]
     if " for " in name or " to " in name:  # `thunk to`, `TLS init function for`
         name = name.rpartition(" ")[2]
@@ -81,39 +80,16 @@ def _spellings(name: str) -> list[set[str]]:
     )
     if _OLDER_RUST.search(name):  # Rust's older mangling has dots of its own
         signature = tidy(_DECORATION.sub("", demangle(as_text(symbol))))
-    qualified = _without_parameters(signature)
-    unqualified_signature = signature[: signature.rfind(")") + 1] or signature
+    qualified = without_parameters(signature)
+    unqualified_signature = through_parameters(signature) or signature
     plain.add(tidy(demangle(as_text(symbol))))
-    cut = {qualified + part, _without_templates(qualified) + part}
+    cut = {qualified + part, without_templates(qualified) + part}
     return [fullest, plain, {bare, signature + part}, {unqualified_signature + part}, cut]
-
-
-def _without_parameters(signature: str) -> str:
-    end, depth = signature.rfind(")"), 0
-    if end < 0 or not _QUALIFIERS.fullmatch(signature, end + 1):
-        return signature
-    for at in range(end, 0, -1):
-        depth += {")": 1, "(": -1}.get(signature[at], 0)
-        if not depth:
-            return signature[:at]
-    return signature
-
-
-def _without_templates(name: str) -> str:
-    kept, depth, start = [], 0, 0
-    for token in _OPERATOR_OR_BRACKET.finditer(name):
-        if token[0] == "<":
-            if not depth:
-                kept.append(name[start : token.start()])
-            depth += 1
-        elif token[0] == ">" and depth:
-            depth, start = depth - 1, token.end()
-    return "".join(kept) + ("" if depth else name[start:])
 
 
 def last_word(name: str) -> str:
     readable = _DECORATION.sub("", demangle(as_text(stem(as_bytes(name)))))
-    return _without_templates(_without_parameters(readable)).rpartition("::")[2].lower()
+    return without_templates(without_parameters(readable)).rpartition("::")[2].lower()
 
 
 def tidy(text: str) -> str:

@@ -1,17 +1,6 @@
 """Shares and names, made fit to show."""
 
-import re
-
-# Stand-ins for brackets that are already folded. `printable` leaves no control character to collide with.
-_UNFOLD = str.maketrans({"\x00": "<...>", "\x01": "(...)"})
-# What a long name gives up, in order: a pattern, its replacement, and how many to replace in a step (0 for all).
-_CUTS = (
-    (r"\(anonymous namespace\)", "{anon}", 0),
-    (r"(?<!operator)(?<!<)<[^<>]*>", "\x00", 0),
-    (r"\([^()]+\)", "\x01", 0),
-    (r"(\x01|(?<!operator)\(\))( const)?", "", 0),
-    (r"(?<![^ ])[\w{}\x00]+::", "", 1),
-)
+from boltprof.names.cxx import abridgements
 
 
 def percent(part: int, whole: int) -> str:
@@ -35,12 +24,8 @@ def _escape(character: str) -> str:
 
 def shorten(text: str, width: int, *, keep_end: bool = True) -> str:
     """Printable text cut to a width: template arguments go, then parameters, outer scopes, and the middle or end."""
-    for pattern, replacement, count in _CUTS:
-        replaced = 1
-        while replaced and len(text.translate(_UNFOLD)) > width:
-            text, replaced = re.subn(pattern, replacement, text, count=count)
-    text = text.translate(_UNFOLD)
-    if len(text) <= width:
-        return text
+    for short in abridgements(text):
+        if len(short) <= width:
+            return short
     head = (width - 3) // 2 if keep_end else width - 3
-    return f"{text[:head]}...{text[len(text) - (width - 3 - head) :]}"
+    return f"{short[:head]}...{short[len(short) - (width - 3 - head) :]}"

@@ -8,7 +8,8 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
-from boltprof.names.bolt import stem
+from boltprof.names.bolt import as_bytes, as_text, stem
+from boltprof.names.cxx import ABI_TAG, without_any_parameters, without_templates
 
 _MOST_RELATIVES = 6
 _MOST_INSTANCES = 16  # of a template, on each side of the old name in sorted order
@@ -18,10 +19,7 @@ _SCOPE = re.compile(r"(?:St|L)?([1-9][0-9]{0,3})")
 # Substitutions, literals, constructors and destructors hold digits too, which are not the length of an identifier.
 _LENGTH = re.compile(r"S[0-9A-Z]{0,2}_|T[0-9]*_|L[a-z]n?[0-9]+E|[CD][0-5]|[0-9]+_(?![A-Za-z_])|([1-9][0-9]{0,3})")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_OPERATOR = re.compile(r"operator ?(\(\)|<=>|<<=?|>>=?|->\*?|[<>]=?)")
-_INNERMOST_PARAMETERS = re.compile(r"\([^()]*\)(?: const)?|(?: const| volatile| &&?)\Z")
-_INNERMOST_ARGUMENTS = re.compile(r" ?<[^<>]*>")
-_UNSTABLE = re.compile(r"(?<=\$_)[0-9]+|(?<=#)[0-9]+|\[abi:\w+\]")  # the numbers of lambdas, and ABI tags
+_UNSTABLE = re.compile(rf"(?<=\$_)[0-9]+|(?<=#)[0-9]+|{ABI_TAG}")  # the numbers of lambdas, and ABI tags
 
 
 class Spelling(NamedTuple):
@@ -35,15 +33,14 @@ class Spelling(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def spell(name: bytes) -> Spelling:
-    symbol = _symbol(name)
+    symbol = as_text(stem(name))
     if not symbol.startswith(("_Z", "_R")) or not symbol.isprintable():
         return Spelling(symbol, symbol, frozenset([symbol]), _words(symbol))
     from multi_demangle import DemangleOptions, demangle_symbol
 
     readable = demangle_symbol(symbol, DemangleOptions.name_only())
-    readable = _OPERATOR.sub(lambda found: "operator_" + found[1].encode().hex(), readable)
-    qualified = _UNSTABLE.sub("", _erase(_INNERMOST_PARAMETERS, readable))
-    base = _erase(_INNERMOST_ARGUMENTS, qualified)
+    qualified = _UNSTABLE.sub("", without_any_parameters(readable))
+    base = without_templates(qualified.replace(" <", "<"))
     return Spelling(qualified, base, _identifiers(symbol), _words(base.rpartition("::")[2]))
 
 
@@ -66,7 +63,7 @@ class Relatives:
 
     def of(self, name: bytes, spelling: Spelling) -> list[tuple[int, bytes]]:
         """The functions that share the base name, with the name through which they do."""
-        symbol = _symbol(name)
+        symbol = as_text(stem(name))
         preamble = _PREAMBLE.match(symbol)
         if preamble is None:
             return []
@@ -79,7 +76,7 @@ class Relatives:
         if len(rows) > _MOST_RELATIVES:
             rows = nlargest(_MOST_RELATIVES, rows, key=lambda row: overlap(spelling.identifiers, self._parts(row)))
         fields = (row.split("\0") for row in rows)
-        names = [(int(function), (start + end).encode("utf-8", "surrogateescape")) for end, start, function in fields]
+        names = [(int(function), as_bytes(start + end)) for end, start, function in fields]
         return [(function, found) for function, found in names if spell(found).base == spelling.base]
 
     def _parts(self, row: str) -> frozenset[str]:
@@ -98,10 +95,6 @@ class Relatives:
         )
         self._table.drop_pages()
         return rows
-
-
-def _symbol(name: bytes) -> str:
-    return stem(name).decode("utf-8", "surrogateescape")
 
 
 def _outer_scope(mangled: str) -> str:
@@ -125,10 +118,3 @@ def _identifiers(mangled: str) -> frozenset[str]:
 
 def _words(identifier: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _WORD.findall(identifier))
-
-
-def _erase(innermost: re.Pattern[str], text: str) -> str:
-    erased = 1
-    while erased:
-        text, erased = innermost.subn("", text)
-    return text
