@@ -29,6 +29,7 @@ class Source:
         else:
             self._content = _within_size(chain([head], iter(lambda: file.read(CHUNK_SIZE), b"")))
         head, self._chunks = _with_head(self._content)
+        # The rule of `json.loads`. Statistical detectors start slowly, and take a stray byte for a code page.
         self.encoding = detect_encoding(head)
         _refuse_other_files(head, is_text=self.encoding == "utf-8")
         if self.encoding != "utf-8":

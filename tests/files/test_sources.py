@@ -32,6 +32,10 @@ def crlf(data):
     return data.replace(b"\n", b"\r\n")
 
 
+def encoded(encoding, mark=""):
+    return lambda data: (mark + data.decode()).encode(encoding)
+
+
 def in_members(compress, padding=b""):
     return lambda data: padding.join(map(compress, (data[:2], b"", data[2:700], data[700:]))) + padding
 
@@ -43,8 +47,12 @@ FORMS = {
     "padded xz": (in_members(COMPRESSORS["xz"], bytes(8)), "xz"),
     "skippable frame": (lambda data: b"\x50\x2a\x4d\x18\x04\0\0\0abcd" + zstd.compress(data), "zstd"),
     "BOM": (lambda data: b"\xef\xbb\xbf" + data, "BOM"),
-    "UTF-16": (lambda data: data.decode().encode("utf-16"), "UTF-16"),
-    "UTF-16 without a BOM": (lambda data: data.decode().encode("utf-16-be"), "UTF-16"),
+    **{f"UTF-{bits}": (encoded(f"utf-{bits}"), f"UTF-{bits}") for bits in (16, 32)},
+    **{
+        f"UTF-{bits}{order}{' with a BOM' if mark else ''}": (encoded(f"utf-{bits}{order}", mark), f"UTF-{bits}")
+        for bits in (16, 32)
+        for order, mark in (("LE", ""), ("BE", ""), ("BE", "\ufeff"))
+    },
     "all at once": (lambda data: gzip.compress(crlf(b"# note\n" + data).decode().encode("utf-16")), "gzip"),
     "CRLF": (crlf, "LF line ends"),
     "CR": (lambda data: data.replace(b"\n", b"\r"), "CR alone"),
