@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from pylmcf.pylmcf_cpp import lmcf  # type: ignore[import-untyped]
+from pylmcf import pylmcf_cpp  # type: ignore[import-untyped]
 
 from boltprof.repairing.block_pairs.graphs import Floats, Ints
 
@@ -66,5 +66,6 @@ def _circulate(nodes: int, starts: Ints, ends: Ints, capacities: Ints, costs: In
     supplies = np.zeros(nodes, dtype=np.int64)
     np.add.at(supplies, ends[full], capacities[full])
     np.subtract.at(supplies, starts[full], capacities[full])
-    flows: Ints = lmcf(supplies, np.where(full, ends, starts), np.where(full, starts, ends), capacities, np.abs(costs))
+    starts, ends = np.where(full, ends, starts), np.where(full, starts, ends)
+    flows: Ints = pylmcf_cpp.lmcf(supplies, starts, ends, capacities, np.abs(costs))  # its documented functional API
     return np.where(full, capacities - flows, flows)
