@@ -4,41 +4,40 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 from boltprof._support.version import __version__
+from boltprof.diagnostics import Diagnostic
 from boltprof.errors import BoltprofError, InputError
 
 # The rest is imported on first use, so that a command pays only for what it runs. A test keeps the lists in step.
 _HOMES = {
-    "boltprof.binary": ("Binary", "Block", "Function", "open_binary"),
+    "boltprof.binary.views": ("Binary", "Block", "Function", "open_binary"),
     "boltprof.comparing.functions": ("ComparedFunction", "Diff", "Status", "diff"),
     "boltprof.converting": ("convert",),
     "boltprof.profile.id_map": ("IdMap",),
     "boltprof.formats": ("load_profile", "save_profile"),
-    "boltprof.matching": ("match",),
+    "boltprof.matching": ("Match", "MatchedFunction", "match"),
     "boltprof.matching.counts": ("MatchedBlock", "MatchedCall", "MatchedEdge"),
-    "boltprof.matching.views": ("Match", "MatchedFunction"),
-    "boltprof.matching.summary": ("BoltFigures", "Summary", "VerdictTally"),
-    "boltprof.matching.blocks.verdicts": ("Verdict",),
+    "boltprof.matching.summary": ("BoltFigures", "Summary", "Verdict", "VerdictTally"),
     "boltprof.memory.footprint": ("Footprint", "FootprintRow", "IdMapFootprint", "footprint"),
     "boltprof.merging.steps": ("Merge", "merge"),
-    "boltprof.profile.views": ("Entry", "EntryBlock", "EntryCall", "EntryEdge", "Header", "Profile"),
+    "boltprof.profile.views": ("Entry", "EntryBlock", "Profile"),
+    "boltprof.profile.rows": ("EntryCall", "EntryEdge", "Header"),
     "boltprof.repairing.result": ("Action", "ActionTally", "Repair", "RepairSummary", "RepairedFunction", "Usability"),
     "boltprof.repairing.steps": ("repair",),
 }
 
 if TYPE_CHECKING:
-    from boltprof.binary import Binary, Block, Function, open_binary
+    from boltprof.binary.views import Binary, Block, Function, open_binary
     from boltprof.comparing.functions import ComparedFunction, Diff, Status, diff
     from boltprof.converting import convert
     from boltprof.formats import load_profile, save_profile
-    from boltprof.matching import match
-    from boltprof.matching.blocks.verdicts import Verdict
+    from boltprof.matching import Match, MatchedFunction, match
     from boltprof.matching.counts import MatchedBlock, MatchedCall, MatchedEdge
-    from boltprof.matching.summary import BoltFigures, Summary, VerdictTally
-    from boltprof.matching.views import Match, MatchedFunction
+    from boltprof.matching.summary import BoltFigures, Summary, Verdict, VerdictTally
     from boltprof.memory.footprint import Footprint, FootprintRow, IdMapFootprint, footprint
     from boltprof.merging.steps import Merge, merge
     from boltprof.profile.id_map import IdMap
-    from boltprof.profile.views import Entry, EntryBlock, EntryCall, EntryEdge, Header, Profile
+    from boltprof.profile.rows import EntryCall, EntryEdge, Header
+    from boltprof.profile.views import Entry, EntryBlock, Profile
     from boltprof.repairing.result import Action, ActionTally, Repair, RepairedFunction, RepairSummary, Usability
     from boltprof.repairing.steps import repair
 else:
@@ -62,6 +61,7 @@ __all__ = [
     "BoltFigures",
     "BoltprofError",
     "ComparedFunction",
+    "Diagnostic",
     "Diff",
     "Entry",
     "EntryBlock",

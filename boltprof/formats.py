@@ -1,28 +1,35 @@
-"""Opens a profile and gives its bytes to the reader of its format. The content decides that, never the name."""
+"""Gives each profile the reader, the writer and the sum of its format. The content decides that, never the name."""
 
 import os
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
+from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError, StreamError
-from boltprof.fdata_io.writer import write_fdata
 from boltprof.files.lines import CHUNK_SIZE, LineWindow
 from boltprof.files.signatures import HEAD_SIZE, is_fdata
 from boltprof.files.sources import Source
 from boltprof.files.writing import whole_file
-from boltprof.profile.views import Profile
+from boltprof.profile import BlockStore, Profile, RecordStore, Store
 from boltprof.releases import CURRENT, check_bolt_version
-from boltprof.yaml_io.writer import check_writable, write_yaml
+from boltprof.yaml_io.reader import read_yaml
+from boltprof.yaml_io.writer import write_yaml
+
+if TYPE_CHECKING:
+    from boltprof.profile.sums import Sum
+
+GivenProfile = Profile | str | os.PathLike[str]
 
 _STANDARD_INPUT = 0
 
 
-def load_profile(path: str | os.PathLike[str]) -> Profile:
-    """Reads a YAML or fdata profile, which may be compressed with gzip, xz or zstd. The string "-" is standard input.
-
-    Raises InputError if the file cannot be read or is no valid profile. Lesser faults are in the result's `warnings`.
-    """
-    is_piped = path == "-"
-    name = "<stdin>" if is_piped else os.fsdecode(path)
+def store_of(given: GivenProfile) -> Store:
+    """What is behind a profile, or in the file at a path."""
+    if isinstance(given, Profile):
+        store = given._store  # noqa: SLF001
+        is_intact = (given.path, given.header) == (store.path, store.header)  # a program may have assigned to them
+        return store if is_intact else store.restated(given.path, given.header, store.diagnostics)
+    is_piped = given == "-"
+    name = "<stdin>" if is_piped else os.fsdecode(given)
     try:
         with open(_STANDARD_INPUT if is_piped else name, "rb", closefd=not is_piped) as file:
             return _read(name, Source(file))
@@ -35,26 +42,31 @@ def load_profile(path: str | os.PathLike[str]) -> Profile:
         raise InputError(name, cause, advice) from error
 
 
-def _read(name: str, source: Source) -> Profile:
-    window = LineWindow(source.read)
+def load_profile(path: str | os.PathLike[str]) -> Profile:
+    """Reads a YAML or fdata profile, which may be compressed with gzip, xz or zstd. The string "-" is standard input.
+
+    Raises InputError if the file cannot be read or is no valid profile. Lesser faults are in the result's `warnings`.
+    """
+    return Profile(store_of(path))
+
+
+def _read(name: str, source: Source) -> Store:
     try:
-        profile = _parse(name, window)
+        profile = _parse(name, LineWindow(source.read))
     except InputError:
         source.verify()  # corrupt compressed data yields wrong text before it fails, and is the better complaint
         raise
     source.verify()
-    obstacles = (f"{name}: llvm-bolt will not read this file: {obstacle}" for obstacle in source.obstacles())
-    profile.warnings = (*obstacles, *profile.warnings)
-    return profile
+    texts = (f"llvm-bolt will not read this file: {obstacle}" for obstacle in source.obstacles())
+    obstacles = (located("unreadable-by-bolt", name, text) for text in texts)
+    return profile.restated(name, profile.header, (*obstacles, *profile.diagnostics))
 
 
-def _parse(name: str, window: LineWindow) -> Profile:
+def _parse(name: str, window: LineWindow) -> Store:
     if is_fdata(window.peek(window.filler_size(), HEAD_SIZE, at_most=CHUNK_SIZE)):
         from boltprof.fdata_io.reader import read_fdata
 
         return read_fdata(name, window)
-    from boltprof.yaml_io.reader import read_yaml
-
     return read_yaml(name, window)
 
 
@@ -68,14 +80,21 @@ def save_profile(
     if not isinstance(profile, Profile):
         raise TypeError(f"profile must be a Profile, not {type(profile).__name__}; `convert` rewrites a file")
     check_bolt_version(bolt_version)
-    if profile.format == "yaml":
-        check_writable(profile, bolt_version)
-    notes: list[str] = []
     with whole_file(path) as stream:
-        notes = write_profile(profile, stream, bolt_version)
-    return tuple(notes)
+        return tuple(write_profile(store_of(profile), stream, bolt_version))
 
 
-def write_profile(profile: Profile, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[str]:
-    """As `save_profile`, to a stream. Both releases read the same fdata."""
-    return write_yaml(profile, stream, bolt_version) if profile.format == "yaml" else write_fdata(profile, stream)
+def write_profile(profile: Store, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[Diagnostic]:
+    """As `save_profile`, to a stream. All releases read the same fdata."""
+    if isinstance(profile, BlockStore):
+        return write_yaml(profile, stream, bolt_version)
+    from boltprof.fdata_io.writer import write_fdata
+
+    assert isinstance(profile, RecordStore)
+    return write_fdata(profile, stream)
+
+
+def sum_type(profile: Store) -> "type[Sum]":
+    from boltprof.profile.sums import blocks, records
+
+    return blocks.BlockSum if isinstance(profile, BlockStore) else records.RecordSum

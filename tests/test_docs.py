@@ -16,6 +16,7 @@ from typing import NamedTuple
 import pytest
 
 from boltprof.cli import main
+from tests.surface.codes import warning_codes
 from tools.bench.__main__ import parse as parse_bench_flags
 
 ROOT = Path(__file__).parents[1]
@@ -218,3 +219,8 @@ def test_the_stated_layers_are_the_checked_ones():
     table = prose(ROOT / "docs/architecture.md").partition("## Layers")[2].partition("## The C core")[0]
     stated = [re.findall(r"`(\w+)", cell) for cell in re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)]
     assert [["__main__"], *stated] == [layer.split(" | ") for layer in checked]
+
+
+def test_every_warning_code_is_listed_once():
+    listed = re.findall(r"^\| `([a-z0-9]+(?:-[a-z0-9]+)+)` \|", prose(ROOT / "docs/warnings.md"), re.MULTILINE)
+    assert sorted(listed) == sorted(warning_codes())

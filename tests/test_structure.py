@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,31 @@ def test_the_core_knows_nothing_of_python():
     includes_python = re.compile(r"#\s*include.*(Python\.h|binding/)")
     assert [path for path, text in c_files("core", "generated").items() if includes_python.search(text)] == []
     assert all(map(includes_python.search, c_files("binding").values()))
+
+
+def test_no_import_cycle_even_through_functions_or_types():
+    modules = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    graph = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                inner = (f"{node.module}.{alias.name}" for alias in node.names)
+                graph[name] |= {each if each in modules else node.module for each in inner}
+    assert "boltprof.matching.blocks.producers" in graph["boltprof.matching.blocks.outcome"]
+    TopologicalSorter(graph).prepare()
+
+
+def test_few_exemptions_from_the_rule_on_private_names():
+    assert sum(path.read_text().count("SLF001") for path in PACKAGE.rglob("*.py")) <= 15
+
+
+def test_past_matching_only_writers_know_the_stores_apart():
+    asks = re.compile(r"\.format [!=]=|RecordStore|RecordOutcome|isinstance\(\w+, Block")
+    folders = ("cli", "comparing", "inspecting", "memory", "merging", "repairing", "reports")
+    found = [
+        path.name for folder in folders for path in (PACKAGE / folder).rglob("*.py") if asks.search(path.read_text())
+    ]
+    assert found == ["callgrind.py"]

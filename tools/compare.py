@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import boltprof
-from boltprof.binary.code import HashScheme
+from boltprof.binary import HashScheme, program_of
 from tools.listing import Facts, Listing, Survey, read_listing, read_survey, record_survey
 from tools.oracle import RELEASE, Bolt, OracleError, Verdicts
 
@@ -107,7 +107,7 @@ def _compare_summary(ours: dict[str, int], theirs: Verdicts, comparison: Compari
 
 
 def compare_listing(binary: boltprof.Binary, listing: Listing, comparison: Comparison) -> None:
-    table, code = binary._functions, binary._code()
+    table, code = program_of(binary).table, program_of(binary).code()
     shapes = code.examine(range(len(table)), HashScheme(listing.dfs_order, "xxh3"))
     listed = set()
     for function in listing.functions:
@@ -141,7 +141,7 @@ def compare_listing(binary: boltprof.Binary, listing: Listing, comparison: Compa
 
 
 def compare_facts(binary: boltprof.Binary, facts: Sequence[Facts], comparison: Comparison) -> None:
-    table, code = binary._functions, binary._code()
+    table, code = program_of(binary).table, program_of(binary).code()
     indexes = {table.address(index): index for index in range(len(table))}
     shapes = code.examine(range(len(table)), HashScheme(False, "xxh3"))
     for function in facts:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import boltprof
+from boltprof.binary import Function, program_of
 from tools.fixtures import FIXTURES, PROGRAMS, Program
 from tools.oracle import Bolt, Verdicts
 
@@ -36,7 +37,7 @@ def text(program: Program, profile: str, seed: int = 0) -> str:
 def _probes(binary: boltprof.Binary, kind: str, other_names: tuple[str, ...], chance: random.Random) -> Iterator[str]:
     """One record for each name, so that a verdict tells about that record. Many are a few bytes from a real one."""
     yield {"bolted-probes": "boltedcollection\n", "sample-probes": "no_lbr\n"}.get(kind, "")
-    for function in map(binary._function, range(len(binary._functions))):
+    for function in (Function(program_of(binary), index) for index in range(len(program_of(binary).table))):
         names = [function.name]
         if kind == "named-probes":
             names = [name.removeprefix("PG") for name in function.names if chance.random() < 0.7]

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import boltprof
-from boltprof.binary.code import HashScheme
+from boltprof.binary import HashScheme, program_of
 from tools.damage import damage, with_empty_entries
 from tools.listing import read_listing, record_survey
 from tools.oracle import RELEASE, Bolt
@@ -165,8 +165,8 @@ def _instrumented_run(binary: Path, bolt: Bolt) -> str:
 def _with_std_hash(binary: Path, profile: Path, *, dfs: bool) -> str:
     """llvm-bolt reads std::hash but never writes it. So boltprof proposes the hashes, and llvm-bolt judges them."""
     opened = boltprof.open_binary(binary)
-    table = opened._functions
-    shapes = opened._code().examine(range(len(table)), HashScheme(dfs, "std-hash"))
+    table = program_of(opened).table
+    shapes = program_of(opened).code().examine(range(len(table)), HashScheme(dfs, "std-hash"))
     hashes = {table.fid(index): shape.hash for index, shape in enumerate(shapes)}
     text = re.sub(r"(hash-func: +)xxh3", r"\1std-hash", profile.read_text())
     return re.sub(r"(fid: +(\d+)\n    hash: +)\w+", lambda entry: f"{entry[1]}0x{hashes[int(entry[2])]:X}", text)

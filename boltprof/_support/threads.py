@@ -17,7 +17,10 @@ def thread_count() -> int:
 
 
 def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = None) -> list[Result]:
-    """The results in the tasks' order. The calling thread works too, and it alone reports progress."""
+    """The results in the tasks' order. The calling thread works too, and it alone reports progress.
+
+    If several tasks fail, the error of the first is raised.
+    """
     results: dict[int, Result] = {}
     failures: dict[int, BaseException] = {}
     pending = iter(range(len(tasks)))
@@ -36,8 +39,14 @@ def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = N
     for thread in threads:
         thread.start()
     work(progress)
-    for thread in threads:
-        thread.join()
+    if all(isinstance(failure, Exception) for failure in tuple(failures.values())):  # Ctrl-C waits for no task
+        for thread in threads:
+            thread.join()
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(tasks))]
+
+
+def stretch(progress: Progress | None, start: int, end: int) -> Progress:
+    """One step's part of the whole, in thousandths."""
+    return lambda done, total: progress(start + (end - start) * done // total, 1000) if progress else None

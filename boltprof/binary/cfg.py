@@ -129,7 +129,7 @@ class Cfg:
     def has_shape_of(self, other: "Cfg") -> bool:
         """Whether the two have the same blocks, edges and call sites."""
         same_edges = self.first_successors == other.first_successors and self.all_successors == other.all_successors
-        return same_edges and self._offsets == other._offsets and self._sites == other._sites
+        return same_edges and self._offsets == other._offsets and self._sites == other._sites  # noqa: SLF001
 
     def block_hashes(self) -> Sequence[int]:
         return self._block_hashes

@@ -3,11 +3,11 @@
 from array import array
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from boltprof._native import _core
 from boltprof._native._core import MisfitKind
-from boltprof._support.threads import Progress, run_all
+from boltprof._support.threads import Progress, run_all, stretch
 from boltprof.binary.cfg import Cfg
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
@@ -15,8 +15,6 @@ from boltprof.binary.hashes import HashScheme, hash_strings
 from boltprof.binary.obstacles import Obstacle
 from boltprof.profile.columns import Columns
 from boltprof.releases import CURRENT, TRAITS, Dialect
-
-__all__ = ["Code", "Examination", "HashScheme", "Misfit", "MisfitKind", "Obstacle"]
 
 # File pages are dropped after each batch, so these bound the resident set as well as the idle time of a core.
 _SCAN_BATCH = 2048
@@ -62,13 +60,13 @@ class Code:
     def __init__(self, elf: Elf, table: FunctionTable, selected: bytes | None = None) -> None:
         self._table = table
         self._elf = elf
-        self._selected = selected
+        self.selected = selected
         self._scans: dict[int, _core.Code] = {}  # by release
         self._cfgs: dict[tuple[int, Dialect], Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
 
     def is_selected(self, function: int) -> bool:
-        return self._selected is None or bool(self._selected[function])
+        return self.selected is None or bool(self.selected[function])
 
     def cfg(self, function: int, dialect: Dialect = CURRENT) -> Cfg | None:
         graph = self._graph(function, dialect)
@@ -76,7 +74,7 @@ class Code:
 
     def build(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
         """Unlike `cfg`, this keeps no graph, and gives one of no blocks for a function that has no CFG."""
-        return Cfg(self._scanned(dialect=dialect), function, self._table.address(function), dialect)
+        return Cfg(self.scanned(dialect=dialect), function, self._table.address(function), dialect)
 
     def obstacle(self, function: int) -> Obstacle:
         return self._graph(function).obstacle
@@ -100,7 +98,7 @@ class Code:
         """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
         if not functions:
             return []
-        native = self._scanned(progress and partial(report_half, progress, 0), dialect)
+        native = self.scanned(stretch(progress, 0, 500), dialect)
 
         def survey(batch: slice) -> list[Examination]:
             wanted = memoryview(array("I", functions[batch]))
@@ -119,11 +117,11 @@ class Code:
             return _examinations(*native.survey(wanted, scheme.dfs_order, dialect, profile), scheme)
 
         tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
-        return [found for batch in run_all(tasks, progress and partial(report_half, progress, 1)) for found in batch]
+        return [found for batch in run_all(tasks, stretch(progress, 500, 1000)) for found in batch]
 
     def neighbours(self) -> tuple[memoryview, memoryview]:
         """The call graph: where each function's run starts, and the runs: its callers' and callees' ids, ascending."""
-        native, count = self._scanned(), len(self._table)
+        native, count = self.scanned(), len(self._table)
         tasks = [partial(native.calls, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH)]
         return native.neighbours(memoryview(b"".join(run_all(tasks))).cast("Q"))
 
@@ -134,13 +132,13 @@ class Code:
 
     def _skipped(self) -> bytearray:
         """The obstacles that do not depend on a function's code."""
-        skipped = bytearray(len(self._table) if self._selected is None else self._selected.translate(_NOT_SELECTED))
+        skipped = bytearray(len(self._table) if self.selected is None else self.selected.translate(_NOT_SELECTED))
         init = self._table.find(b"_init") if self._elf.is_static else None
         if init is not None and self._table.primary_name(init.function) == "_init":
             skipped[init.function] = Obstacle.STATIC_INIT
         return skipped
 
-    def _scanned(self, progress: Progress | None = None, dialect: Dialect = CURRENT) -> _core.Code:
+    def scanned(self, progress: Progress | None = None, dialect: Dialect = CURRENT) -> _core.Code:
         release = dialect.release if TRAITS[dialect.release].needs_own_scan else CURRENT.release
         if release not in self._scans:
             self._scans[release] = self._scan(progress, release)
@@ -156,8 +154,17 @@ class Code:
         return native
 
 
-def report_half(progress: Progress, half: int, done: int, total: int) -> None:
-    progress(500 * half + 500 * done // total, 1000)
+class UnreadCode(Code):
+    """The code of a binary for which there is no decoder. No function has a CFG."""
+
+    def cfg(self, function: int, *_: Any, **__: Any) -> None:
+        return None
+
+    def obstacle(self, function: int) -> Obstacle:
+        return Obstacle.NO_DECODER
+
+    def examine(self, functions: Sequence[int], *_: Any, **__: Any) -> list[Examination]:
+        return [Examination(Obstacle.NO_DECODER, nblocks=0, hash=0, misfit=None)] * len(functions)
 
 
 def _examinations(rows: memoryview, text: memoryview, ends: memoryview, scheme: HashScheme) -> list[Examination]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from boltprof._native import _core
 from boltprof._native._core import Fault as Fault
 from boltprof._native._core import Spot as Spot
-from boltprof._support.threads import Progress, run_all
-from boltprof.binary.code import Code, report_half
+from boltprof._support.threads import Progress, run_all, stretch
+from boltprof.binary.code import Code
 from boltprof.binary.obstacles import Obstacle
-from boltprof.profile.records import Records
+from boltprof.profile import RecordStore
 
 _BATCH = 256
 _FIT_FIELDS = 6
@@ -45,11 +45,11 @@ class Placement(NamedTuple):
     detail: int  # an edge's position among the block's successors, or a call's offset in the function
 
 
-def check(code: Code, records: Records, claims: Sequence[Claim], progress: Progress | None = None) -> list[Fit]:
+def check(code: Code, records: RecordStore, claims: Sequence[Claim], progress: Progress | None = None) -> list[Fit]:
     """Builds each function's CFG, checks the records, and keeps no graph."""
     if not claims:
         return []
-    native = code._scanned(progress and partial(report_half, progress, 0))
+    native = code.scanned(stretch(progress, 0, 500))
 
     def check_batch(start: int) -> list[Fit]:
         rows, _ = _run(native, records, claims[start : start + _BATCH], keep_placements=False)
@@ -57,24 +57,24 @@ def check(code: Code, records: Records, claims: Sequence[Claim], progress: Progr
         return list(map(Fit, map(_OBSTACLES.__getitem__, obstacles), *fields))
 
     tasks = [partial(check_batch, start) for start in range(0, len(claims), _BATCH)]
-    return list(chain.from_iterable(run_all(tasks, progress and partial(report_half, progress, 1))))
+    return list(chain.from_iterable(run_all(tasks, stretch(progress, 500, 1000))))
 
 
-def place(code: Code, records: Records, claim: Claim) -> list[Placement]:
+def place(code: Code, records: RecordStore, claim: Claim) -> list[Placement]:
     return list(map(partial(tuple.__new__, Placement), next(place_all(code, records, [claim]))))
 
 
-def place_all(code: Code, records: Records, claims: Sequence[Claim]) -> Iterator[Iterator[tuple[int, ...]]]:
+def place_all(code: Code, records: RecordStore, claims: Sequence[Claim]) -> Iterator[Iterator[tuple[int, ...]]]:
     """Each claim's placements, as plain tuples. Every run drops the binary's pages, so a run takes many claims."""
     for start in range(0, len(claims), _BATCH):
-        rows, found = _run(code._scanned(), records, claims[start : start + _BATCH], keep_placements=True)
+        rows, found = _run(code.scanned(), records, claims[start : start + _BATCH], keep_placements=True)
         for low, high in pairwise(accumulate(rows[_FIT_FIELDS - 1 :: _FIT_FIELDS], initial=0)):
             numbers = iter(found[_PLACEMENT_FIELDS * low : _PLACEMENT_FIELDS * high].tolist())
             yield zip(*[numbers] * _PLACEMENT_FIELDS, strict=True)
 
 
 def _run(
-    native: _core.Code, records: Records, claims: Sequence[Claim], *, keep_placements: bool
+    native: _core.Code, records: RecordStore, claims: Sequence[Claim], *, keep_placements: bool
 ) -> tuple[memoryview, memoryview]:
     index, rows = records.by_entry, records.branches
     columns = (

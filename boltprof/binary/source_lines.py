@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from boltprof.binary.elf import Elf, Section
+from boltprof.names.bolt import as_text
 
 Place = tuple[str, int]
 NOWHERE: Place = ("", 0)
@@ -121,7 +122,7 @@ def _files(unit: Any, header: Any) -> list[str]:
         root, folders[0] = folders[0] or root, b""
     paths = (posixpath.join(root, folders[file.dir_index], file.name) for file in header.file_entry)
     # Only `.` is dropped: resolving `..` would be wrong across a symbolic link.
-    texts = (path.decode("utf-8", "surrogateescape").replace("/./", "/").removeprefix("./") for path in paths)
+    texts = (as_text(path).replace("/./", "/").removeprefix("./") for path in paths)
     return [""] * unlisted + list(texts)
 
 

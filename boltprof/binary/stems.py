@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
-from boltprof.names.bolt import stem, symbol_of, without_suffixes, without_version
+from boltprof.names.bolt import as_bytes, stem, symbol_of, without_suffixes, without_version
 
 
 class Namesake(NamedTuple):
@@ -57,7 +57,7 @@ class StemIndex:
             # In reverse, so that a function's primary name is the last of its names under a stem.
             for text in reversed(self._table.names(function)):
                 if "." in text or "@" in text or "17h" in text or text.startswith("_R"):
-                    name = text.encode("utf-8", "surrogateescape")
+                    name = as_bytes(text)
                     if (key := stem(name)) != symbol_of(name):
                         index.setdefault(key, []).append(Namesake(function, name))
         self._table.drop_pages()

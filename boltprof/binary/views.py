@@ -1,65 +1,38 @@
 """The public views of a binary and its functions."""
 
 import os
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from boltprof.binary.code import Code
-from boltprof.binary.elf import Elf, open_elf
-from boltprof.binary.functions import FunctionTable
+from boltprof.binary.elf import open_elf
 from boltprof.binary.hashes import HashScheme
-from boltprof.binary.unread import UnreadCode
-
-if TYPE_CHECKING:
-    from boltprof.binary.stems import StemIndex
+from boltprof.binary.program import Program
 
 
 class Binary:
     """An executable or shared library, with its functions under BOLT's names. `open_binary` makes one."""
 
-    def __init__(self, elf: Elf) -> None:
-        self._elf = elf
-        self._functions = FunctionTable(elf)
-        self._whole_code = (Code if elf.decodable else UnreadCode)(elf, self._functions)
+    def __init__(self, program: Program) -> None:
+        self._program = program
 
     @property
     def path(self) -> str:
-        return self._elf.path
+        return self._program.path
 
     @property
     def build_id(self) -> str | None:
-        return self._elf.build_id
+        return self._program.build_id
 
     @property
     def machine(self) -> str:
-        return self._elf.machine
+        return self._program.elf.machine
 
     def __repr__(self) -> str:
-        return f"<Binary {self.path!r}: {len(self._functions)} functions>"
+        return f"<Binary {self.path!r}: {len(self._program.table)} functions>"
 
     def function(self, key: str | int) -> "Function | None":
         """The function that has this BOLT name, or whose body holds this address."""
-        if isinstance(key, str):
-            link = self._functions.find(key.encode(errors="surrogateescape"))
-            index = None if link is None else link.function
-        else:
-            index = self._functions.containing(key) if 0 <= key < 2**64 else None
-        return None if index is None else self._function(index)
-
-    def _function(self, index: int) -> "Function":
-        return Function(self, index)
-
-    def _code(self, selected: bytes | None = None) -> Code:
-        """The CFGs when lite mode decodes the `selected` functions, or else all."""
-        if selected is None or not self._elf.lite_by_default:
-            return self._whole_code
-        return Code(self._elf, self._functions, selected)
-
-    @cached_property
-    def _stems(self) -> "StemIndex":
-        from boltprof.binary.stems import StemIndex
-
-        return StemIndex(self._functions, self._elf.defines_versions)
+        index = self._program.function(key)
+        return None if index is None else Function(self._program, index)
 
 
 class Block(NamedTuple):
@@ -75,17 +48,16 @@ class Block(NamedTuple):
 class Function:
     """A function of the binary. The first use of `simple`, `hash` or `blocks` scans all of the binary's code."""
 
-    __slots__ = ("_binary", "_index")
+    __slots__ = ("_index", "_program")
 
-    def __init__(self, binary: Binary, index: int) -> None:
-        self._binary = binary
-        self._index = index
+    def __init__(self, program: Program, index: int) -> None:
+        self._program, self._index = program, index
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Function) and (self._binary, self._index) == (other._binary, other._index)
+        return isinstance(other, Function) and (self._program, self._index) == (other._program, other._index)
 
     def __hash__(self) -> int:
-        return hash((self._binary, self._index))
+        return hash((self._program, self._index))
 
     def __repr__(self) -> str:
         return f"<Function {self.name!r} at {self.address:#x}>"
@@ -93,38 +65,38 @@ class Function:
     @property
     def name(self) -> str:
         """The name that BOLT writes into a profile."""
-        return self._binary._functions.primary_name(self._index)
+        return self._program.table.primary_name(self._index)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(self._binary._functions.names(self._index))
+        return tuple(self._program.table.names(self._index))
 
     @property
     def fid(self) -> int:
-        return self._binary._functions.fid(self._index)
+        return self._program.table.fid(self._index)
 
     @property
     def address(self) -> int:
-        return self._binary._functions.address(self._index)
+        return self._program.table.address(self._index)
 
     @property
     def size(self) -> int:
-        return self._binary._functions.size(self._index)
+        return self._program.table.size(self._index)
 
     @property
     def simple(self) -> bool:
         """Whether BOLT can optimise it."""
-        return not self._binary._code().obstacle(self._index)
+        return not self._program.code().obstacle(self._index)
 
     @property
     def hash(self) -> int:
         """The hash that llvm-bolt 22 writes for it; 0 if it has no CFG."""
-        return self._binary._code().hash(self._index, HashScheme())
+        return self._program.code().hash(self._index, HashScheme())
 
     @property
     def blocks(self) -> tuple[Block, ...]:
         """By address; empty if it has no CFG."""
-        cfg = self._binary._code().cfg(self._index)
+        cfg = self._program.code().cfg(self._index)
         if cfg is None:
             return ()
         addresses = [cfg.address + cfg.offset(block) for block in range(len(cfg))]
@@ -142,4 +114,16 @@ class Function:
 
 def open_binary(path: str | os.PathLike[str]) -> Binary:
     """Reads an ELF file's functions. The file stays mapped while the result lives, and its code is read on demand."""
-    return Binary(open_elf(path))
+    return Binary(program_of(path))
+
+
+GivenBinary = Binary | str | os.PathLike[str]
+
+
+def program_of(given: GivenBinary) -> Program:
+    """What is behind a binary, or in the file at a path."""
+    return given._program if isinstance(given, Binary) else Program(open_elf(given))  # noqa: SLF001
+
+
+def index_of(function: Function) -> int:
+    return function._index  # noqa: SLF001

@@ -5,16 +5,23 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_output, add_profile, destination, name_warnings
+from boltprof.cli.options import (
+    Commands,
+    add_bolt_version,
+    add_command,
+    add_output,
+    add_profile,
+    destination,
+    name_warnings,
+)
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "convert",
-        help="write a profile as YAML, as fdata or for KCachegrind",
-        description="Write a profile in another format, with a warning for each thing that the format cannot carry.",
-        epilog="exit status: 0 done, 2 bad input or usage",
-        allow_abbrev=False,
+        "write a profile as YAML, as fdata or for KCachegrind",
+        "Write a profile in another format, with a warning for each thing that the format cannot carry.",
     )
     add_profile(parser)
     parser.add_argument("--to", required=True, choices=("yaml", "fdata", "callgrind"), help="the format to write")
@@ -40,6 +47,5 @@ def run(options: argparse.Namespace) -> int:
             bolt_version=options.bolt_version,
             progress=progress,
         )
-    for warning in (*warnings, *name_warnings(options.output, options.to)):
-        output.note(f"warning: {warning}")
+    output.warn((*warnings, *name_warnings(options.output, options.to)))
     return 0

@@ -5,16 +5,16 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_json, add_profile, add_top
+from boltprof.cli.options import Commands, add_command, add_json, add_profile, add_top
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "diff",
-        help="compare two profiles",
-        description="Say how similar two profiles are, and which functions appeared, vanished, changed or moved.",
-        epilog="exit status: 0 done, whatever the difference; 2 bad input or usage",
-        allow_abbrev=False,
+        "compare two profiles",
+        "Say how similar two profiles are, and which functions appeared, vanished, changed or moved.",
+        "0 done, whatever the difference; 2 bad input or usage",
     )
     add_profile(parser, "a")
     parser.add_argument("b", metavar="B", help="the profile to compare with A, in either format")
@@ -28,8 +28,7 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.reports.diff import render_json, render_text
 
     result = diff(options.a, options.b)
-    for warning in result.warnings:
-        output.note(f"warning: {warning}")
+    output.warn(result.warnings)
     if options.json:
         output.write(render_json(result, options.a, options.b))
     else:

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 from boltprof.cli import output
 from boltprof.cli.options import (
+    Commands,
+    add_command,
     add_json,
     add_profile,
     add_top,
@@ -22,19 +24,19 @@ from boltprof.reports.wording import percent
 if TYPE_CHECKING:
     from decimal import Decimal
 
+    from boltprof.matching import Outcome
     from boltprof.matching.summary import Summary
-    from boltprof.matching.views import Match
 
 _GATE_FAILED = 1
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "match",
-        help="tell how much of a profile still fits a binary",
-        description="Give llvm-bolt 22's verdict on each entry of a profile, and the share that is usable.",
-        epilog="exit status: 0 done, 1 below --fail-under, 2 bad input or usage",
-        allow_abbrev=False,
+        "tell how much of a profile still fits a binary",
+        "Give llvm-bolt 22's verdict on each entry of a profile, and the share that is usable.",
+        "0 done, 1 below --fail-under, 2 bad input or usage",
     )
     add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
@@ -69,8 +71,7 @@ def run(options: argparse.Namespace) -> int:
         raise InputError(options.html, "the page and the JSON would both go to standard output", "give --html a file")
 
     result = _match(options) if page is None else _match_with_page(options, page)
-    for warning in result.warnings:
-        output.note(f"warning: {warning}")
+    output.warn(result.diagnostics)
 
     if options.json:
         from boltprof.reports import json
@@ -87,12 +88,12 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _match(options: argparse.Namespace) -> Match:
+def _match(options: argparse.Namespace) -> Outcome:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.matching import match
+    from boltprof.matching import match, outcome_of
 
     with DelayedProgress("Reading", "Checking functions") as progress:
-        return match(
+        result = match(
             options.profile,
             options.binary,
             profile_ignore_hash=options.profile_ignore_hash,
@@ -101,9 +102,10 @@ def _match(options: argparse.Namespace) -> Match:
             name_similarity_function_matching_threshold=options.name_similarity_function_matching_threshold,
             progress=progress,
         )
+    return outcome_of(result)
 
 
-def _match_with_page(options: argparse.Namespace, path: str) -> Match:
+def _match_with_page(options: argparse.Namespace, path: str) -> Outcome:
     from boltprof.files.writing import whole_file
     from boltprof.reports import html
 

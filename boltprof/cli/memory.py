@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from boltprof._support.threads import Progress
 from boltprof.cli import output
-from boltprof.cli.options import add_json, add_profile, is_standard_output, same_file
+from boltprof.cli.options import Commands, add_command, add_json, add_profile, is_standard_output, same_file
 from boltprof.errors import InputError
 
 if TYPE_CHECKING:
-    from boltprof.matching.views import Match
-    from boltprof.profile.views import Profile
+    from boltprof.matching import Match
+    from boltprof.profile import Profile
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "memory",
-        help="show the memory that a profile, or a match, takes",
-        description="Load a profile, match it to a binary if one is given, and show the bytes in each structure.",
-        epilog="exit status: 0 done, 2 bad input or usage",
-        allow_abbrev=False,
+        "show the memory that a profile, or a match, takes",
+        "Load a profile, match it to a binary if one is given, and show the bytes in each structure.",
     )
     add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", nargs="?", help="the ELF file to match it to")
@@ -47,17 +46,16 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.reports import memory
 
     measured = footprint(subject)
-    for warning in subject.warnings:
-        output.note(f"warning: {warning}")
+    output.warn(subject.warnings)
 
     if options.json:
-        output.write([memory.render_json(measured, recording, subject.warnings)])
+        output.write(memory.render_json(measured, recording, subject.diagnostics))
     else:
         output.show(memory.render(measured, recording, output.width()))
     return 0
 
 
-def _load(options: argparse.Namespace, progress: Callable[[int, int], None] | None = None) -> Profile | Match:
+def _load(options: argparse.Namespace, progress: Progress | None = None) -> Profile | Match:
     """The imports are here so that a recording shows their cost."""
     if options.binary is None:
         from boltprof.formats import load_profile

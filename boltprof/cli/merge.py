@@ -5,17 +5,25 @@ from __future__ import annotations
 import argparse
 
 from boltprof.cli import output
-from boltprof.cli.options import add_bolt_version, add_json, add_output, destination, name_warnings
+from boltprof.cli.options import (
+    Commands,
+    add_bolt_version,
+    add_command,
+    add_json,
+    add_output,
+    destination,
+    name_warnings,
+)
+from boltprof.diagnostics import located
 from boltprof.errors import BoltprofError, InputError
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "merge",
-        help="add up profiles",
-        description="Write the sum of YAML or fdata profiles of one build or, with --binary, of several builds.",
-        epilog="exit status: 0 done, 2 bad input or usage",
-        allow_abbrev=False,
+        "add up profiles",
+        "Write the sum of YAML or fdata profiles of one build or, with --binary, of several builds.",
     )
     parser.add_argument(
         "inputs", nargs="*", metavar="INPUT", help="a profile, or a folder for all files below it; - is standard input"
@@ -43,7 +51,7 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
     from boltprof.files.writing import whole_file
-    from boltprof.formats import write_profile
+    from boltprof.formats import store_of, write_profile
     from boltprof.merging.inputs import expand, read_list
     from boltprof.merging.steps import merge
     from boltprof.reports.merge import render_json, render_text
@@ -66,15 +74,14 @@ def run(options: argparse.Namespace) -> int:
                 skip_damaged=options.skip_damaged,
                 progress=progress,
             )
-        notes = write_profile(result.profile, stream, options.bolt_version)
+        notes = write_profile(store_of(result.profile), stream, options.bolt_version)
     result = result._replace(warnings=(*result.warnings, *notes))
-    for error in result.skipped:
-        output.note(f"warning: skipped {error}")
-    for warning in (*result.warnings, *name_warnings(options.output, result.profile.format)):
-        output.note(f"warning: {warning}")
+    skipped = [located("input-skipped", each.path, f"skipped {each}", each.line, "") for each in result.skipped]
+    misnamed = name_warnings(options.output, result.profile.format)
+    output.warn((*skipped, *result.warnings, *misnamed))
 
     if options.json:
-        output.write([render_json(result, options.output, options.bolt_version)])
+        output.write(render_json(result, options.output, options.bolt_version, skipped + misnamed))
     elif not is_piped:
         output.write([render_text(result, options.output)])
     return 0

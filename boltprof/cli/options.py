@@ -3,9 +3,13 @@
 import argparse
 import os
 import re
+from typing import TypeAlias
 
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.releases import BOLT_VERSIONS, CURRENT
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
 
 _STANDARD_OUTPUT = "/dev/stdout"
 _FORMAT_OF_SUFFIX = {".yaml": "yaml", ".yml": "yaml", ".fdata": "fdata"}
@@ -59,14 +63,16 @@ def destination(output: str, *binaries: str | None, json: bool) -> tuple[str, bo
     return path, is_piped
 
 
-def name_warnings(output: str, written: str) -> list[str]:
+def name_warnings(output: str, written: str) -> list[Diagnostic]:
     """People expect the suffix of `-o` to choose a format or a compression, and it does neither."""
     suffix = os.path.splitext(output)[1].lower()
     if suffix in _COMPRESSED_SUFFIXES:
-        return [f"{output} is not compressed, despite its name; pipe `-o -` through a compressor"]
-    if _FORMAT_OF_SUFFIX.get(suffix, written) != written:
-        return [f"{output} is in {written} format, despite its name; boltprof convert --to changes the format"]
-    return []
+        text = f"{output} is not compressed, despite its name; pipe `-o -` through a compressor"
+    elif _FORMAT_OF_SUFFIX.get(suffix, written) != written:
+        text = f"{output} is in {written} format, despite its name; boltprof convert --to changes the format"
+    else:
+        return []
+    return [about("misleading-name", output, text)]
 
 
 def path_to_write(given: str) -> str:
@@ -82,3 +88,10 @@ def same_file(first: str, second: str) -> bool:
         return os.path.samefile(first, second)
     except OSError:
         return False
+
+
+def add_command(
+    commands: Commands, name: str, summary: str, description: str, statuses: str = "0 done, 2 bad input or usage"
+) -> argparse.ArgumentParser:
+    epilog = f"exit status: {statuses}"
+    return commands.add_parser(name, help=summary, description=description, epilog=epilog, allow_abbrev=False)

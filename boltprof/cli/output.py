@@ -99,3 +99,8 @@ def _discard(stream: TextIO) -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, stream.fileno())
     os.close(nowhere)
+
+
+def warn(found: Iterable[str]) -> None:
+    for warning in found:
+        note(f"warning: {warning}")

@@ -6,7 +6,9 @@ import argparse
 
 from boltprof.cli import output
 from boltprof.cli.options import (
+    Commands,
     add_bolt_version,
+    add_command,
     add_json,
     add_output,
     add_profile,
@@ -16,13 +18,12 @@ from boltprof.cli.options import (
 )
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "repair",
-        help="carry a stale profile to a new binary",
-        description="Write a YAML profile that llvm-bolt takes for a fresh one of BINARY, with no special flags.",
-        epilog="exit status: 0 done, 2 bad input or usage",
-        allow_abbrev=False,
+        "carry a stale profile to a new binary",
+        "Write a YAML profile that llvm-bolt takes for a fresh one of BINARY, with no special flags.",
     )
     add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the new ELF file, which llvm-bolt will be given")
@@ -35,30 +36,31 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 
 def run(options: argparse.Namespace) -> int:
+    from boltprof.binary import program_of
+    from boltprof.binary.views import open_binary
     from boltprof.cli.progress import DelayedProgress
     from boltprof.files.writing import whole_file
+    from boltprof.formats import load_profile, store_of, write_profile
     from boltprof.repairing.steps import repair
     from boltprof.reports.repair import render_json, render_text
-    from boltprof.yaml_io.writer import write_yaml
 
     path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
 
     # The file is opened first, so that a bad path does not cost a whole repair.
     with whole_file(path) as stream:
         with DelayedProgress("Reading", "Repairing") as progress:
+            source, binary = load_profile(options.profile), open_binary(options.binary)
             result = repair(
-                options.profile,
-                options.binary,
-                old_binary=options.old_binary,
-                bolt_version=options.bolt_version,
-                progress=progress,
+                source, binary, old_binary=options.old_binary, bolt_version=options.bolt_version, progress=progress
             )
-        result.warnings += tuple(write_yaml(result.profile, stream, options.bolt_version))
-    for warning in (*result.warnings, *name_warnings(options.output, "yaml")):
-        output.note(f"warning: {warning}")
+        result.diagnostics += tuple(write_profile(store_of(result.profile), stream, options.bolt_version))
+    misnamed = name_warnings(options.output, "yaml")
+    output.warn((*result.diagnostics, *misnamed))
 
     if options.json:
-        output.write(render_json(result, options.output, options.bolt_version))
+        output.write(
+            render_json(result, store_of(source), program_of(binary), options.output, options.bolt_version, misnamed)
+        )
     elif not is_piped:
         output.show(render_text(result, options.output, options.top, output.width()))
     return 0

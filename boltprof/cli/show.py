@@ -6,23 +6,23 @@ import argparse
 from typing import TYPE_CHECKING
 
 from boltprof.cli import output
-from boltprof.cli.options import add_profile, add_top
+from boltprof.cli.options import Commands, add_command, add_profile, add_top
 
 if TYPE_CHECKING:
+    from boltprof.matching import Outcome
     from boltprof.matching.finding import Subject
-    from boltprof.matching.views import Match
 
 _NOT_ONE_FUNCTION = 2
 _MOST_SUGGESTIONS = 5
 
 
-def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
-    parser = commands.add_parser(
+def add_parser(commands: Commands) -> None:
+    parser = add_command(
+        commands,
         "show",
-        help="show one function's blocks, calls and callers",
-        description="Show one function's verdict, blocks, edges, calls and callers, and where it stops fitting.",
-        epilog="exit status: 0 done, 2 bad input or usage, or FUNCTION is unknown or ambiguous",
-        allow_abbrev=False,
+        "show one function's blocks, calls and callers",
+        "Show one function's verdict, blocks, edges, calls and callers, and where it stops fitting.",
+        "0 done, 2 bad input or usage, or FUNCTION is unknown or ambiguous",
     )
     add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
@@ -34,28 +34,27 @@ def add_parser(commands: argparse._SubParsersAction[argparse.ArgumentParser]) ->
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.inspecting.details import portray
-    from boltprof.matching import match
+    from boltprof.inspecting.details import details_of
+    from boltprof.matching import match, outcome_of
     from boltprof.reports import dot, function
 
     with DelayedProgress("Reading", "Checking functions") as progress:
         result = match(options.profile, options.binary, progress=progress)
-    for warning in result.warnings:
-        output.note(f"warning: {warning}")
+    output.warn(result.warnings)
 
     found = result.find(options.function)
     if len(found) != 1:
-        _refuse(result, options.function, found, options.top)
+        _refuse(outcome_of(result), options.function, found, options.top)
         return _NOT_ONE_FUNCTION
-    portrait = portray(result, found[0])
+    details = details_of(outcome_of(result), found[0])
     if options.dot:
-        output.write(dot.render(portrait, options.top))
+        output.write(dot.render(details, options.top))
     else:
-        output.show(function.render(portrait, options.top, output.width()))
+        output.show(function.render(details, options.top, output.width()))
     return 0
 
 
-def _refuse(result: Match, key: str, found: list[Subject], top: int) -> None:
+def _refuse(outcome: Outcome, key: str, found: list[Subject], top: int) -> None:
     from boltprof.matching.finding import near_names
     from boltprof.reports.function import candidates
 
@@ -64,7 +63,7 @@ def _refuse(result: Match, key: str, found: list[Subject], top: int) -> None:
         message = f"'{key}' fits {len(found):,} functions; give one's address or BOLT name"
         message += f" (these are the {len(listed):,} heaviest):" if len(listed) < len(found) else ":"
     else:
-        listed = near_names(result, key, _MOST_SUGGESTIONS)
+        listed = near_names(outcome, key, _MOST_SUGGESTIONS)
         message = f"neither the profile nor the binary has a function '{key}'; "
         message += "these come near:" if listed else "`boltprof match --json` lists the profile's names and addresses"
     output.note(f"error: {message}")

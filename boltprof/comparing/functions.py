@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable, Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.formats import load_profile
+from boltprof.formats import GivenProfile, store_of
 from boltprof.matching.summary import known_build_id
-from boltprof.names.bolt import is_local, lookup_name, stem
-from boltprof.profile.views import Profile
+from boltprof.names.bolt import as_text, is_local, lookup_name, stem
+from boltprof.profile import Store
 
 Status = Literal["common", "changed", "appeared", "vanished"]
 STATUSES: tuple[Status, ...] = ("common", "changed", "appeared", "vanished")
@@ -36,6 +36,10 @@ class Diff(NamedTuple):
     functions: tuple[ComparedFunction, ...]  # those whose share moved most come first
     warnings: tuple[str, ...]
 
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return cast("tuple[Diagnostic, ...]", self.warnings)
+
     def __repr__(self) -> str:
         return f"<Diff of {len(self.functions)} functions, similarity {self.similarity}>"
 
@@ -52,27 +56,28 @@ _ABSENT = _Side(None, 0, frozenset())
 _Sides = dict[bytes, _Side]
 
 
-def diff(a: Profile | str | os.PathLike[str], b: Profile | str | os.PathLike[str]) -> Diff:
+def diff(a: GivenProfile, b: GivenProfile) -> Diff:
     """Compare two profiles, YAML or fdata, each given loaded or by path. Raises InputError for an unusable file."""
     if a == b == "-":
         raise InputError("<stdin>", "both profiles would come from standard input", "give a file for one of them")
-    a = a if isinstance(a, Profile) else load_profile(a)
-    b = b if isinstance(b, Profile) else load_profile(b)
-    is_mixed, is_yaml = a.format != b.format, a.format == b.format == "yaml"
-    same_scheme = (a.header.hash_func, a.header.dfs_order) == (b.header.hash_func, b.header.dfs_order)
-    pairs = list(_pair(*(_sides(each, is_yaml and same_scheme, is_mixed) for each in (a, b))))
+    first, second = store_of(a), store_of(b)
+    one, other = first.header, second.header
+    is_mixed, have_code = first.describes_code != second.describes_code, first.describes_code and second.describes_code
+    compared = have_code and (one.hash_func, one.dfs_order) == (other.hash_func, other.dfs_order)
+    pairs = list(_pair(_sides(first, compared, is_mixed), _sides(second, compared, is_mixed)))
 
-    warnings = [*a.warnings, *b.warnings, *_unlike_weights(a, b)]
-    compared = is_yaml and same_scheme
-    if is_yaml and not same_scheme:
-        warnings.append("code is not compared: the profiles differ in hash function or block order")
+    notes = [("weights-unlike", text) for text in _unlike_weights(first, second, is_mixed)]
+    if have_code and not compared:
+        notes.append(("code-not-compared", "code is not compared: the profiles differ in hash function or block order"))
     elif compared and any(_differ(*pair) for pair in pairs):
-        build_id = known_build_id(a.header.build_id)
-        if build_id and build_id == known_build_id(b.header.build_id):
+        if (build_id := known_build_id(one.build_id)) and build_id == known_build_id(other.build_id):
             compared = False
-            warnings.append("code is not compared: the profiles are of one build, but their producers hash it unalike")
-        elif ("aggregator" in a.header.origin) != ("aggregator" in b.header.origin):
-            warnings.append("only one profile is from perf2bolt, which can give unchanged code another hash")
+            text = "code is not compared: the profiles are of one build, but their producers hash it unalike"
+            notes.append(("code-not-compared", text))
+        elif ("aggregator" in one.origin) != ("aggregator" in other.origin):
+            text = "only one profile is from perf2bolt, which can give unchanged code another hash"
+            notes.append(("other-producer", text))
+    warnings = [*first.diagnostics, *second.diagnostics, *(about(code, second.path, text) for code, text in notes)]
 
     functions = [
         ComparedFunction(old.name, new.name, _status(old, new, compared), old.weight, new.weight)
@@ -87,28 +92,25 @@ def diff(a: Profile | str | os.PathLike[str], b: Profile | str | os.PathLike[str
     return Diff(similarity, total_a, total_b, compared, tuple(functions), tuple(dict.fromkeys(warnings)))
 
 
-def _unlike_weights(a: Profile, b: Profile) -> Iterator[str]:
+def _unlike_weights(a: Store, b: Store, is_mixed: bool) -> Iterator[str]:
     if a.is_sample != b.is_sample:
         yield "one profile counts samples and the other branches, so shares differ even for the same run"
-    elif a.is_sample and a.format != b.format:
+    elif a.is_sample and is_mixed:
         yield "llvm-bolt scales samples when it writes YAML, so shares can differ from those of the same run's fdata"
     elif a.is_sample and a.header.events and b.header.events and a.header.events != b.header.events:
         yield f"the profiles sample different events, {' and '.join(sorted((a.header.events, b.header.events)))}"
 
 
-def _sides(profile: Profile, with_hashes: bool, like_fdata: bool) -> _Sides:
-    weights, columns = profile._weights(), profile._columns
-    if like_fdata and profile.format == "yaml" and not profile.is_sample:  # fdata's weight has no `exec`
-        weights = [weight - entered for weight, entered in zip(weights, columns.entry_exec, strict=True)]
+def _sides(profile: Store, with_hashes: bool, is_mixed: bool) -> _Sides:
     sides: _Sides = {}
-    for entry, weight in enumerate(weights):
-        name = profile._raw_name(entry)
+    for entry, weight in enumerate(profile.inner_weights if is_mixed else profile.weights):
+        name = profile.raw_name(entry)
         key = lookup_name(name)
         earlier = sides.get(key, _ABSENT)
         hashes = earlier.hashes
-        if with_hashes and columns.entry_hash[entry] and columns.entry_nblocks[entry]:
-            hashes |= {columns.entry_hash[entry]}
-        sides[key] = _Side(earlier.name or name.decode("utf-8", "surrogateescape"), earlier.weight + weight, hashes)
+        if with_hashes and profile.hashes[entry] and profile.nblocks[entry]:
+            hashes |= {profile.hashes[entry]}
+        sides[key] = _Side(earlier.name or as_text(name), earlier.weight + weight, hashes)
     return sides
 
 

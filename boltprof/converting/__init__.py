@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 from typing import Literal, get_args
 
-from boltprof.binary import Binary
+from boltprof._support.threads import Progress
+from boltprof.binary import Binary, program_of
+from boltprof.converting.to_fdata import to_fdata
+from boltprof.converting.to_yaml import to_yaml
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.files.writing import whole_file
-from boltprof.formats import load_profile, write_profile
-from boltprof.matching import match
-from boltprof.matching.views import Match
-from boltprof.profile.views import Profile
+from boltprof.formats import store_of, write_profile
+from boltprof.matching import BlockOutcome, Outcome, place
+from boltprof.matching.records.outcome import RecordOutcome
+from boltprof.profile import Profile, Store
 from boltprof.releases import CURRENT, check_bolt_version
 
 Format = Literal["yaml", "fdata", "callgrind"]
@@ -31,7 +34,7 @@ def convert(
     to: Format,
     binary: Binary | str | os.PathLike[str] | None = None,
     bolt_version: int = CURRENT.release,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> tuple[str, ...]:
     """Writes a profile in the format `to`, and returns the warnings, with one for each thing that was left out.
 
@@ -42,29 +45,22 @@ def convert(
         raise ValueError(f"to must be one of {', '.join(get_args(Format))}, not {to!r}")
     check_bolt_version(bolt_version)
     _spare_binary(output, binary.path if isinstance(binary, Binary) else binary)
-    warnings: list[str] = []
     with whole_file(output) as stream:  # first, so that a bad path does not cost a whole conversion
-        source = profile if isinstance(profile, Profile) else load_profile(profile)
+        source = store_of(profile)
         if source.format == to:
-            warnings += source.warnings
-            if binary is not None:
-                warnings.append(f"the profile is {to} already, so it is not checked against the binary")
-            warnings += write_profile(source, stream, bolt_version)
-        elif binary is None:
+            text = f"the profile is {to} already, so it is not checked against the binary"
+            unchecked = [about("option-ignored", source.path, text)] * (binary is not None)
+            return (*source.diagnostics, *unchecked, *write_profile(source, stream, bolt_version))
+        if binary is None:
             cause = f"converting to {to} needs the binary: {_WHY_A_BINARY[to]}"
             raise InputError(source.path, cause, "give --binary the ELF file that the profile was recorded on")
-        else:
-            matched = match(source, binary)
-            warnings += matched.warnings
-            if to == "callgrind":
-                from boltprof.reports.callgrind import write_callgrind
+        outcome = place(source, program_of(binary))
+        if to == "callgrind":
+            from boltprof.reports.callgrind import write_callgrind
 
-                warnings += write_callgrind(matched, stream)
-            else:
-                converted, losses = _other_format(matched, progress)
-                warnings += losses
-                warnings += write_profile(converted, stream, bolt_version)
-    return tuple(warnings)
+            return (*outcome.diagnostics, *write_callgrind(outcome, stream))
+        converted, losses = _other_format(outcome, progress)
+        return (*outcome.diagnostics, *losses, *write_profile(converted, stream, bolt_version))
 
 
 def _spare_binary(output: str | os.PathLike[str], binary: str | os.PathLike[str] | None) -> None:
@@ -75,14 +71,11 @@ def _spare_binary(output: str | os.PathLike[str], binary: str | os.PathLike[str]
         raise InputError(output, "the output would replace the binary", "give -o another path")
 
 
-def _other_format(matched: Match, progress: Callable[[int, int], None] | None) -> tuple[Profile, list[str]]:
-    if not matched.binary._elf.decodable:
-        cause = f"converting needs its blocks, and code for {matched.binary.machine} cannot be decoded"
-        raise InputError(matched.binary.path, cause, "use llvm-bolt, or keep the profile in its format")
-    if matched.profile.format == "fdata":
-        from boltprof.converting.to_yaml import to_yaml
-
-        return to_yaml(matched, progress)
-    from boltprof.converting.to_fdata import to_fdata
-
-    return to_fdata(matched, progress)
+def _other_format(outcome: Outcome, progress: Progress | None) -> tuple[Store, list[Diagnostic]]:
+    if not outcome.program.decodable:
+        cause = f"converting needs its blocks, and code for {outcome.program.elf.machine} cannot be decoded"
+        raise InputError(outcome.program.path, cause, "use llvm-bolt, or keep the profile in its format")
+    if isinstance(outcome, BlockOutcome):
+        return to_fdata(outcome, progress)
+    assert isinstance(outcome, RecordOutcome)
+    return to_yaml(outcome, progress)

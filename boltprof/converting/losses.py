@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from boltprof._support.plurals import counted
-from boltprof.matching.views import Match
+from boltprof.diagnostics import Diagnostic, about
+from boltprof.matching import Outcome
 from boltprof.reports.wording import percent, shorten
 
 _NAME_WIDTH = 60
@@ -11,22 +12,23 @@ _REPAIR = "boltprof repair can carry them over"
 _NO_CFG = "llvm-bolt builds no CFG for them"
 
 
-def entries_left_out(match: Match, entries: Iterable[int]) -> list[str]:
+def entries_left_out(outcome: Outcome, entries: Iterable[int]) -> list[Diagnostic]:
     """A line for each cause."""
-    verdicts, weights = match._verdicts, match._weights
+    weights = outcome.profile.weights
     by_cause: dict[tuple[str, str], list[int]] = {}
     for entry in entries:
-        if verdicts.fits[entry] is False:
+        if outcome.fits[entry] is False:
             cause = "stale", _REPAIR
-        elif not verdicts.usable[entry]:
+        elif not outcome.usable[entry]:
             cause = "unmatched", "boltprof match says why"
         else:
-            cause = "PLT" if verdicts.verdict[entry] == "plt" else "undecoded", _NO_CFG
+            cause = "PLT" if outcome.verdict[entry] == "plt" else "undecoded", _NO_CFG
         by_cause.setdefault(cause, []).append(entry)
     lines = []
     for (kind, remark), lost in sorted(by_cause.items()):
         share = percent(sum(weights[entry] for entry in lost), sum(weights) or 1)
-        heaviest = shorten(match.profile[max(lost, key=weights.__getitem__)].name, _NAME_WIDTH)
+        heaviest = shorten(outcome.profile.name(max(lost, key=weights.__getitem__)), _NAME_WIDTH)
         what = counted(len(lost), f"{kind} entry", f"{kind} entries")
-        lines.append(f"left out: {what} with {share} of the weight, led by {heaviest}; {remark}")
+        text = f"left out: {what} with {share} of the weight, led by {heaviest}; {remark}"
+        lines.append(about("entries-left-out", outcome.profile.path, text))
     return lines

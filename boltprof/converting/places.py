@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
-from boltprof.binary import Binary
-from boltprof.binary.code import Code
+from boltprof.binary import Code, Program
 from boltprof.binary.symbols import SymbolsByAddress
 from boltprof.matching.records.pairing import fdata_names
 
@@ -15,10 +14,10 @@ _UNWRITABLE = frozenset(b"\t\n")  # fdata has no escape for these
 class Places:
     """Names are ready to write: with their kind, and escaped."""
 
-    def __init__(self, binary: Binary, code: Code) -> None:
-        self._binary = binary
+    def __init__(self, program: Program, code: Code) -> None:
+        self._program = program
         self._code = code
-        self._table = binary._functions
+        self._table = program.table
         self._names: dict[int, bytes | None] = {}
         self._labels: dict[int, bytes | None] = {}
         self._entry_offsets: dict[int, Sequence[int]] = {}
@@ -39,7 +38,7 @@ class Places:
 
     def entry_offsets(self, function: int) -> Sequence[int]:
         if function not in self._entry_offsets:
-            cfg = self._code.build(function) or self._binary._code().build(function)
+            cfg = self._code.build(function) or self._program.code().build(function)
             self._entry_offsets[function] = cfg.entry_offsets if cfg else ()
         return self._entry_offsets[function]
 
@@ -49,7 +48,7 @@ class Places:
 
     @cached_property
     def _symbols(self) -> SymbolsByAddress:
-        return SymbolsByAddress(self._binary._elf)
+        return SymbolsByAddress(self._program.elf)
 
     def _names_at(self, address: int) -> Iterator[bytes]:
         for symbol in self._symbols.names_at(address):

@@ -10,19 +10,19 @@ from io import BytesIO
 
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
-from boltprof.binary.cfg import Cfg
+from boltprof.binary import Cfg
 from boltprof.converting.losses import entries_left_out
 from boltprof.converting.places import Places
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.fdata_io.reader import read_fdata
-from boltprof.fdata_io.writer import MAX_COUNT
 from boltprof.files.lines import LineWindow
-from boltprof.matching import match as match_again
+from boltprof.matching import BlockOutcome
+from boltprof.matching import place as place_on
 from boltprof.matching.blocks.origins import find_origins
 from boltprof.matching.blocks.producers import Origin
-from boltprof.matching.blocks.verdicts import Verdicts
-from boltprof.matching.views import Match
-from boltprof.profile.block_builder import BlockRow, block_rows, has_probes
-from boltprof.profile.views import EntryCall, Profile
+from boltprof.profile import BlockRow, EntryCall, RecordStore
+from boltprof.profile.record_store import MAX_RECORD_COUNT
+from boltprof.profile.views import Entry
 from boltprof.reports.wording import percent
 
 _Edge = tuple[int, int, int, int]  # the offsets of the branch and of its target, the mispredictions and the count
@@ -38,52 +38,50 @@ _BLOCKS = "entry", "entries", "left out: the blocks of {} that llvm-bolt builds 
 _NAMELESS = "function", "functions", "left out: {} with a tab or a line break in the name, which fdata cannot spell"
 _PROBES = "entry", "entries", "left out: the pseudo probes of {}, which fdata cannot hold"
 _RAISED = "function", "functions", "the execution count of {} rises: in fdata it is the sum of the calls to it"
-_CAPPED = "count", "counts", f"{{}} did not fit in fdata's 63 bits, and became {MAX_COUNT}"
+_CAPPED = "count", "counts", f"{{}} did not fit in fdata's 63 bits, and became {MAX_RECORD_COUNT}"
 
 
-def to_fdata(match: Match, progress: Progress | None = None) -> tuple[Profile, list[str]]:
-    verdicts, source = match._verdicts, match.profile
-    assert isinstance(verdicts, Verdicts)
-    code = verdicts.pairing.code
+def to_fdata(outcome: BlockOutcome, progress: Progress | None = None) -> tuple[RecordStore, list[Diagnostic]]:
+    source, code = outcome.profile, outcome.code
     paired = {
         entry: function
-        for entry, function in enumerate(verdicts.pairing.function_of)
-        if function is not None and function == verdicts.target[entry]
+        for entry, function in enumerate(outcome.pairing.function_of)
+        if function is not None and function == outcome.target[entry]
     }
-    decoded = {entry: function for entry, function in paired.items() if verdicts.fits[entry] is not None}
-    origins = find_origins(verdicts, decoded, code)
+    decoded = {entry: function for entry, function in paired.items() if outcome.fits[entry] is not None}
+    origins = find_origins(outcome, decoded, code)
     kept = {entry: function for entry, function in paired.items() if entry in origins or entry not in decoded}
 
-    recorder = _Recorder(verdicts, kept)
+    recorder = _Recorder(outcome, kept)
     for done, (entry, function) in enumerate(kept.items(), 1):
         recorder.add(entry, function, origins.get(entry))
         if progress:
             progress(done, len(kept))
     profile = recorder.finish()
 
-    notes = entries_left_out(match, (entry for entry in range(len(source)) if entry not in kept))
-    notes += (note.format(counted(count, one, many)) for (one, many, note), count in recorder.losses.items() if count)
+    losses = [note.format(counted(count, one, many)) for (one, many, note), count in recorder.losses.items() if count]
     if source.header.events and not source.is_sample:
-        notes.append(f"left out: the event {source.header.events!r}, since fdata names only the events of samples")
+        losses.append(f"left out: the event {source.header.events!r}, since fdata names only the events of samples")
+    notes = entries_left_out(outcome, (entry for entry in range(len(source)) if entry not in kept))
+    notes += (about("left-out-for-format", source.path, text) for text in losses)
     # fdata names more functions, llvm-bolt then decodes more, and that can change what it makes of a jump table.
-    summary = match_again(profile, match.binary).summary
+    summary = place_on(profile, outcome.program).summary
     if unusable := summary.entries - summary.usable_entries:
         share = percent(summary.weight - summary.usable_weight, summary.weight or 1)
-        notes.append(
-            f"llvm-bolt will not use {counted(unusable, 'function')} of the output, with {share} of its weight"
-        )
+        text = f"llvm-bolt will not use {counted(unusable, 'function')} of the output, with {share} of its weight"
+        notes.append(about("output-partly-stale", source.path, text))
     return profile, notes
 
 
 class _Recorder:
     """Writes each entry's edges and calls, and at the end the arrivals that these do not explain."""
 
-    def __init__(self, verdicts: Verdicts, kept: dict[int, int]) -> None:
+    def __init__(self, outcome: BlockOutcome, kept: dict[int, int]) -> None:
         self.losses: Counter[tuple[str, str, str]] = Counter()
-        self._verdicts = verdicts
-        self._profile = verdicts.pairing.profile
-        self._table = verdicts.pairing.table
-        self._places = Places(verdicts.pairing.binary, verdicts.pairing.code)
+        self._outcome = outcome
+        self._profile = outcome.profile
+        self._table = outcome.table
+        self._places = Places(outcome.program, outcome.code)
         self._kept = kept
         self._text = BytesIO()
         self._arrived: Counter[bytes] = Counter()  # by target, as written
@@ -97,8 +95,8 @@ class _Recorder:
 
     def add(self, entry: int, function: int, origin: Origin | None) -> None:
         profile, name = self._profile, self._places.name(function)
-        rows = block_rows(profile, profile[entry])
-        self.losses[_PROBES] += has_probes(profile, profile[entry])
+        rows = profile.blocks(entry)
+        self.losses[_PROBES] += profile.has_probes(entry)
         if name is None:
             self.losses[_NAMELESS] += 1
         elif origin is None:
@@ -114,7 +112,7 @@ class _Recorder:
                 samples = [(cfg.offset(order[row.bid]), row.events) for row in rows if row.events] or [(0, 0)]
                 self._text.writelines(b"%s %x %d\n" % (name, at, self._capped(count)) for at, count in samples)
 
-    def finish(self) -> Profile:
+    def finish(self) -> RecordStore:
         source = self._profile
         if not source.is_sample:
             for side_call in self._side_calls:
@@ -124,14 +122,13 @@ class _Recorder:
                     self._add_arrivals(function, name, entry)
         self._text.seek(0)
         profile = read_fdata(source.path, LineWindow(self._text.read))
-        profile.header = profile.header._replace(events=source.header.events if source.is_sample else "")
-        profile.warnings = ()
-        return profile
+        header = profile.header._replace(events=source.header.events if source.is_sample else "")
+        return profile.restated(source.path, header, ())
 
     def _edges(
         self, function: int, origin: Origin, cfg: Cfg, order: Sequence[int], rows: list[BlockRow]
     ) -> list[_Edge]:
-        code, exits, starts = self._verdicts.pairing.code, cfg.exit_offsets(), cfg.offsets()
+        code, exits, starts = self._outcome.code, cfg.exit_offsets(), cfg.offsets()
         first, successors = cfg.first_successors, cfg.all_successors
         edges = []
         for row in rows:
@@ -140,7 +137,7 @@ class _Recorder:
                 if count:
                     is_later = successors[first[block]] != order[bid]
                     edges.append((exits[2 * block + is_later], starts[order[bid]], missed, count))
-        if origin.code is code and self._verdicts.fits[self._entry_of[function]]:
+        if origin.code is code and self._outcome.fits[self._entry_of[function]]:
             return edges
         current = code.build(function)
         return edges if current.has_shape_of(cfg) else list(self._reshaped(edges, starts, current))
@@ -192,7 +189,7 @@ class _Recorder:
         for source, target, missed, count in edges:
             if source == target:  # llvm-bolt passes over such a record
                 self.losses[_EDGES] += 1
-            elif target and (missed | count) <= MAX_COUNT:
+            elif target and (missed | count) <= MAX_RECORD_COUNT:
                 write(b"%s %x %s %x %d %d\n" % (name, source, name, target, missed, count))
             elif target:
                 self._record(b"%s %x" % (name, source), b"%s %x" % (name, target), missed, count, arrives=False)
@@ -252,14 +249,14 @@ class _Recorder:
         return self._entrance(callee, offset)
 
     def _callee(self, fid: int) -> int | None:
-        entry = self._profile._ids.get(fid)
-        return self._function_by_fid.get(fid) if entry is None else self._verdicts.target[entry]
+        entry = self._profile.ids.get(fid)
+        return self._function_by_fid.get(fid) if entry is None else self._outcome.target[entry]
 
     @cached_property
     def _function_by_fid(self) -> dict[int, int]:
         """An id without an entry means something only if the profile's ids are those of this binary."""
-        table, fids = self._table, self._profile._columns.entry_fid
-        if self._verdicts.verdict.count("unmatched") or any(table.fid(f) != fids[e] for e, f in self._kept.items()):
+        table, fids = self._table, self._profile.columns.entry_fid
+        if self._outcome.verdict.count("unmatched") or any(table.fid(f) != fids[e] for e, f in self._kept.items()):
             return {}
         return {table.fid(function): function for function in range(len(table))}
 
@@ -273,11 +270,11 @@ class _Recorder:
     def _exec_has_side_entrances(self, function: int) -> bool:
         if function not in self._entry_of:
             return False
-        entry = self._profile[self._entry_of[function]]
+        entry = Entry(self._profile, self._entry_of[function])
         return entry.exec_count > next((block.exec_count for block in entry.blocks if not block.bid), entry.exec_count)
 
     def _add_arrivals(self, function: int, name: bytes, index: int) -> None:
-        entry, start, arrived = self._profile[index], name + b" 0", self._arrived
+        entry, start, arrived = Entry(self._profile, index), name + b" 0", self._arrived
         unexplained, extern = entry.exec_count - arrived[start], entry.extern_count
         labelled = []
         for offset, count in self._side_entrances.get(function, {}).items():
@@ -303,12 +300,12 @@ class _Recorder:
                 self._record(_UNNAMED_CALLER, target, 0, missing - outside)
 
     def _record(self, source: bytes, target: bytes, missed: int, count: int, *, arrives: bool = True) -> None:
-        if (missed | count) > MAX_COUNT:
+        if (missed | count) > MAX_RECORD_COUNT:
             missed, count = self._capped(missed), self._capped(count)
         if arrives:
             self._arrived[target] += count
         self._text.write(b"%s %s %d %d\n" % (source, target, missed, count))
 
     def _capped(self, count: int) -> int:
-        self.losses[_CAPPED] += count > MAX_COUNT
-        return min(count, MAX_COUNT)
+        self.losses[_CAPPED] += count > MAX_RECORD_COUNT
+        return min(count, MAX_RECORD_COUNT)

@@ -5,21 +5,19 @@ from itertools import compress
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
 from boltprof.converting.losses import entries_left_out
-from boltprof.matching.records.to_blocks import Converted, profile_of_records
-from boltprof.matching.views import Match
-from boltprof.profile.records import Records
-from boltprof.profile.views import Profile
+from boltprof.diagnostics import Diagnostic, about
+from boltprof.matching.records.outcome import RecordOutcome
+from boltprof.matching.records.to_blocks import Converted, to_blocks
+from boltprof.profile import BlockStore, RecordStore
 from boltprof.reports.wording import percent
 
 _NEGATED = bytes([1]).ljust(256, b"\0")
 
 
-def to_yaml(match: Match, progress: Progress | None = None) -> tuple[Profile, list[str]]:
-    records = match.profile._records
-    assert records is not None
-    converted = profile_of_records(match, progress=progress)
-    profile = converted.profile
-    notes = entries_left_out(match, (entry for entry, kept in enumerate(converted.entry_of) if kept is None))
+def to_yaml(outcome: RecordOutcome, progress: Progress | None = None) -> tuple[BlockStore, list[Diagnostic]]:
+    records, converted = outcome.profile, to_blocks(outcome, progress=progress)
+    profile, notes = converted.profile, []
+    lost = entries_left_out(outcome, (entry for entry, kept in enumerate(converted.entry_of) if kept is None))
     if counts := _unplaced_counts(records, converted):
         share = percent(sum(counts), sum(records.branches.counts))
         example = "samples past a function's end" if profile.is_sample else "returns"
@@ -34,12 +32,13 @@ def to_yaml(match: Match, progress: Progress | None = None) -> tuple[Profile, li
         notes.append("left out: the 'boltedcollection' header, which YAML does not need")
     if "," in profile.header.events:
         # llvm-bolt looks for an event's name anywhere in the text, so it scales the samples as before.
-        profile.header = profile.header._replace(events=profile.header.events.replace(",", ";"))
+        header = profile.header._replace(events=profile.header.events.replace(",", ";"))
+        profile = profile.restated(profile.path, header, profile.diagnostics)
         notes.append(f"llvm-bolt refuses a comma among YAML's events, so they are written as {profile.header.events!r}")
-    return profile, [*notes, *profile.warnings]
+    return profile, [*lost, *(about("left-out-for-format", records.path, note) for note in notes), *profile.diagnostics]
 
 
-def _unplaced_counts(records: Records, converted: Converted) -> list[int]:
+def _unplaced_counts(records: RecordStore, converted: Converted) -> list[int]:
     """Of the records that are not already told of with an entry that was left out."""
     rows, entry_of = records.branches, converted.entry_of
     counts = []

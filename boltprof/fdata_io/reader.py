@@ -3,11 +3,10 @@
 import re
 
 from boltprof._native._core import FdataScanner, Oddity
+from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError
 from boltprof.files.lines import LineWindow
-from boltprof.profile.columns import Columns
-from boltprof.profile.records import Index, Records, Rows
-from boltprof.profile.views import Header, Profile
+from boltprof.profile import Header, RecordStore
 
 _SAMPLE = re.compile(rb"\s*[0-2]\s+\S+\s+[0-9a-fA-F]+\s+\d+\s*")
 _BRANCH = re.compile(rb"\s*(?:[0-2]\s+\S+\s+[0-9a-fA-F]+\s+){2}\d+\s+\d+\s*")
@@ -25,7 +24,7 @@ _ODDITIES = {
 }
 
 
-def read_fdata(path: str, window: LineWindow) -> Profile:
+def read_fdata(path: str, window: LineWindow) -> RecordStore:
     return _Reader(path, window).read()
 
 
@@ -35,9 +34,9 @@ class _Reader:
         self.window = window
         self.scanner = FdataScanner()
         self.headers: dict[bytes, list[bytes]] = {}  # with the words that follow each
-        self.warnings: dict[str, str] = {}  # the first of each kind
+        self.warnings: dict[str, Diagnostic] = {}  # the first of each kind
 
-    def read(self) -> Profile:
+    def read(self) -> RecordStore:
         window, scanner = self.window, self.scanner
         while window.start < window.end or window.extend():
             with memoryview(window.buffer)[window.start : window.end] as text:
@@ -79,9 +78,10 @@ class _Reader:
 
     def _warn(self, what: str, line: int, fatal: bool, advice: str) -> None:
         outcome = "refuse this file" if fatal else "ignore the rest of this file, or refuse it,"
-        self.warnings.setdefault(what, f"{self.path}:{line}: llvm-bolt will {outcome} because of {what}; {advice}")
+        text = f"llvm-bolt will {outcome} because of {what}; {advice}"
+        self.warnings.setdefault(what, located("fdata-layout", self.path, text, line))
 
-    def _finish(self) -> Profile:
+    def _finish(self) -> RecordStore:
         for oddity, line in zip(Oddity, self.scanner.oddities(), strict=True):
             if line:
                 what, fatal, advice = _ODDITIES[oddity]
@@ -91,7 +91,9 @@ class _Reader:
             self._warn("a missing final newline", self.window.line - 1, True, advice)
         warnings = list(self.warnings.values())
         if not self.scanner.record_count():
-            warnings.append(f"{self.path}: llvm-bolt will refuse this file because it has no records")
+            warnings.append(
+                located("no-records", self.path, "llvm-bolt will refuse this file because it has no records")
+            )
         events = self.headers.get(b"no_lbr")
         header = Header(
             binary_name="",
@@ -102,19 +104,4 @@ class _Reader:
             dfs_order=False,
             hash_func="xxh3",
         )
-        return take_profile(self.scanner, self.path, header, b"boltedcollection" in self.headers, tuple(warnings))
-
-
-def take_profile(scanner: FdataScanner, path: str, header: Header, bolted: bool, warnings: tuple[str, ...]) -> Profile:
-    """Hands the scanner's records to a profile."""
-    index, branches, memory, outside_names = scanner.finish()
-    records = Records(Index(*index), Rows(*branches), Rows(*memory), outside_names, bolted)
-    return Profile(path, header, _entry_names(records.by_entry), warnings, records)
-
-
-def _entry_names(index: Index) -> Columns:
-    """Of a YAML profile's columns, fdata has only the names."""
-    starts = index.name_start[: len(index.first_leaving)]
-    nothing = memoryview(b"").cast("I")
-    empty = Columns._make([nothing] * len(Columns._fields))
-    return empty._replace(names=index.names[: starts[-1]], entry_name_start=starts)
+        return RecordStore(self.path, header, warnings, self.scanner, b"boltedcollection" in self.headers)

@@ -4,32 +4,33 @@ import re
 from typing import BinaryIO
 
 from boltprof._native._core import fdata_text
-from boltprof.profile.views import Profile
+from boltprof.diagnostics import Diagnostic, about
+from boltprof.names.bolt import as_bytes
+from boltprof.profile import RecordStore
+from boltprof.profile.record_store import MAX_RECORD_COUNT
 
-MAX_COUNT = 2**63 - 1  # llvm-bolt reads counts as signed
 _PIECE_SIZE = 1 << 18
 _EVENT = re.compile(rb"(?:/[^/\s]*/|[^,\s])+")  # the commas of `cpu/event=0x3c,umask=0/` separate no events
 
 
-def write_fdata(profile: Profile, stream: BinaryIO) -> list[str]:
+def write_fdata(profile: RecordStore, stream: BinaryIO) -> list[Diagnostic]:
     """Writes the records in the order that they have, and returns a note on each thing that llvm-bolt cannot read."""
-    records = profile._records
-    assert records is not None
     if profile.is_sample:
-        events = _EVENT.findall(profile.header.events.encode("utf-8", "surrogateescape"))
+        events = _EVENT.findall(as_bytes(profile.header.events))
         stream.write(b" ".join([b"no_lbr", *events]) + b"\n")
-    if records.bolted:
+    if profile.bolted:
         stream.write(b"boltedcollection\n")
     capped = 0
-    for rows in (records.branches, records.memory):
-        columns, row = (records.by_entry.names, records.by_entry.name_start, *rows), 0
+    for rows in (profile.branches, profile.memory):
+        columns, row = (profile.by_entry.names, profile.by_entry.name_start, *rows), 0
         while row < len(rows.kinds):
-            text, row, capped_here = fdata_text(columns, row, _PIECE_SIZE)
-            stream.write(text)
+            lines, row, capped_here = fdata_text(columns, row, _PIECE_SIZE)
+            stream.write(lines)
             capped += capped_here
     notes = []
     if capped:
-        notes.append(f"counts that do not fit in fdata's 63 bits were cut to {MAX_COUNT}: {capped:,} in all")
-    if not records.branches.kinds and not records.memory.kinds:
-        notes.append("llvm-bolt will refuse the output because it has no records")
+        text = f"counts that do not fit in fdata's 63 bits were cut to {MAX_RECORD_COUNT}: {capped:,} in all"
+        notes.append(about("counts-capped", profile.path, text))
+    if not profile.branches.kinds and not profile.memory.kinds:
+        notes.append(about("no-records", profile.path, "llvm-bolt will refuse the output because it has no records"))
     return notes

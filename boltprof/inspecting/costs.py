@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof._native._core import Flow
+from boltprof.binary import index_of
 from boltprof.binary.elf import Elf
+from boltprof.matching import Outcome
 from boltprof.matching.counts import MatchedBlock
-from boltprof.matching.records.outcome import FdataVerdicts
-from boltprof.matching.views import Match
+from boltprof.profile.block_counts import by_flow
 
 _NOP, _PREFIX, _CONDITIONAL_JUMP = Flow.NOP.value, Flow.PREFIX.value, Flow.CONDITIONAL_JUMP.value
 _ENDS_A_BLOCK = (Flow.JUMP, Flow.INDIRECT_JUMP, Flow.RETURN, Flow.TRAP)
@@ -41,32 +42,25 @@ class FunctionCosts(NamedTuple):
     calls: list[Call]
 
 
-def has_costs(match: Match, entry: int) -> bool:
-    """Whether an entry's counts have addresses. Only fdata's samples need no CFG for that."""
-    verdicts = match._verdicts
-    needs_cfg = not (match.profile.is_sample and isinstance(verdicts, FdataVerdicts))
-    return verdicts.usable[entry] and (bool(verdicts.fits[entry]) or not needs_cfg)
-
-
-def function_costs(match: Match, function: int, entries: Sequence[int]) -> FunctionCosts:
+def function_costs(outcome: Outcome, function: int, entries: Sequence[int]) -> FunctionCosts:
     """`entries` are those that go to the function and have costs."""
-    if match.profile.is_sample:
+    if outcome.profile.is_sample:
         samples: dict[int, int] = {}
-        for address, count in _samples(match, function, entries):
+        for offset, count in outcome.samples(function, entries):
             if count:
-                address %= 2**64  # no CFG has checked the offset of a sample in undecoded code
+                address = (outcome.table.address(function) + offset) % 2**64  # no CFG may have checked the offset
                 samples[address] = samples.get(address, 0) + count
         return FunctionCosts(0, array("Q", samples), list(samples.values()), {}, [], [])
 
-    entered, blocks = match._counts(entries[0])
+    entered, blocks = outcome.counts(entries[0])
     result = FunctionCosts(entered or 0, array("Q"), [], {}, [], [])
-    is_derived = match._verdicts.verdict[entries[0]] == "valid"
+    is_derived = outcome.verdict[entries[0]] == "valid"
     counts = [block.exec_count for block in blocks] if is_derived else _block_counts(blocks)
-    code = _Decoder(match.binary._elf, blocks[0].address)
+    code = _Decoder(outcome.program.elf, blocks[0].address)
     for block, count in zip(blocks, counts, strict=True):
         for call in block.calls:
             if call.call_count:
-                result.calls.append(Call(call.address, call.callee._index if call.callee else None, call.call_count))
+                result.calls.append(Call(call.address, index_of(call.callee) if call.callee else None, call.call_count))
             if call.mispredicted:
                 result.mispredicted[call.address] = result.mispredicted.get(call.address, 0) + call.mispredicted
         if count:
@@ -74,33 +68,11 @@ def function_costs(match: Match, function: int, entries: Sequence[int]) -> Funct
     return result
 
 
-def _samples(match: Match, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """fdata knows a sample's instruction, and YAML only its block."""
-    verdicts, start = match._verdicts, match.binary._functions.address(function)
-    if isinstance(verdicts, FdataVerdicts):
-        index, rows = verdicts.pairing.records.by_entry, verdicts.pairing.records.branches
-        for entry, offset in verdicts.pairing.claim(function)[1]:
-            for row in index.leaving[index.first_leaving[entry] : index.first_leaving[entry + 1]]:
-                yield start + offset + rows.source_offset[row], rows.counts[row]
-    else:
-        cfg = verdicts.pairing.code.build(function)
-        order = cfg.order(match.profile.header.dfs_order)
-        for entry in entries:
-            for block in match.profile[entry].blocks:
-                if block.bid < len(order):
-                    yield start + cfg.offset(order[block.bid]), block.events
-
-
 def _block_counts(blocks: Sequence[MatchedBlock]) -> list[int]:
     """llvm-bolt derives none for a function that it will not optimise, but the edges still tell."""
-    arriving = dict.fromkeys((block.address for block in blocks), 0)
-    for block in blocks:
-        for edge in block.edges:
-            arriving[edge.target] += edge.taken_count
-    return [
-        max(block.exec_count, arriving[block.address], sum(edge.taken_count for edge in block.edges))
-        for block in blocks
-    ]
+    at = {block.address: position for position, block in enumerate(blocks)}
+    edges = ((source, at[to], taken) for source, block in enumerate(blocks) for to, taken, _ in block.edges)
+    return by_flow([block.exec_count for block in blocks], edges)
 
 
 def _add_block(result: FunctionCosts, block: MatchedBlock, count: int, instructions: list[tuple[int, int]]) -> None:

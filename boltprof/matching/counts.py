@@ -1,16 +1,15 @@
-"""Attaches one function's counts to its blocks, edges and call sites, and derives block counts as llvm-bolt does."""
+"""One function's counts on its blocks, edges and call sites."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
-from boltprof.binary import Binary, Function
-from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
-from boltprof.matching.blocks.verdicts import Verdicts
-from boltprof.profile.views import Entry, EntryBlock, EntryCall, Header
+from boltprof.binary import Cfg, Function, Program
+from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
+from boltprof.profile import BlockRow, EntryCall, Header
+from boltprof.profile.block_counts import as_bolt_derives
 
 _SAMPLE_SCALE = 1000
 
@@ -49,27 +48,6 @@ class Counts(NamedTuple):
     blocks: tuple[MatchedBlock, ...]
 
 
-def attach(verdicts: Verdicts, binary: Binary, entry: int) -> Counts:
-    """The counts of the function that an entry was matched to, from every entry that goes there."""
-    function = verdicts.function(entry)
-    if function is None:
-        return Counts(None, ())
-    profile = verdicts.pairing.profile
-    entries = [profile[index] for index in verdicts.applied_with(entry)]
-    cfg = verdicts.pairing.code.cfg(function)
-    if cfg is None:
-        return Counts(entries[-1].exec_count, ())
-
-    sheet = CountSheet(cfg, profile.header)
-    for applied in entries:
-        sheet.add(applied)
-    if not verdicts.keeps_counts(entry):
-        sheet.clear()
-    elif verdicts.verdict[entry] == "valid" and "lbr" in profile.header.flags:  # not for non-simple ones
-        sheet.derive_block_counts()
-    return Counts(sheet.exec_count, matched_blocks(sheet, partial(_call, verdicts, binary, cfg)))
-
-
 class CountSheet:
     """A CFG's counts while records are added. A record that does not fit is passed over."""
 
@@ -89,12 +67,12 @@ class CountSheet:
         self.mispredicted = [[0] * len(targets) for targets in self.successors]
         self.calls: dict[int, list[EntryCall]] = {}  # by the site's offset
 
-    def add(self, entry: Entry) -> None:
-        records = [(self.order[record.bid], record) for record in entry.blocks if record.bid < len(self.order)]
+    def add(self, exec_count: int, blocks: list[BlockRow]) -> None:
+        records = [(self.order[record.bid], record) for record in blocks if record.bid < len(self.order)]
         if "sample" in self.header.flags:
             self.set_samples([(block, record.events) for block, record in records])
         else:
-            self.exec_count = entry.exec_count
+            self.exec_count = exec_count
             for block, record in records:
                 self.block_counts[block] = record.exec_count
                 self._add_calls(block, record)
@@ -116,21 +94,21 @@ class CountSheet:
             return 1 + sum(site.kind != SiteKind.INDIRECT_JUMP for site in self.sites[block].values())
         return 1
 
-    def _add_calls(self, block: int, record: EntryBlock) -> None:
+    def _add_calls(self, block: int, record: BlockRow) -> None:
         for call in record.calls:
             site = self.sites[block].get(self.cfg.offset(block) + call.offset)
             # A direct call keeps its first record; those of an indirect call pile up.
             if site is not None and not (site.kind in DIRECT_SITES and site.offset in self.calls):
                 self.calls.setdefault(site.offset, []).append(call)
 
-    def _add_edges(self, block: int, record: EntryBlock) -> None:
+    def _add_edges(self, block: int, record: BlockRow) -> None:
         for edge in record.edges:
             if edge.bid < len(self.order):
-                for source, position in self._route(block, self.order[edge.bid]):
+                for source, position in self.route(block, self.order[edge.bid]):
                     self.taken[source][position] += edge.taken_count
                     self.mispredicted[source][position] += edge.mispredicted
 
-    def _route(self, source: int, target: int) -> list[tuple[int, int]]:
+    def route(self, source: int, target: int) -> list[tuple[int, int]]:
         """The edges, as (block, position among its successors), that a record stands for."""
         targets = self.successors[source]
         if len(targets) > 2:  # only a jump table has this many, and they are sorted
@@ -144,31 +122,31 @@ class CountSheet:
         return []
 
     def derive_block_counts(self) -> None:
-        """A block runs as often as it is entered, and at least as often as any edge or direct call leaves it."""
-        cfg, counts = self.cfg, self.block_counts
-        for block in range(len(cfg)):
-            if not cfg.is_entry(block) and not cfg.is_landing_pad(block):
-                counts[block] = 0
+        cfg = self.cfg
+        entered = [count * (cfg.is_entry(at) or cfg.is_landing_pad(at)) for at, count in enumerate(self.block_counts)]
         edges = [
             (source, target, taken)
             for source, targets in enumerate(self.successors)
             for target, taken in zip(targets, self.taken[source], strict=True)
         ]
-        for _, target, taken in edges:
-            # The first block's own count already includes the jumps back to it.
-            if target != 0:
-                counts[target] += taken
-        for source, target, taken in edges:
-            counts[source], counts[target] = max(counts[source], taken), max(counts[target], taken)
-        for block, sites in enumerate(self.sites):
-            for offset, site in sites.items():
-                if site.kind in DIRECT_SITES and offset in self.calls:
-                    counts[block] = max(counts[block], self.calls[offset][0].call_count)
+        direct = ([at for at, site in sites.items() if site.kind in DIRECT_SITES] for sites in self.sites)
+        called = [
+            max((self.calls[at][0].call_count for at in sites if at in self.calls), default=0) for sites in direct
+        ]
+        self.block_counts = as_bolt_derives(entered, edges, called)
 
 
 def matched_blocks(
-    sheet: CountSheet, call: Callable[[Site, EntryCall | None], MatchedCall]
+    sheet: CountSheet, program: Program, callee_of: Callable[[Site, EntryCall | None], tuple[int | None, int]]
 ) -> tuple[MatchedBlock, ...]:
+    """`callee_of` gives the function and the entry point that a site's record means."""
+
+    def call(site: Site, record: EntryCall | None) -> MatchedCall:
+        callee, entry_point = callee_of(site, record)
+        function = None if callee is None else Function(program, callee)
+        counts = (entry_point, record.call_count, record.mispredicted) if record else (0, 0, 0)
+        return MatchedCall(cfg.address + site.offset, function, *counts)
+
     cfg = sheet.cfg
     bids = {block: bid for bid, block in enumerate(sheet.order)}
     blocks = []
@@ -191,15 +169,3 @@ def matched_blocks(
             )
         )
     return tuple(blocks)
-
-
-def _call(verdicts: Verdicts, binary: Binary, cfg: Cfg, site: Site, record: EntryCall | None) -> MatchedCall:
-    callee_entry = None if record is None else verdicts.pairing.profile._ids.get(record.fid)
-    callee = None if callee_entry is None else verdicts.target[callee_entry]
-    # A callee with no entry of its own, such as a PLT stub, is still named by a direct call's instruction.
-    if callee is None and site.kind in DIRECT_SITES and site.target is not None:
-        callee = binary._functions.containing(site.target)
-    function = None if callee is None else binary._function(callee)
-    if record is None:
-        return MatchedCall(cfg.address + site.offset, function, 0, 0, 0)
-    return MatchedCall(cfg.address + site.offset, function, record.entry_point, record.call_count, record.mispredicted)

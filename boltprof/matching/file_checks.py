@@ -1,15 +1,11 @@
-"""Puzzles that concern a whole profile or binary. Each is a line that says what is wrong and what to do."""
+"""Checks of a profile and a binary as a whole. Each finding says what is wrong and what to do."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from boltprof._support.plurals import and_more
+from boltprof.binary import Program
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.names.bolt import lookup_name
 from boltprof.names.demangling import demangle
-
-if TYPE_CHECKING:
-    from boltprof.binary import Binary
-    from boltprof.profile.views import Profile
+from boltprof.profile import Store
 
 # Nearly every program has these, so they tell nothing about which one was profiled.
 _IN_EVERY_PROGRAM = frozenset(
@@ -21,23 +17,23 @@ _MOST_NAMES_TRIED = 400
 _LEAST_SHARE_FOUND = 0.25
 
 
-def warnings(profile: Profile, binary: Binary, builds_agree: bool | None, needs_file_symbols: bool) -> list[str]:
-    found = [
-        _no_entries(profile),
-        _not_decoded(binary),
-        _rewritten(binary),
-        _missing_symbols(profile, binary, needs_file_symbols) or another_program(profile, binary, builds_agree),
-        _orphans(binary),
-        _two_versions(binary),
+def check_files(
+    profile: Store, program: Program, builds_agree: bool | None, needs_file_symbols: bool
+) -> list[Diagnostic]:
+    stripped = _missing_symbols(profile, program, needs_file_symbols)
+    found: list[tuple[str, Store | Program, str | None]] = [
+        ("no-entries", profile, _no_entries(profile)),
+        ("code-not-decoded", program, _not_decoded(program)),
+        ("already-optimised", program, _rewritten(program)),
+        ("symbols-missing", program, stripped),
+        ("another-program", profile, None if stripped else another_program(profile, program, builds_agree)),
+        ("orphan-fragment", program, _orphans(program)),
+        ("symbol-defined-twice", program, _two_versions(program)),
     ]
-    return [line for line in found if line]
+    return [about(code, file.path, text) for code, file, text in found if text]
 
 
-def and_more(count: int) -> str:
-    return f" (and {count - 1} more)" if count > 1 else ""
-
-
-def _no_entries(profile: Profile) -> str | None:
+def _no_entries(profile: Store) -> str | None:
     if len(profile):
         return None
     return (
@@ -46,35 +42,36 @@ def _no_entries(profile: Profile) -> str | None:
     )
 
 
-def _not_decoded(binary: Binary) -> str | None:
-    if binary._elf.decodable:
+def _not_decoded(program: Program) -> str | None:
+    if program.decodable:
         return None
-    bolt = "run llvm-bolt for its verdicts" if binary.machine == "riscv" else "llvm-bolt stops at such a file"
-    return f"{binary.machine} code is not decoded, so entries were matched by name and nothing else was checked; {bolt}"
+    machine = program.elf.machine
+    bolt = "run llvm-bolt for its verdicts" if machine == "riscv" else "llvm-bolt stops at such a file"
+    return f"{machine} code is not decoded, so entries were matched by name and nothing else was checked; {bolt}"
 
 
-def _rewritten(binary: Binary) -> str | None:
-    if not binary._elf.rewritten_by_bolt:
+def _rewritten(program: Program) -> str | None:
+    if not program.elf.rewritten_by_bolt:
         return None
     return "BOLT has already rewritten this binary; llvm-bolt stops at this, so give the binary that BOLT started from"
 
 
-def _missing_symbols(profile: Profile, binary: Binary, needs_file_symbols: bool) -> str | None:
-    table = binary._functions
+def _missing_symbols(profile: Store, program: Program, needs_file_symbols: bool) -> str | None:
+    table = program.table
     stop = "llvm-bolt stops at this unless it is given --allow-stripped"
     remedy = "give the binary as it was before it was stripped"
     if not table.has_symbols:
         return f"the binary is stripped, so its functions have no names; {stop}, so {remedy}"
     if needs_file_symbols:
         return f"the profile names source files, but the binary has no FILE symbols; {stop}, so {remedy}"
-    if _lost_its_locals(profile, binary):
+    if _lost_its_locals(profile, program):
         return f"the binary's local symbols are stripped, so its static functions have no names; {remedy}"
     return None
 
 
-def _lost_its_locals(profile: Profile, binary: Binary) -> bool:
+def _lost_its_locals(profile: Store, program: Program) -> bool:
     """Whether the profile names statics, while the binary has none and some of its code has no symbol."""
-    table = binary._functions
+    table = program.table
     statics = [name for name in _sample_of_names(profile) if b"/" in name]
     if not statics or any(map(table.find, statics)):
         return False
@@ -86,15 +83,15 @@ def _lost_its_locals(profile: Profile, binary: Binary) -> bool:
     return unnamed
 
 
-def another_program(profile: Profile, binary: Binary, builds_agree: bool | None) -> str | None:
+def another_program(profile: Store, program: Program, builds_agree: bool | None) -> str | None:
     if builds_agree:
         return None
     names = [name for name in _sample_of_names(profile) if _is_telling(name)]
     enough = len(names) * _LEAST_SHARE_FOUND
-    if len(names) < _FEWEST_TELLING_NAMES or sum(binary._functions.find(name) is not None for name in names) >= enough:
+    if len(names) < _FEWEST_TELLING_NAMES or sum(program.table.find(name) is not None for name in names) >= enough:
         return None
     # A rebuild can change every Rust hash or LTO suffix, and it is still the same program.
-    if sum(bool(binary._functions.find(name) or binary._stems.namesakes(name)) for name in names) >= enough:
+    if sum(bool(program.table.find(name) or program.stems.namesakes(name)) for name in names) >= enough:
         return None
     recorded = f" (it was recorded for {profile.header.binary_name})" if profile.header.binary_name else ""
     return (
@@ -103,9 +100,9 @@ def another_program(profile: Profile, binary: Binary, builds_agree: bool | None)
     )
 
 
-def _sample_of_names(profile: Profile) -> list[bytes]:
+def _sample_of_names(profile: Store) -> list[bytes]:
     entries = range(0, len(profile), len(profile) // _MOST_NAMES_TRIED + 1)
-    return [lookup_name(profile._raw_name(entry)) for entry in entries]
+    return [lookup_name(profile.raw_name(entry)) for entry in entries]
 
 
 def _is_telling(name: bytes) -> bool:
@@ -113,19 +110,19 @@ def _is_telling(name: bytes) -> bool:
     return not made_up and name.partition(b"/")[0] not in _IN_EVERY_PROGRAM
 
 
-def _orphans(binary: Binary) -> str | None:
-    orphans = binary._functions.orphan_fragments
+def _orphans(program: Program) -> str | None:
+    orphans = program.table.orphan_fragments
     if not orphans:
         return None
     return (
-        f"the fragment {demangle(binary._functions.primary_name(min(orphans)))}{and_more(len(orphans))} has no parent "
+        f"the fragment {demangle(program.table.primary_name(min(orphans)))}{and_more(len(orphans))} has no parent "
         "function; llvm-bolt stops at this, so keep the parent's symbol in the binary, "
         "or compile with -fno-reorder-blocks-and-partition"
     )
 
 
-def _two_versions(binary: Binary) -> str | None:
-    names = binary._functions.repeated_globals
+def _two_versions(program: Program) -> str | None:
+    names = program.table.repeated_globals
     if not names:
         return None
     return (

@@ -8,8 +8,8 @@ from itertools import compress
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
-from boltprof.names.bolt import ANY_LTO_MARKER, common_name, lookup_name
-from boltprof.profile.views import Profile
+from boltprof.names.bolt import ANY_LTO_MARKER, as_bytes, common_name, lookup_name
+from boltprof.profile import Store
 
 
 class LtoGroup(NamedTuple):
@@ -24,8 +24,8 @@ class Links:
 
     __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols", "own_name")
 
-    def __init__(self, profile: Profile, table: FunctionTable) -> None:
-        self.function_of, self.own_name = table.link(profile._columns.names, profile._columns.entry_name_start)
+    def __init__(self, profile: Store, table: FunctionTable) -> None:
+        self.function_of, self.own_name = table.link(profile.names, profile.name_starts)
         """By entry: the function that its name leads to, and whether it is one of that function's own names."""
         self.holder_of: dict[int, int] = {}
         """By function: the first entry that leads to it. Later ones lose their link."""
@@ -37,12 +37,12 @@ class Links:
 
         self.lto_groups: dict[bytes, LtoGroup] = {}
         for entry in entries_with(profile, ANY_LTO_MARKER):
-            if common := common_name(lookup_name(profile._raw_name(entry))):
+            if common := common_name(lookup_name(profile.raw_name(entry))):
                 self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
         if self.lto_groups:
             self._add_lto_functions(table)
 
-        names = (lookup_name(profile._raw_name(entry)) for entry in range(len(profile)))
+        names = (lookup_name(profile.raw_name(entry)) for entry in range(len(profile)))
         self.needs_file_symbols = not table.has_file_symbols and any(
             name.count(b"/") == 2 and not name.startswith(b"/") for name in names
         )
@@ -50,16 +50,16 @@ class Links:
 
     def _add_lto_functions(self, table: FunctionTable) -> None:
         for function in sorted(table.dotted()):
-            for common in {common_name(name.encode("utf-8", "surrogateescape")) for name in table.names(function)}:
+            for common in {common_name(as_bytes(name)) for name in table.names(function)}:
                 if common is not None and common in self.lto_groups:
                     self.lto_groups[common].functions.append(function)
         table.drop_pages()
 
 
-def entries_with(profile: Profile, pattern: re.Pattern[bytes]) -> list[int]:
+def entries_with(profile: Store, pattern: re.Pattern[bytes]) -> list[int]:
     """The entries in whose name a match starts. One search of all names is much quicker than one for each."""
-    starts = profile._columns.entry_name_start
-    found = pattern.finditer(profile._columns.names)
+    starts = profile.name_starts
+    found = pattern.finditer(profile.names)
     return list(dict.fromkeys(bisect_right(starts, match.start()) - 1 for match in found))
 
 

@@ -5,19 +5,15 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from boltprof.formats import load_profile
+from boltprof.formats import store_of
+from boltprof.matching import Match
 from boltprof.memory.census import Census
-from boltprof.profile.id_map import IdMap
-from boltprof.profile.views import Profile
-
-if TYPE_CHECKING:
-    from boltprof.matching.views import Match
+from boltprof.profile import Profile
+from boltprof.profile.id_map import IdIndex
 
 _PARTS = ("profile", "binary", "code", "match")
-_ROW_OF_RECORD = {"names": "names", "entry": "entries", "block": "blocks", "edge": "edges", "call": "calls"}
-_PROBE_WORDS = {"probe", "node", "descriptor", "guid"}
 
 _POINTER_BYTES = 8
 _DENSE_MAP_BUCKET_BYTES = 16  # a 32-bit key, padding and a pointer
@@ -60,45 +56,23 @@ class Footprint(NamedTuple):
 
 def footprint(subject: Profile | Match | str | os.PathLike[str]) -> Footprint:
     """Measure what a profile, or a match with its profile and binary, holds now. A path is loaded as a profile."""
-    if isinstance(subject, str | os.PathLike):
-        subject = load_profile(subject)
-    peak = _peak_resident_bytes()  # first, because counting takes memory too
-    if isinstance(subject, Profile):
-        profile, census = subject, _count_profile(subject)
-    else:
-        from boltprof.matching.views import Match
-
-        if not isinstance(subject, Match):
-            raise TypeError(f"expected a Profile, a Match or a path, not {type(subject).__name__}")
-        profile, census = subject.profile, _count_profile(subject.profile)
+    if not isinstance(subject, Profile | Match | str | os.PathLike):
+        raise TypeError(f"expected a Profile, a Match or a path, not {type(subject).__name__}")
+    profile = store_of(subject.profile if isinstance(subject, Match) else subject)
+    peak, census = _peak_resident_bytes(), Census()  # first, because counting takes memory too
+    for name, part in (("id map", profile.ids), *profile.parts(), ("Python objects", profile)):
+        census.add("profile", name, part)
+    if isinstance(subject, Match):
         census.add("binary", "Python objects", subject.binary)
         census.add("match", "pairs and verdicts", subject)
 
     found = (FootprintRow(part, name, size) for (part, name), size in census.rows.items() if size)
     rows = tuple(sorted(found, key=lambda row: (_PARTS.index(row.part), -row.bytes)))
-    return Footprint(rows, sum(row.bytes for row in rows), census.mapped_bytes, peak, _measure_ids(profile._ids))
+    return Footprint(rows, sum(row.bytes for row in rows), census.mapped_bytes, peak, _measure_ids(profile.ids))
 
 
-def _count_profile(profile: Profile) -> Census:
-    census = Census()
-    census.add("profile", "id map", profile._ids)
-    for field, column in profile._columns._asdict().items():
-        if column:
-            words = field.split("_")
-            name = "pseudo probes" if _PROBE_WORDS.intersection(words) else _ROW_OF_RECORD.get(words[0], words[0])
-            census.add("profile", name, column)
-    if records := profile._records:
-        census.add("profile", "names", records.by_entry.names)
-        census.add("profile", "entries", records.by_entry)
-        census.add("profile", "samples" if profile.is_sample else "branches", records.branches)
-        if records.memory.counts:
-            census.add("profile", "memory records", records.memory)
-    census.add("profile", "Python objects", profile)
-    return census
-
-
-def _measure_ids(ids: IdMap) -> IdMapFootprint:
-    statistics = ids._statistics()
+def _measure_ids(ids: IdIndex) -> IdMapFootprint:
+    statistics = ids.statistics()
     highest = max(ids, default=None)
     span = 0 if highest is None else highest + 1
     as_dict = Census()

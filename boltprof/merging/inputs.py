@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from boltprof.errors import InputError
-from boltprof.profile.views import Profile
+from boltprof.formats import GivenProfile
+from boltprof.profile import Profile
 
-Given = Profile | str | os.PathLike[str]
 MAX_WEIGHT = 2**64 - 1
 
 _WEIGHTED = re.compile(r"([-+]?[0-9][0-9.]*),(.+)", re.DOTALL)
@@ -16,7 +16,7 @@ _LONGEST_LINE = 1 << 16
 
 
 def expand(
-    inputs: Iterable[Given | tuple[Given, int]], leaving_out: str | None = None
+    inputs: Iterable[GivenProfile | tuple[GivenProfile, int]], leaving_out: str | None = None
 ) -> Iterator[tuple[Profile | str, int]]:
     """Each profile with its weight. A folder gives the files below it in sorted order, except `leaving_out`."""
     left_out = _identity(leaving_out) if leaving_out else None

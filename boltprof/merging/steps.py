@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Sized
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Sized
+from typing import NamedTuple, cast
 
+from boltprof._support.threads import Progress
+from boltprof.binary import GivenBinary
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import BoltprofError, InputError
-from boltprof.formats import load_profile
-from boltprof.merging.fdata_sum import FdataSum
-from boltprof.merging.headers import Headers
-from boltprof.merging.inputs import Given, expand
-from boltprof.merging.probes import inline_trees
-from boltprof.merging.yaml_sum import YamlSum
-from boltprof.profile.views import Profile
+from boltprof.formats import GivenProfile, store_of, sum_type
+from boltprof.merging.inputs import expand
+from boltprof.profile import Profile
+from boltprof.profile.sums import Sum
+from boltprof.profile.sums.headers import Headers
 from boltprof.releases import CURRENT, check_bolt_version
-
-if TYPE_CHECKING:
-    from boltprof.merging.onto import GivenBinary
 
 _PATH = "<merged>"
 _MOST_WARNINGS = 100  # of the inputs', so that memory does not follow their number
-_ONLY_FOR_BOLT = ": llvm-bolt will not read this file"  # it will read the sum
 
 
 class Merge(NamedTuple):
@@ -32,15 +29,19 @@ class Merge(NamedTuple):
     skipped: tuple[InputError, ...]  # one for each damaged input
     warnings: tuple[str, ...]
 
+    @property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return cast("tuple[Diagnostic, ...]", self.warnings)
+
 
 def merge(
-    inputs: Iterable[Given | tuple[Given, int]],
+    inputs: Iterable[GivenProfile | tuple[GivenProfile, int]],
     *,
     binary: GivenBinary | None = None,
     old_binary: GivenBinary | None = None,
     bolt_version: int = CURRENT.release,
     skip_damaged: bool = False,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Merge:
     """Add up profiles, each given loaded, by path or as a folder, and perhaps paired with a whole weight.
 
@@ -60,25 +61,26 @@ def merge(
         raise ValueError("old_binary needs binary, the build to merge onto")
 
     headers, warnings, skipped = Headers(), _Warnings(), list[InputError]()
-    total: YamlSum | FdataSum | None = None
+    total: Sum | None = None
     listed = list(expand(inputs)) if progress and isinstance(inputs, Sized) else []
     merged = 0
     for given, weight in listed or expand(inputs):
         try:
-            profile = _load(given)
+            profile = store_of(given)
+            sum_type(profile).check(profile)  # so that all damage shows before any of the profile is added
         except InputError as error:
             if not skip_damaged:
                 raise
             # A copy, because the traceback holds on to all that was read.
             skipped.append(InputError(error.path, error.cause, error.advice, error.line))
         else:
-            warnings.add(profile.warnings)
+            warnings.add(profile.diagnostics)
             headers.check_counts(profile)
             if target:
                 profile = target.carry(profile)
-                warnings.add(profile.warnings)
+                warnings.add(profile.diagnostics)
             headers.add(profile)
-            total = total or (FdataSum() if profile._records else YamlSum(keeps_variants=target is not None))
+            total = total or sum_type(profile)(keeps_variants=target is not None)
             total.add(profile, weight)
             merged += 1
             del profile  # before the next one is read
@@ -93,30 +95,23 @@ def merge(
     profile = total.finish(headers, _PATH)
     if target:
         profile = target.settle(profile)
-    return Merge(profile, merged, tuple(skipped), (*warnings.all(), *profile.warnings))
-
-
-def _load(given: Profile | str) -> Profile:
-    """All damage shows here, before any of the profile is added."""
-    profile = given if isinstance(given, Profile) else load_profile(given)
-    for _ in inline_trees(profile):
-        pass
-    return profile
+    return Merge(Profile(profile), merged, tuple(skipped), (*warnings.all(), *profile.diagnostics))
 
 
 class _Warnings:
     def __init__(self) -> None:
-        self._kept: list[str] = []
+        self._kept: list[Diagnostic] = []
         self._others = 0
 
-    def add(self, warnings: Iterable[str]) -> None:
+    def add(self, warnings: Iterable[Diagnostic]) -> None:
         for warning in warnings:
-            if _ONLY_FOR_BOLT in warning or warning in self._kept:
+            if warning.code == "unreadable-by-bolt" or warning in self._kept:  # llvm-bolt will read the sum
                 continue
             if len(self._kept) < _MOST_WARNINGS:
                 self._kept.append(warning)
             else:
                 self._others += 1
 
-    def all(self) -> list[str]:
-        return [*self._kept, f"and {self._others:,} more about the inputs"] if self._others else self._kept
+    def all(self) -> list[Diagnostic]:
+        more = about("more-warnings", _PATH, f"and {self._others:,} more about the inputs")
+        return [*self._kept, more] if self._others else self._kept

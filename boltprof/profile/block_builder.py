@@ -2,36 +2,18 @@
 
 from array import array
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from itertools import accumulate, chain, pairwise, repeat
+from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from boltprof._native._core import yaml_columns
-from boltprof.profile.columns import SAME_GUID, Columns
-from boltprof.profile.views import Entry, EntryCall, EntryEdge, Header, Profile
+from boltprof.diagnostics import located
+from boltprof.profile.block_store import BlockStore
+from boltprof.profile.columns import BLOCK_FIELDS, CALL_FIELDS, EDGE_FIELDS, HEAD_FIELDS, SAME_GUID, Columns
+from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, EntryHead, Header
 
 MAX_COUNT = 2**64 - 1
 _ITEM_TYPES = {name: item_type for name, item_type, _ in yaml_columns() if name in Columns._fields}
 _OPTIONAL = frozenset(name for name, _, is_optional in yaml_columns() if is_optional)
-
-
-class BlockRow(NamedTuple):
-    bid: int
-    insns: int
-    hash: int
-    exec_count: int
-    events: int
-    edges: Sequence[EntryEdge]
-    calls: Sequence[EntryCall]
-
-
-class EntryHead(NamedTuple):
-    name: bytes
-    fid: int
-    hash: int
-    exec_count: int
-    extern_count: int
-    nblocks: int
 
 
 class _Table(NamedTuple):
@@ -42,15 +24,14 @@ class _Table(NamedTuple):
 
 
 _NAMES = _Table(("names",))
-_EDGES = _Table(("edge_target", "edge_count", "edge_mispredicted"))
-_CALL_FIELDS = ("call_offset", "call_fid", "call_entry", "call_count", "call_mispredicted")
-_CALLS = _Table((*_CALL_FIELDS, "call_probe", "call_probe_node", "call_probe_indirect"))
+_EDGES = _Table(EDGE_FIELDS)
+_CALLS = _Table((*CALL_FIELDS, "call_probe", "call_probe_node", "call_probe_indirect"))
 _PROBES = _Table(
     ("probe_keys", "probe_block_mask", "probe_node"),
     tuple((f"probe_first_{item}", _Table((f"probe_{item}s",))) for item in ("block", "node", "call", "indirect_call")),
 )
 _BLOCKS = _Table(
-    ("block_id", "block_insns", "block_hash", "block_exec", "block_events"),
+    BLOCK_FIELDS,
     (
         ("block_first_edge", _EDGES),
         ("block_first_call", _CALLS),
@@ -59,55 +40,12 @@ _BLOCKS = _Table(
     ),
 )
 _NODES = _Table(("node_guid_index", "node_parent_delta", "node_call_site"))
-_HEAD_FIELDS = ("entry_fid", "entry_hash", "entry_exec", "entry_extern", "entry_nblocks")
 _ENTRY_PROBE_FIELDS = ("entry_guid", "entry_descriptor_hash")
 _ENTRY_PARTS = (("entry_first_block", _BLOCKS), ("entry_first_node", _NODES))
-_ENTRIES = _Table((*_HEAD_FIELDS, *_ENTRY_PROBE_FIELDS), (("entry_name_start", _NAMES), *_ENTRY_PARTS))
+_ENTRIES = _Table((*HEAD_FIELDS, *_ENTRY_PROBE_FIELDS), (("entry_name_start", _NAMES), *_ENTRY_PARTS))
 _COUNTS = frozenset(
     ("entry_exec", "entry_extern", "block_exec", "block_events", *_EDGES.values[1:], "call_count", "call_mispredicted")
 )
-
-
-def entry_head(profile: Profile, entry: Entry) -> EntryHead:
-    """The head of an entry of a YAML profile."""
-    index = entry._index
-    numbers = (column[index] if column else 0 for column in _named(profile._columns, _HEAD_FIELDS))
-    return EntryHead(profile._raw_name(index), *numbers)
-
-
-def block_rows(profile: Profile, entry: Entry) -> list[BlockRow]:
-    """The blocks of an entry of a YAML profile, without their probes."""
-    columns = profile._columns
-    start, stop = columns.entry_first_block[entry._index : entry._index + 2]
-
-    def fields(names: Sequence[str], start: int, stop: int) -> list[Iterable[int]]:
-        return [column[start:stop] if column else repeat(0, stop - start) for column in _named(columns, names)]
-
-    def lists(kind: type[tuple[int, ...]], names: Sequence[str], first: memoryview) -> list[tuple[object, ...]]:
-        bounds = first[start : stop + 1]
-        base = bounds[0]
-        items = tuple(map(partial(tuple.__new__, kind), zip(*fields(names, base, bounds[-1]), strict=True)))
-        return [items[low - base : high - base] for low, high in pairwise(bounds)]
-
-    edges = lists(EntryEdge, _EDGES.values, columns.block_first_edge)
-    calls = lists(EntryCall, _CALL_FIELDS, columns.block_first_call)
-    return list(map(BlockRow._make, zip(*fields(_BLOCKS.values, start, stop), edges, calls, strict=True)))
-
-
-def has_probes(profile: Profile, entry: Entry) -> bool:
-    columns, index = profile._columns, entry._index
-    start, stop = columns.entry_first_block[index : index + 2]
-    spans = (
-        (columns.entry_first_node, index, index + 1),
-        (columns.block_first_probe, start, stop),
-        (columns.block_first_flat_probe, start, stop),
-    )
-    calls = slice(columns.block_first_call[start], columns.block_first_call[stop])
-    return (
-        any(first and first[low] != first[high] for first, low, high in spans)
-        or any(columns.entry_guid[index : index + 1])
-        or any(columns.call_probe[calls])
-    )
 
 
 def summed(*lists: Iterable[BlockRow]) -> list[BlockRow]:
@@ -140,11 +78,7 @@ def _one_block(rows: list[BlockRow]) -> BlockRow:
     return BlockRow(rows[0].bid, insns, block_hash, exec_count, events, tuple(edges.values()), tuple(by_offset))
 
 
-def _named(columns: Columns, names: Iterable[str]) -> list[memoryview]:
-    return [getattr(columns, name) for name in names]
-
-
-class ProfileBuilder:
+class BlockBuilder:
     """Entries keep the order in which they are added. A column is padded only when it gets a value."""
 
     def __init__(self, header: Header, path: str = "") -> None:
@@ -168,12 +102,12 @@ class ProfileBuilder:
             self._put_fields(table.values, start, zip(*chain.from_iterable(lists), strict=True))
             self._put_bounds(first, block, list(accumulate(map(len, lists), initial=start))[1:])
 
-    def copy(self, profile: Profile, entry: Entry, head: EntryHead, callee_ids: Callable[[int], int]) -> None:
-        """Adds an entry of a YAML profile with all that it holds, under a new head and with new ids for its callees."""
-        source, index = profile._columns, entry._index
+    def copy(self, profile: BlockStore, entry: int, head: EntryHead, callee_ids: Callable[[int], int]) -> None:
+        """Adds an entry with all that it holds, under a new head and with new ids for its callees."""
+        source = profile.columns
         row, first_call, first_node = len(self), self._count(_CALLS), self._count(_NODES)
         self._add_head(head)
-        self._copy(source, _Table(_ENTRY_PROBE_FIELDS, _ENTRY_PARTS), index, index + 1, row)
+        self._copy(source, _Table(_ENTRY_PROBE_FIELDS, _ENTRY_PARTS), entry, entry + 1, row)
         fids = self._columns["call_fid"]
         fids[first_call:] = array("I", map(callee_ids, fids[first_call:]))
         if base := self._descriptor_base(source):
@@ -184,7 +118,7 @@ class ProfileBuilder:
                 elif node == first_node:
                     guids[node] = base
 
-    def add_with_probes(self, head: EntryHead, rows: Sequence[BlockRow], profile: Profile, entry: Entry) -> None:
+    def add_with_probes(self, head: EntryHead, rows: Sequence[BlockRow], profile: BlockStore, entry: int) -> None:
         """As `add`, with the probes of an entry whose blocks, edges and calls are those of `rows`, one for one."""
         starts = [(table, self._count(table)) for table in (_BLOCKS, _EDGES, _CALLS)]
         self.copy(profile, entry, head, int)
@@ -192,21 +126,19 @@ class ProfileBuilder:
         by_table: tuple[Sequence[tuple[Any, ...]], ...] = (rows, edges, calls)
         for (table, start), records in zip(starts, by_table, strict=True):
             assert self._count(table) == start + len(records)
-            names = _CALL_FIELDS if table is _CALLS else table.values
+            names = CALL_FIELDS if table is _CALLS else table.values
             for name in names:
                 del self._columns[name][start:]
             self._put_fields(names, start, zip(*records, strict=True))
 
-    def finish(self) -> Profile:
+    def finish(self) -> BlockStore:
         """Hands the columns to a profile, and leaves the builder empty."""
         self._complete(_ENTRIES)
-        warnings: tuple[str, ...] = ()
-        if self._saturated:
-            place = f"{self._path}: " if self._path else ""
-            warnings = (f"{place}counts that do not fit in 64 bits were cut to {MAX_COUNT}: {self._saturated} in all",)
+        text = f"counts that do not fit in 64 bits were cut to {MAX_COUNT}: {self._saturated} in all"
+        warnings = [located("counts-capped", self._path, text)] if self._saturated else []
         columns = Columns(**{name: memoryview(column).toreadonly() for name, column in self._columns.items()})
         self._reset()
-        return Profile(self._path, self._header, columns, warnings)
+        return BlockStore(self._path, self._header, warnings, columns)
 
     def _reset(self) -> None:
         self._columns = {name: array(item_type) for name, item_type in _ITEM_TYPES.items()}
@@ -219,7 +151,7 @@ class ProfileBuilder:
 
     def _add_head(self, head: EntryHead) -> None:
         row, names = len(self), self._columns["names"]
-        self._put_fields(_HEAD_FIELDS, row, zip(head[1:]))
+        self._put_fields(HEAD_FIELDS, row, zip(head[1:]))
         names.frombytes(head.name)
         self._put_bounds("entry_name_start", row, [len(names)])
 
@@ -266,7 +198,7 @@ class ProfileBuilder:
         if self._last_descriptors and self._last_descriptors[0] is source.descriptor_guids:
             return self._last_descriptors[1]
         names = ("descriptor_guids", "descriptor_hash_indices", "descriptor_hashes")
-        key = tuple(column.tobytes() for column in _named(source, names))
+        key = tuple(getattr(source, name).tobytes() for name in names)
         if key not in self._descriptor_bases:
             guids, indices, hashes = (self._columns[name] for name in names)
             self._descriptor_bases[key] = len(guids)

@@ -1,11 +1,14 @@
-"""A profile's storage: one flat typed column for each field of each kind of record."""
+"""The block store's data: one flat typed column for each field of each kind of record."""
 
-from array import array
 from typing import NamedTuple
 
-from boltprof._native._core import sum_ranges
-
 SAME_GUID = 2**32 - 1  # in `node_guid_index`: an inline tree node without `g`
+
+# The columns behind the numbers of an EntryHead, a BlockRow, an EntryEdge and an EntryCall.
+HEAD_FIELDS = ("entry_fid", "entry_hash", "entry_exec", "entry_extern", "entry_nblocks")
+BLOCK_FIELDS = ("block_id", "block_insns", "block_hash", "block_exec", "block_events")
+EDGE_FIELDS = ("edge_target", "edge_count", "edge_mispredicted")
+CALL_FIELDS = ("call_offset", "call_fid", "call_entry", "call_count", "call_mispredicted")
 
 
 class Columns(NamedTuple):
@@ -88,17 +91,3 @@ def value(column: memoryview, row: int) -> int:
 def rows(first: memoryview, row: int) -> range:
     """The child rows that a parent's row owns."""
     return range(first[row], first[row + 1]) if first else range(0)
-
-
-def entry_sums(columns: Columns, counts: memoryview, block_first: memoryview | None = None) -> list[int]:
-    """Each entry's exact sum of a column of its blocks or, given their `block_first`, of its edges or calls."""
-    bounds = columns.entry_first_block
-    if not counts:
-        return [0] * len(columns.entry_fid)
-    if block_first is not None:
-        bounds = memoryview(array("I", map(block_first.__getitem__, bounds)))
-    halves = sum_ranges(counts, bounds)
-    lows, highs = halves[::2], halves[1::2]
-    if any(highs):
-        return [high << 64 | low for low, high in zip(lows, highs, strict=True)]
-    return lows.tolist()

@@ -26,13 +26,6 @@ class IdMap(Mapping[int, int]):
         self._table = IdTable()
         self.update(items)
 
-    @classmethod
-    def _from_column(cls, ids: memoryview) -> Self:
-        """Maps each id of a u32 column to its last position there."""
-        result = cls()
-        result._table.put_positions(ids)
-        return result
-
     def update(self, items: Mapping[int, int] | Iterable[tuple[int, int]], /) -> None:
         """Sets several ids, as `dict.update` does."""
         for key, index in items.items() if isinstance(items, Mapping) else items:
@@ -64,8 +57,18 @@ class IdMap(Mapping[int, int]):
         return type(self), (dict(self),)
 
     def __sizeof__(self) -> int:
-        return super().__sizeof__() + self._table.__sizeof__() + self._statistics().slot_bytes
+        return super().__sizeof__() + self._table.__sizeof__() + self._table.statistics()[1]
 
-    def _statistics(self) -> IdMapStatistics:
+
+class IdIndex(IdMap):
+    """Maps each id of a u32 column to its last position there."""
+
+    __slots__ = ()
+
+    def __init__(self, ids: memoryview) -> None:
+        super().__init__()
+        self._table.put_positions(ids)
+
+    def statistics(self) -> IdMapStatistics:
         capacity, slot_bytes, total_probes, longest_probe = self._table.statistics()
         return IdMapStatistics(capacity, slot_bytes, total_probes / max(len(self), 1), longest_probe)

@@ -3,14 +3,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from boltprof.binary import Binary
+from boltprof.diagnostics import Diagnostic
 from boltprof.matching.summary import usable_percent
-from boltprof.profile.views import Profile
+from boltprof.profile import Profile
 
 Action = Literal["kept", "renamed", "inferred", "dropped"]
 ACTIONS: tuple[Action, ...] = ("kept", "renamed", "inferred", "dropped")
-
-_DOUBTFUL_BELOW = 0.9
 
 
 class RepairedFunction(NamedTuple):
@@ -54,30 +52,21 @@ class Repair:
     functions: tuple[RepairedFunction, ...]
     summary: RepairSummary
     warnings: tuple[str, ...]
+    diagnostics: tuple[Diagnostic, ...]
 
     def __init__(
         self,
+        title: str,
         profile: Profile,
         functions: tuple[RepairedFunction, ...],
         summary: RepairSummary,
-        warnings: tuple[str, ...],
-        source: Profile,
-        binary: Binary,
+        diagnostics: tuple[Diagnostic, ...],
     ) -> None:
-        self.profile = profile
-        self.functions = functions
-        self.summary = summary
-        self.warnings = warnings
-        self._source_path, self._source_format, self._source_header = source.path, source.format, source.header
-        self._binary_path, self._build_id = binary.path, binary.build_id
+        self._title, self.profile, self.functions, self.summary = title, profile, functions, summary
+        self.warnings = self.diagnostics = diagnostics
 
     def __repr__(self) -> str:
-        return f"<Repair of {self._source_path!r} for {self._binary_path!r}: {len(self.functions)} entries>"
-
-    def _doubtful(self) -> list[RepairedFunction]:
-        """Heaviest first."""
-        found = (each for each in self.functions if each.weight and each.confidence < _DOUBTFUL_BELOW)
-        return sorted(found, key=lambda each: each.weight, reverse=True)
+        return f"<Repair of {self._title}: {len(self.functions)} entries>"
 
 
 def usability(weights: Sequence[int], usable: Iterable[bool]) -> Usability:

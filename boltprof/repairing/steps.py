@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-
 from boltprof._support.plurals import counted
-from boltprof._support.threads import Progress
-from boltprof.binary import Binary, open_binary
+from boltprof._support.threads import Progress, stretch
+from boltprof.binary import GivenBinary, Program, program_of
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.formats import load_profile
-from boltprof.matching import file_checks, match
-from boltprof.matching.views import Match
-from boltprof.profile.block_builder import has_probes
-from boltprof.profile.views import Profile
+from boltprof.formats import GivenProfile, store_of
+from boltprof.matching import BlockOutcome, Outcome, in_blocks, place
+from boltprof.profile import BlockStore, Profile
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
 from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
 from boltprof.repairing.output.assembly import Assembled, Assembly
 from boltprof.repairing.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
 
-_STEPS = 1000
-
 
 def repair(
-    profile: Profile | str | os.PathLike[str],
-    binary: Binary | str | os.PathLike[str],
+    profile: GivenProfile,
+    binary: GivenBinary,
     *,
-    old_binary: Binary | str | os.PathLike[str] | None = None,
+    old_binary: GivenBinary | None = None,
     bolt_version: int = CURRENT.release,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Repair:
     """Carry a profile to a binary, each given loaded or by path. Raises InputError for a file that cannot be used.
 
@@ -36,88 +30,68 @@ def repair(
     `bolt_version` expects. `progress(done, total)` is called now and then.
     """
     bolt_version = check_bolt_version(bolt_version)
-    profile = profile if isinstance(profile, Profile) else load_profile(profile)
-    binary = _readable(binary)
-    if profile.format == "fdata" and old_binary is None:
+    source, program = store_of(profile), _readable(binary)
+    if old_binary is None and not source.describes_code:
         raise InputError(
-            profile.path,
+            source.path,
             "fdata has no hashes or blocks, only offsets into the binary that it was recorded on",
             "name that binary with --old-binary, even if it is the same file",
         )
-    before = match(profile, binary, progress=_stretch(progress, 0, 50))
-    links = before._verdicts.pairing.links
-    warnings = [*profile.warnings]
-    warnings += file_checks.warnings(profile, binary, before.summary.build_ids_agree, links.needs_file_symbols)
-
-    if profile.format == "fdata" and old_binary is not None:
-        from boltprof.matching.records.to_blocks import profile_of_records
-
-        recorded = match(profile, _readable(old_binary))
-        converted, entry_of, *_ = profile_of_records(
-            recorded, with_undecoded=True, progress=_stretch(progress, 50, 200)
-        )
-        warnings += (*converted.warnings, *_warn_of_misfits(recorded))
-        stale = match(converted, binary)
-    else:
-        if old_binary is not None:
-            warnings.append("ignoring the old binary: only fdata needs one")
-        recorded, stale, entry_of = before, before, list(range(len(profile)))
+    before = recorded = place(source, program, progress=stretch(progress, 0, 50))
+    if old_binary is not None and not source.describes_code:
+        recorded = place(source, _readable(old_binary))
+    stale, entry_of = in_blocks(recorded, program, stretch(progress, 50, 200))
+    warnings = [*before.file_diagnostics]
+    if recorded is not before:
+        warnings += (*stale.profile.diagnostics, *_warn_of_misfits(recorded))
+    elif old_binary is not None:
+        warnings.append(about("option-ignored", source.path, "ignoring the old binary: only fdata needs one"))
 
     pairs = pair_functions(stale)
-    assembled = Assembly(stale, pairs, Dialect(bolt_version)).run(_stretch(progress, 200, _STEPS))
-    if len(profile) and not assembled.fates:
+    assembled = Assembly(stale, pairs, Dialect(bolt_version)).run(stretch(progress, 200, 1000))
+    if len(source) and not assembled.fates:
         raise InputError(
-            profile.path,
-            f"none of its functions was found in {binary.path}, so there is nothing to repair",
+            source.path,
+            f"none of its functions was found in {program.path}, so there is nothing to repair",
             "check that the profile and the binaries are of one program",
         )
-    functions = tuple(_outcome(recorded, stale, pairs, assembled, *entries) for entries in enumerate(entry_of))
+    functions = tuple(_account(recorded, stale, pairs, assembled, *entries) for entries in enumerate(entry_of))
     summary = RepairSummary(
-        before=usability(profile._weights(), before._verdicts.usable),
-        after=usability(assembled.profile._weights(), assembled.fits),
+        before=usability(source.weights, before.usable),
+        after=usability(assembled.profile.weights, assembled.fits),
         actions=tally_actions(functions),
         guessed=assembled.guessed,
     )
-    warnings += (*assembled.profile.warnings, *_warn_of_lost_probes(stale.profile, assembled))
-    return Repair(assembled.profile, functions, summary, tuple(warnings), profile, binary)
+    warnings += (*assembled.profile.diagnostics, *_warn_of_lost_probes(stale.profile, assembled))
+    return Repair(
+        f"{source.path!r} for {program.path!r}", Profile(assembled.profile), functions, summary, tuple(warnings)
+    )
 
 
-def _readable(given: Binary | str | os.PathLike[str]) -> Binary:
-    binary = given if isinstance(given, Binary) else open_binary(given)
-    if not binary._elf.decodable:
-        cause = f"{binary.machine} code is not decoded, and a repair needs the blocks of each function"
+def _readable(given: GivenBinary) -> Program:
+    binary = program_of(given)
+    if not binary.decodable:
+        cause = f"{binary.elf.machine} code is not decoded, and a repair needs the blocks of each function"
         raise InputError(binary.path, cause, "give a 64-bit binary for x86-64 or AArch64")
-    if not binary._functions.has_symbols:
+    if not binary.table.has_symbols:
         cause = "the binary is stripped, so its functions have no names"
         raise InputError(binary.path, cause, "give the binary as it was before it was stripped")
     return binary
 
 
-def _stretch(progress: Progress | None, start: int, end: int) -> Progress:
-    """One step's part of the whole."""
-    reported = -1
-
-    def report(done: int, total: int) -> None:
-        nonlocal reported
-        if progress and (reached := start + (end - start) * done // total) > reported:
-            progress(reported := reached, _STEPS)
-
-    return report
-
-
-def _outcome(
-    recorded: Match, stale: Match, pairs: FunctionPairs, assembled: Assembled, given: int, entry: int | None
+def _account(
+    recorded: Outcome, stale: BlockOutcome, pairs: FunctionPairs, assembled: Assembled, given: int, entry: int | None
 ) -> RepairedFunction:
     """`given` is an entry of the user's profile, and `entry` has its counts: the same, unless that is fdata."""
-    name, weight = recorded.profile[given].name, recorded._weights[given]
+    name, weight = recorded.profile.name(given), recorded.profile.weights[given]
     if entry is None:
-        reason = f"it does not fit the old binary: {recorded._reasons(given)[0]}"
+        reason = f"it does not fit the old binary: {recorded.reasons(given)[0]}"
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
-    pair, fate, table = pairs.of_entry[entry], assembled.fates.get(entry), stale.binary._functions
+    pair, fate, table = pairs.of_entry[entry], assembled.fates.get(entry), stale.table
     if pair is None or fate is None:
         reason = "no function of the binary is like it"
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
-    at_home = stale._verdicts.pairing.links.holder_of.get(pair.function) == entry
+    at_home = stale.links.holder_of.get(pair.function) == entry
     action: Action = (
         "dropped" if fate.lost_because else "inferred" if fate.inferred else "kept" if at_home else "renamed"
     )
@@ -128,20 +102,22 @@ def _outcome(
     return RepairedFunction(name, action, weight, new_name, address, pair.how, round(confidence, 3), reasons)
 
 
-def _warn_of_misfits(recorded: Match) -> list[str]:
+def _warn_of_misfits(recorded: Outcome) -> list[Diagnostic]:
     summary = recorded.summary
     lost = summary.weight - summary.usable_weight
     if 100 * lost < summary.weight or not lost:
         return []
-    return [
-        f"{100 * lost // summary.weight}% of the weight does not fit {recorded.binary.path}, and is dropped; "
+    text = (
+        f"{100 * lost // summary.weight}% of the weight does not fit {recorded.program.path}, and is dropped; "
         "check that the profile was recorded on that very binary"
-    ]
+    )
+    return [about("weight-dropped", recorded.profile.path, text)]
 
 
-def _warn_of_lost_probes(profile: Profile, assembled: Assembled) -> list[str]:
-    lost = sum(not fate.keeps_probes and has_probes(profile, profile[e]) for e, fate in assembled.fates.items())
+def _warn_of_lost_probes(profile: BlockStore, assembled: Assembled) -> list[Diagnostic]:
+    lost = sum(not fate.keeps_probes and profile.has_probes(e) for e, fate in assembled.fates.items())
     if not lost:
         return []
     entries = counted(lost, "entry", "entries")
-    return [f"left out the pseudo probes of {entries}: probes are kept only for one entry of unchanged code"]
+    text = f"left out the pseudo probes of {entries}: probes are kept only for one entry of unchanged code"
+    return [about("probes-left-out", profile.path, text)]

@@ -9,9 +9,11 @@ from typing import BinaryIO
 from boltprof._support.plurals import counted
 from boltprof._support.version import __version__
 from boltprof.binary.source_lines import NOWHERE, Place, SourceLines
-from boltprof.inspecting.costs import Call, FunctionCosts, Jump, function_costs, has_costs
-from boltprof.matching.views import Match
+from boltprof.diagnostics import Diagnostic, about
+from boltprof.inspecting.costs import Call, FunctionCosts, Jump, function_costs
+from boltprof.matching import Outcome
 from boltprof.names.demangling import demangle
+from boltprof.profile import BlockStore, RecordStore
 from boltprof.reports.inclusive import InclusiveCosts
 from boltprof.reports.wording import percent, printable
 
@@ -19,46 +21,48 @@ _UNKNOWN_CALLEE = -1
 _UNKNOWN_FILE = "???"  # callgrind's own spelling, which its readers know
 
 
-def write_callgrind(match: Match, stream: BinaryIO) -> list[str]:
+def write_callgrind(outcome: Outcome, stream: BinaryIO) -> list[Diagnostic]:
     """Writes the usable part of the profile, and returns a note on each thing that is left out."""
     entries_of: dict[int, list[int]] = {}
-    for entry, function in enumerate(match._verdicts.target):
-        if function is not None and has_costs(match, entry):
+    for entry, function in enumerate(outcome.target):
+        if function is not None and outcome.has_addresses(entry):
             entries_of.setdefault(function, []).append(entry)
-    costs = {function: function_costs(match, function, entries) for function, entries in sorted(entries_of.items())}
-    writer = _Writer(match, {function: each for function, each in costs.items() if each.costs or each.calls})
+    costs = {function: function_costs(outcome, function, entries) for function, entries in sorted(entries_of.items())}
+    writer = _Writer(outcome, {function: each for function, each in costs.items() if each.costs or each.calls})
     for piece in writer.pieces():
         stream.write(piece.encode())
-    return [*_left_out(match), *writer.notes()]
+    return [*_left_out(outcome), *writer.notes()]
 
 
-def _left_out(match: Match) -> Iterator[str]:
-    verdicts, weights = match._verdicts, match._weights
+def _left_out(outcome: Outcome) -> Iterator[Diagnostic]:
+    profile, weights = outcome.profile, outcome.profile.weights
     lost: dict[str, list[int]] = {}
     for entry, weight in enumerate(weights):
-        if weight and not has_costs(match, entry):
-            if verdicts.usable[entry]:
+        if weight and not outcome.has_addresses(entry):
+            if outcome.usable[entry]:
                 cause = "for code without a CFG"
             else:
-                cause = "unmatched" if verdicts.verdict[entry] == "unmatched" else "stale"
+                cause = "unmatched" if outcome.verdict[entry] == "unmatched" else "stale"
             lost.setdefault(cause, []).append(weight)
     for cause, found in lost.items():
         subject = counted(len(found), "entry is", "entries are")
         advice = "; `boltprof repair` can carry them over" if cause == "stale" else ""
         share = percent(sum(found), sum(weights))
-        yield f"{subject} {cause} and left out, with a weight of {sum(found):,} ({share}){advice}"
-    if match.profile._records and (count := len(match.profile._records.memory.counts)):
-        yield f"callgrind's format has no place for memory records: {count:,} left out"
-    if match.profile._columns.probe_keys or match.profile._columns.flat_probe_id:
-        yield "callgrind's format has no place for pseudo probes, which are left out"
+        text = f"{subject} {cause} and left out, with a weight of {sum(found):,} ({share}){advice}"
+        yield about("entries-left-out", profile.path, text)
+    no_place = "callgrind's format has no place for"
+    if isinstance(profile, RecordStore) and (count := len(profile.memory.counts)):
+        yield about("left-out-for-format", profile.path, f"{no_place} memory records: {count:,} left out")
+    if isinstance(profile, BlockStore) and (profile.columns.probe_keys or profile.columns.flat_probe_id):
+        yield about("left-out-for-format", profile.path, f"{no_place} pseudo probes, which are left out")
 
 
 class _Writer:
-    def __init__(self, match: Match, costs: dict[int, FunctionCosts]) -> None:
-        self._match = match
+    def __init__(self, outcome: Outcome, costs: dict[int, FunctionCosts]) -> None:
+        self._outcome = outcome
         self._costs = costs
-        self._table = match.binary._functions
-        self._lines = SourceLines(match.binary._elf)
+        self._table = outcome.table
+        self._lines = SourceLines(outcome.program.elf)
         self._file_ids: dict[str, int] = {}
         self._function_ids: dict[int, int] = {}
         self._names: set[str] = set()
@@ -76,7 +80,7 @@ class _Writer:
         self._totals = [sum(event.values()) for event in own]
 
     def pieces(self) -> Iterator[str]:
-        profile, binary = self._match.profile, printable(self._match.binary.path)
+        profile, binary = self._outcome.profile, printable(self._outcome.program.path)
         events = {"Samples": "Samples"} if profile.is_sample else {"Ir": "Instructions, from block counts"}
         if len(self._totals) > 1:
             events["Mispredicts"] = "Mispredicted branches"
@@ -92,11 +96,13 @@ class _Writer:
             yield "".join(self._function(function, costs))
         yield f"\ntotals: {totals}\n"
 
-    def notes(self) -> Iterator[str]:
+    def notes(self) -> Iterator[Diagnostic]:
         if faults := self._lines.faults:
-            yield f"source lines are missing where the binary's DWARF cannot be read: {faults[0]}"
+            text = f"source lines are missing where the binary's DWARF cannot be read: {faults[0]}"
+            yield about("dwarf-unreadable", self._outcome.program.path, text)
         if max(self._totals) >= 2**64:
-            yield "the total cost exceeds 64 bits, which readers of callgrind's format cannot hold"
+            text = "the total cost exceeds 64 bits, which readers of callgrind's format cannot hold"
+            yield about("counts-capped", self._outcome.profile.path, text)
 
     def _function(self, function: int, costs: FunctionCosts) -> Iterator[str]:
         transfers: dict[int, list[Jump | Call]] = {}

@@ -7,10 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from boltprof.comparing.functions import STATUSES, ComparedFunction, Diff, Status
 from boltprof.names.demangling import demangle
+from boltprof.reports.json_document import document, warnings
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
-
-SCHEMA_VERSION = 1
 
 _STYLES = {"common": "", "changed": "yellow", "appeared": "green", "vanished": "red"}
 _HEAVIEST: dict[Status, str] = {"changed": "Changed code", "appeared": "Appeared in B", "vanished": "Vanished from A"}
@@ -35,12 +34,10 @@ def render_text(diff: Diff, path_a: str, path_b: str, top: int, width: int) -> l
 
 
 def render_json(diff: Diff, path_a: str, path_b: str) -> Iterator[str]:
-    """The document in pieces. Each function takes one line."""
     head = {
-        "schema_version": SCHEMA_VERSION,
         "a": {"path": path_a, "weight": diff.weight_a},
         "b": {"path": path_b, "weight": diff.weight_b},
-        "warnings": diff.warnings,
+        **warnings(diff.diagnostics),
         "summary": {
             "similarity": diff.similarity,
             "hashes_compared": diff.hashes_compared,
@@ -50,10 +47,7 @@ def render_json(diff: Diff, path_a: str, path_b: str) -> Iterator[str]:
             },
         },
     }
-    yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "functions": ['
-    for position, function in enumerate(diff.functions):
-        yield f"{',' if position else ''}\n    {json.dumps(function._asdict())}"
-    yield "\n  ]\n}\n"
+    return document(head, (json.dumps(each._asdict()) for each in diff.functions))
 
 
 def _headline(diff: Diff) -> Line:

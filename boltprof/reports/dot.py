@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from math import sqrt
 
 from boltprof._support.plurals import counted
-from boltprof.inspecting.details import Node, Portrait, hottest
+from boltprof.inspecting.details import Details, hottest
+from boltprof.matching.listing import Node
 from boltprof.reports.function import callee_of, left_out, readable, verdict_of
 from boltprof.reports.wording import printable, shorten
 
@@ -19,20 +20,20 @@ _MOST_CALLS = 8
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def render(portrait: Portrait, top: int) -> Iterator[str]:
+def render(details: Details, top: int) -> Iterator[str]:
     """At most `top` blocks of the binary and, if its counts did not land on them, as many of the profile."""
-    entry, function = portrait.entry, portrait.function
-    title = [f"{shorten(readable(portrait.name), _TITLE_WIDTH)}: {verdict_of(entry)}"]
+    entry, function = details.entry, details.function
+    title = [f"{shorten(readable(details.name), _TITLE_WIDTH)}: {verdict_of(entry)}"]
     title += [shorten(printable(text), _TITLE_WIDTH, keep_end=False) for text in (entry.reasons if entry else ())]
-    title += filter(None, [portrait.misfit, "no CFG" if function and not portrait.blocks else None])
+    title += filter(None, [details.recorded.misfit, "no CFG" if function and not details.blocks else None])
     yield "digraph cfg {\n"
     yield f'  graph [label={_label(title)}, labelloc=t, fontname="Helvetica"];\n'
     yield '  node [shape=box, style=filled, fillcolor=white, fontname="Helvetica", fontsize=11];\n'
     yield '  edge [fontname="Helvetica", fontsize=10];\n'
-    if portrait.recorded:
-        yield from _cluster("profile", portrait.recorded, top)
-    if portrait.blocks:
-        yield from _cluster("binary", portrait.blocks, top)
+    if details.recorded.nodes:
+        yield from _cluster("profile", details.recorded.nodes, top)
+    if details.blocks:
+        yield from _cluster("binary", details.blocks, top)
     yield "}\n"
 
 

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from boltprof._support.plurals import counted
+from boltprof.binary import index_of
 from boltprof.binary.obstacles import DESCRIPTIONS
-from boltprof.inspecting.details import Call, Node, Portrait, hottest
+from boltprof.inspecting.details import Details, hottest
+from boltprof.matching import MatchedFunction, entry_of
 from boltprof.matching.finding import Subject
-from boltprof.matching.views import MatchedFunction
+from boltprof.matching.listing import Call, Node
 from boltprof.names.demangling import demangle
-from boltprof.reports.text import _VERDICT_STYLES, Line, Span, align, heading
+from boltprof.profile.views import Entry
+from boltprof.reports.text import VERDICT_STYLES, Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
 
 _MOST_IDLE_EDGES = 3
@@ -19,23 +22,21 @@ _TABLE_COLUMNS = 62  # about what a block's line takes beside a callee's name
 _HOT = 2  # a block is hot if it has at least this fraction of the hottest one's count
 
 
-def render(portrait: Portrait, top: int, width: int) -> list[Line]:
+def render(details: Details, top: int, width: int) -> list[Line]:
     """The report, with at most `top` items in each table."""
-    entry, name_width = portrait.entry, max(width - _TABLE_COLUMNS, _NARROWEST_NAME)
-    verdict = verdict_of(portrait.entry)
-    lines = [[Span(readable(portrait.name), "bold"), Span(": "), Span(verdict, _VERDICT_STYLES.get(verdict, ""))]]
+    entry, name_width = details.entry, max(width - _TABLE_COLUMNS, _NARROWEST_NAME)
+    verdict = verdict_of(details.entry)
+    lines = [[Span(readable(details.name), "bold"), Span(": "), Span(verdict, VERDICT_STYLES.get(verdict, ""))]]
     lines += [[Span(f"  {printable(reason)}")] for reason in (entry.reasons if entry else ())]
-    lines += [[Span(fact)] for fact in _facts(portrait)]
-    if portrait.misfit:
-        lines += [[], [Span(portrait.misfit, "bold")]]
-    if portrait.recorded and top:
-        is_fdata = portrait.match.profile.format == "fdata"
-        titles = ("Offset", "", "") if is_fdata else ("Block", "Offset", "Insns")
-        title = "Records in the profile" if is_fdata else "Blocks in the profile"
-        lines += _table(title, titles, portrait.recorded, top, name_width)
-    if portrait.blocks and top:
-        lines += _table("Blocks in the binary", ("Block", "Address", "Bytes"), portrait.blocks, top, name_width)
-    return lines + (_callers(portrait, top, width) if top else [])
+    lines += [[Span(fact)] for fact in _facts(details)]
+    title, columns, nodes, misfit, _ = details.recorded
+    if misfit:
+        lines += [[], [Span(misfit, "bold")]]
+    if nodes and top:
+        lines += _table(title, columns, nodes, top, name_width)
+    if details.blocks and top:
+        lines += _table("Blocks in the binary", ("Block", "Address", "Bytes"), details.blocks, top, name_width)
+    return lines + (_callers(details, top, width) if top else [])
 
 
 def candidates(subjects: Sequence[Subject]) -> list[str]:
@@ -61,22 +62,22 @@ def callee_of(call: Call, width: int) -> str:
     return "(unknown)" if call.callee is None else shorten(readable(call.callee), width)
 
 
-def _facts(portrait: Portrait) -> list[str]:
-    match, entry, function = portrait.match, portrait.entry, portrait.function
-    facts = [] if demangle(portrait.name) == portrait.name else [f"BOLT name: {printable(portrait.name)}"]
+def _facts(details: Details) -> list[str]:
+    outcome, entry, function = details.outcome, details.entry, details.function
+    facts = [] if demangle(details.name) == details.name else [f"BOLT name: {printable(details.name)}"]
     if function is not None:
-        if function.name != portrait.name:
+        if function.name != details.name:
             facts.append(f"In the binary: {printable(function.name)}")
-        shape = counted(len(portrait.blocks), "block") if portrait.blocks else "no CFG"
-        if entry is None and (obstacle := match.binary._code().obstacle(function._index)):
+        shape = counted(len(details.blocks), "block") if details.blocks else "no CFG"
+        if entry is None and (obstacle := outcome.program.code().obstacle(index_of(function))):
             shape += f"; not optimized: {DESCRIPTIONS[obstacle]}"
         facts.append(f"At {function.address:#x}: {counted(function.size, 'byte')}, {shape}.")
     if entry is None:
         return facts
-    share, recorded = percent(entry.weight, match.summary.weight), match.profile[entry._entry]
-    if match.profile.is_sample:
+    share, recorded = percent(entry.weight, outcome.summary.weight), Entry(outcome.profile, entry_of(entry))
+    if outcome.profile.is_sample:
         facts.append(f"{counted(entry.weight, 'sample')}, {share} of the profile.")
-        if any(node.times for node in portrait.blocks):
+        if any(node.times for node in details.blocks):
             facts.append("A block's count is its samples, scaled as by llvm-bolt.")
     else:
         outside = f", {recorded.extern_count:,} from unknown callers" if recorded.extern_count else ""
@@ -145,18 +146,18 @@ def _steps(node: Node, top: int, name_width: int) -> list[tuple[int | None, str]
     return steps
 
 
-def _callers(portrait: Portrait, top: int, width: int) -> list[Line]:
-    subject = portrait.entry or portrait.function
-    assert subject is not None
-    if portrait.match.profile.is_sample:
+def _callers(details: Details, top: int, width: int) -> list[Line]:
+    outcome, entry, function = details.outcome, details.entry, details.function
+    if outcome.profile.is_sample:
         return [[], [Span("A sample profile has no callers, and no counts on edges or calls.")]]
-    callers = list(portrait.match.callers(subject).items())
+    found = outcome.callers(index_of(function) if function else None, entry_of(entry) if entry else None)
+    callers = [(MatchedFunction(outcome, caller), times) for caller, times in found.items()]
     if not callers:
         return [[], [Span("The profile names no caller.")]]
     total, rows = sum(times for _, times in callers), [heading("Calls", "Share", "Verdict", "Caller")]
     for caller, times in callers[:top]:
         name = shorten(readable(caller.name), max(width - 36, _NARROWEST_NAME))
-        verdict = Span(caller.verdict, _VERDICT_STYLES.get(caller.verdict, ""))
+        verdict = Span(caller.verdict, VERDICT_STYLES.get(caller.verdict, ""))
         rows.append([Span(f"{times:,}"), Span(percent(times, total)), verdict, Span(name)])
     title = "Callers" if len(callers) <= top else f"Callers ({top:,} of {len(callers):,})"
     return [[], [Span(title, "bold")], *align(rows, ">><<")]

@@ -12,7 +12,7 @@ from importlib.resources import files
 from string import Template
 
 from boltprof._support.version import __version__
-from boltprof.matching.views import Match, MatchedFunction
+from boltprof.matching import MatchedFunction, Outcome
 from boltprof.names.demangling import demangle
 from boltprof.reports import text
 from boltprof.reports.wording import printable
@@ -20,12 +20,12 @@ from boltprof.reports.wording import printable
 _SCRIPTS = ("wording.js", "treemap.js", "table.js", "main.js")
 
 
-def render(match: Match) -> Iterator[str]:
+def render(outcome: Outcome) -> Iterator[str]:
     """The page in pieces. The summary is plain markup, so it shows even where scripts are forbidden."""
     style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
-    checked = match.binary._elf.decodable
-    claim, rest = text.headline(match.summary, checked)
-    warnings = [] if checked else [f"Nothing else was checked: {match.binary.machine} is not decoded."]
+    checked = outcome.program.decodable
+    claim, rest = text.headline(outcome.summary, checked)
+    warnings = [] if checked else [f"Nothing else was checked: {outcome.program.elf.machine} is not decoded."]
     fields = {
         # Only these two texts may run, and nothing may be fetched.
         "policy": f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
@@ -33,18 +33,18 @@ def render(match: Match) -> Iterator[str]:
         "style": style,
         "script": script,
         "version": __version__,
-        "title": _as_text(f"{os.path.basename(match.binary.path)}: {claim.text}"),
+        "title": _as_text(f"{os.path.basename(outcome.program.path)}: {claim.text}"),
         "claim": _as_text(claim.text),
         "rest": _as_text(rest.text.lstrip(",: ")),
-        "profile": _as_text(match.profile.path),
-        "binary": _as_text(match.binary.path),
-        "build_ids": _as_text("".join(span.text for span in text.build_ids(match))),
-        "warnings": "".join(f"<li>{_as_text(warning)}</li>" for warning in (*warnings, *match.warnings)),
-        "verdicts": _verdict_table(text.verdict_table(match.summary, checked)),
+        "profile": _as_text(outcome.profile.path),
+        "binary": _as_text(outcome.program.path),
+        "build_ids": _as_text("".join(span.text for span in text.build_ids(outcome))),
+        "warnings": "".join(f"<li>{_as_text(warning)}</li>" for warning in (*warnings, *outcome.diagnostics)),
+        "verdicts": _verdict_table(text.verdict_table(outcome.summary, checked)),
     }
     before, after = _asset("page.html").split("$entries")
     yield Template(before).substitute(fields)
-    yield from _entries(match)
+    yield from _entries(outcome)
     yield Template(after).substitute(fields)
 
 
@@ -75,11 +75,11 @@ def _verdict_table(lines: list[text.Line]) -> str:
     )
 
 
-def _entries(match: Match) -> Iterator[str]:
+def _entries(outcome: Outcome) -> Iterator[str]:
     """The rows that main.js reads, heaviest first. Weights are strings: a JavaScript number is exact only to 2^53."""
     separator = ""
-    for index in sorted(range(len(match)), key=match._weights.__getitem__, reverse=True):
-        entry = MatchedFunction(match, index)
+    for index in outcome.heaviest_first(range(len(outcome.profile))):
+        entry = MatchedFunction(outcome, index)
         symbol, address = entry.name, entry.address
         name = demangle(symbol)
         row = (

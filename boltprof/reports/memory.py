@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from boltprof.diagnostics import Diagnostic
+from boltprof.reports.json_document import document, warnings
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable
 
@@ -22,14 +25,9 @@ def render(footprint: Footprint, recording: Recording | None, width: int) -> lis
     return lines if recording is None else [*lines, [], *_memray(recording, footprint.total_bytes)]
 
 
-def render_json(footprint: Footprint, recording: Recording | None, warnings: tuple[str, ...]) -> str:
-    import json
-
-    from boltprof.reports.json import SCHEMA_VERSION
-
-    document = {
-        "schema_version": SCHEMA_VERSION,
-        "warnings": warnings,
+def render_json(footprint: Footprint, recording: Recording | None, found: Sequence[Diagnostic]) -> Iterator[str]:
+    head = {
+        **warnings(found),
         **footprint._asdict(),
         "rows": [row._asdict() for row in footprint.rows],
         "id_map": footprint.id_map._asdict(),
@@ -37,7 +35,7 @@ def render_json(footprint: Footprint, recording: Recording | None, warnings: tup
         "memray": recording
         and {"path": recording.path, "live": recording.live._asdict(), "peak": recording.peak._asdict()},
     }
-    return json.dumps(document, indent=2) + "\n"
+    return document(head)
 
 
 def size(count: int) -> str:

@@ -1,12 +1,12 @@
 """A merge as one line of text, and as JSON. docs/merge.md describes both."""
 
-import json
+from collections.abc import Iterator, Sequence
 
 from boltprof._support.plurals import counted
+from boltprof.diagnostics import Diagnostic
 from boltprof.merging.steps import Merge
+from boltprof.reports.json_document import document, warnings
 from boltprof.reports.wording import printable
-
-SCHEMA_VERSION = 1
 
 
 def render_text(merge: Merge, output: str) -> str:
@@ -15,12 +15,11 @@ def render_text(merge: Merge, output: str) -> str:
     return f"Merged {profiles}{skipped}. Wrote {entries} to {printable(output)}.\n"
 
 
-def render_json(merge: Merge, output: str, bolt_version: int) -> str:
-    document = {
-        "schema_version": SCHEMA_VERSION,
+def render_json(merge: Merge, output: str, bolt_version: int, notes: Sequence[Diagnostic]) -> Iterator[str]:
+    head = {
         "output": {"path": output, "format": merge.profile.format, "bolt_version": bolt_version},
-        "warnings": merge.warnings,
+        **warnings(merge.diagnostics, notes),
         "summary": {"merged": merge.merged, "skipped": len(merge.skipped), "entries": len(merge.profile)},
         "skipped": [{"path": error.path, "line": error.line, "cause": error.cause} for error in merge.skipped],
     }
-    return json.dumps(document, indent=2) + "\n"
+    return document(head)

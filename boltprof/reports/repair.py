@@ -6,17 +6,20 @@ import json
 from collections.abc import Iterator, Sequence
 
 from boltprof._support.plurals import counted
-from boltprof.matching.summary import known_build_id
+from boltprof.binary import Program
+from boltprof.diagnostics import Diagnostic
 from boltprof.names.demangling import demangle
+from boltprof.profile import Store
 from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
+from boltprof.reports.json import inputs
+from boltprof.reports.json_document import document, warnings
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable, shorten
-
-SCHEMA_VERSION = 1
 
 _ACTION_STYLES = {"kept": "green", "renamed": "green", "inferred": "yellow", "dropped": "red"}
 _FIXED_COLUMNS = len("100.0%  inferred  Confidence    ")
 _NARROWEST = 20
+_DOUBTFUL_BELOW = 0.9
 
 
 def render_text(repair: Repair, output: str, top: int, width: int) -> list[Line]:
@@ -26,25 +29,22 @@ def render_text(repair: Repair, output: str, top: int, width: int) -> list[Line]
     if summary.guessed:
         written += f", with guessed counts for {counted(summary.guessed, 'new function', 'new functions')}"
     lines = [_headline(summary), [Span(f"{written}.")], [], *_action_table(summary)]
-    if top and (doubtful := repair._doubtful()):
+    doubtful = [each for each in repair.functions if each.weight and each.confidence < _DOUBTFUL_BELOW]
+    doubtful.sort(key=lambda each: each.weight, reverse=True)
+    if top and doubtful:
         title = f"Heaviest doubtful functions ({len(doubtful[:top]):,} of {len(doubtful):,})"
         lines += [[], [Span(title, "bold")], *_doubt_table(doubtful[:top], summary.before.weight, width)]
     return lines
 
 
-def render_json(repair: Repair, output: str, bolt_version: int) -> Iterator[str]:
-    """The document in pieces. Each entry takes one line."""
+def render_json(
+    repair: Repair, source: Store, program: Program, output: str, bolt_version: int, notes: Sequence[Diagnostic]
+) -> Iterator[str]:
     summary = repair.summary
     head = {
-        "schema_version": SCHEMA_VERSION,
-        "profile": {
-            "path": repair._source_path,
-            "format": repair._source_format,
-            "build_id": known_build_id(repair._source_header.build_id),
-        },
-        "binary": {"path": repair._binary_path, "build_id": known_build_id(repair._build_id)},
+        **inputs(source, program),
         "output": {"path": output, "format": repair.profile.format, "bolt_version": bolt_version},
-        "warnings": repair.warnings,
+        **warnings(repair.diagnostics, notes),
         "summary": {
             "before": summary.before._asdict(),
             "after": summary.after._asdict(),
@@ -52,10 +52,7 @@ def render_json(repair: Repair, output: str, bolt_version: int) -> Iterator[str]
             "guessed": summary.guessed,
         },
     }
-    yield json.dumps(head, indent=2).removesuffix("\n}") + ',\n  "functions": ['
-    for position, function in enumerate(repair.functions):
-        yield f"{',' if position else ''}\n    {json.dumps(function._asdict())}"
-    yield "\n  ]\n}\n"
+    return document(head, (json.dumps(each._asdict()) for each in repair.functions))
 
 
 def _headline(summary: RepairSummary) -> Line:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from boltprof.matching import MatchedFunction, Outcome
 from boltprof.matching.file_checks import another_program
 from boltprof.matching.summary import Summary, VerdictTally, known_build_id
-from boltprof.matching.views import Match, MatchedFunction
 from boltprof.names.demangling import demangle
 from boltprof.reports.wording import percent, printable, shorten
 
-_VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}
+VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}
 _GAP = "  "
 _BUILD_ID_DIGITS = 16
 _WIDE_SCREEN = 100
@@ -29,19 +29,21 @@ class Span(NamedTuple):
 Line = list[Span]
 
 
-def render(match: Match, top: int, width: int) -> list[Line]:
+def render(outcome: Outcome, top: int, width: int) -> list[Line]:
     """The report, with at most `top` problems, each shortened to a line of `width` columns."""
-    checked = match.binary._elf.decodable
-    lines = [headline(match.summary, checked), build_ids(match), [], *verdict_table(match.summary, checked)]
+    checked = outcome.program.decodable
+    lines = [headline(outcome.summary, checked), build_ids(outcome), [], *verdict_table(outcome.summary, checked)]
     if not checked:
-        lines.insert(1, [Span("Nothing else was checked", "yellow"), Span(f": {match.binary.machine} is not decoded.")])
-    problems = match._problems() if top else []
-    if problems:
-        shown = [MatchedFunction(match, entry) for entry in problems[:top]]
+        lines.insert(
+            1, [Span("Nothing else was checked", "yellow"), Span(f": {outcome.program.elf.machine} is not decoded.")]
+        )
+    problems = outcome.heaviest_first(entry for entry, usable in enumerate(outcome.usable) if not usable)
+    if problems and top:
+        shown = [MatchedFunction(outcome, entry) for entry in problems[:top]]
         title = f"Heaviest problems ({len(shown):,} of {len(problems):,})"
-        lines += [[], [Span(title, "bold")], *_problem_table(shown, match.summary.weight, width)]
-    if _repair_would_help(match):
-        flag = " --old-binary" if match.profile.format == "fdata" else ""
+        lines += [[], [Span(title, "bold")], *_problem_table(shown, outcome.summary.weight, width)]
+    if _repair_would_help(outcome):
+        flag = "" if outcome.profile.describes_code else " --old-binary"
         lines += [[], [Span(f"boltprof repair{flag}", "bold"), Span(" can carry the profile over to this binary.")]]
     return lines
 
@@ -50,11 +52,11 @@ def plain(lines: Sequence[Line]) -> str:
     return "".join("".join(span.text for span in line) + "\n" for line in lines)
 
 
-def _repair_would_help(match: Match) -> bool:
-    summary, binary = match.summary, match.binary
-    if summary.usable_weight == summary.weight or not (binary._elf.decodable and binary._functions.has_symbols):
+def _repair_would_help(outcome: Outcome) -> bool:
+    summary, program = outcome.summary, outcome.program
+    if summary.usable_weight == summary.weight or not (program.decodable and program.table.has_symbols):
         return False
-    return not another_program(match.profile, binary, summary.build_ids_agree)
+    return not another_program(outcome.profile, program, summary.build_ids_agree)
 
 
 def headline(summary: Summary, checked: bool) -> Line:
@@ -70,8 +72,8 @@ def headline(summary: Summary, checked: bool) -> Line:
     ]
 
 
-def build_ids(match: Match) -> Line:
-    recorded, actual = known_build_id(match.profile.header.build_id), known_build_id(match.binary.build_id)
+def build_ids(outcome: Outcome) -> Line:
+    recorded, actual = known_build_id(outcome.profile.header.build_id), known_build_id(outcome.program.build_id)
     if recorded is None or actual is None:
         lacking = "the binary has none" if recorded else "the profile has none" if actual else "neither file has one"
         return [Span(f"Build ids cannot be compared: {lacking}.")]
@@ -92,7 +94,7 @@ def verdict_table(summary: Summary, checked: bool) -> list[Line]:
         if verdict != "unmatched" and (verdict == "unchecked") == checked:
             continue  # no entry can have it
         style = "" if tally.entries else "dim"
-        rows.append(row(Span(verdict, style or _VERDICT_STYLES.get(verdict, "")), tally, style))
+        rows.append(row(Span(verdict, style or VERDICT_STYLES.get(verdict, "")), tally, style))
     rows.append(
         row(Span("total", "bold"), VerdictTally(summary.entries, summary.weight, summary.usable_weight), "bold")
     )
@@ -102,7 +104,7 @@ def verdict_table(summary: Summary, checked: bool) -> list[Line]:
 def _problem_table(problems: Sequence[MatchedFunction], weight: int, width: int) -> list[Line]:
     rows = [heading("Share", "Verdict", "Function", "Reason")]
     for problem in problems:
-        verdict = Span(problem.verdict, _VERDICT_STYLES.get(problem.verdict, ""))
+        verdict = Span(problem.verdict, VERDICT_STYLES.get(problem.verdict, ""))
         name, reason = printable(demangle(problem.name)), printable(problem.reasons[0])
         rows.append([Span(percent(problem.weight, weight)), verdict, Span(name), Span(reason)])
 

@@ -4,9 +4,10 @@ from typing import Literal, cast
 
 from boltprof._native._core import Stop as Stop
 from boltprof._native._core import YamlScanner
+from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError
+from boltprof.profile import BlockStore, Header
 from boltprof.profile.columns import Columns
-from boltprof.profile.views import Header, Profile
 from boltprof.yaml_io.schema import DOCUMENT, HEADER, Record
 
 MAX_KEY_WARNINGS = 20
@@ -25,14 +26,14 @@ class Document:
         self.sections: set[str] = set()  # the top-level keys so far
         self.entry_indent: int | None = None  # of the dashes, while between two items of `functions`
         self.may_be_cut = False  # nothing has shown that the document is complete
-        self._warnings: list[str] = []
+        self._warnings: list[Diagnostic] = []
         self._unknown_keys: dict[tuple[str, str], int] = {}
 
     def error(self, line: int | None, cause: str, advice: str) -> InputError:
         return InputError(self.path, cause, advice, line)
 
-    def warn(self, message: str, line: int | None = None) -> None:
-        self._warnings.append(f"{self.path}: {message}" if line is None else f"{self.path}:{line}: {message}")
+    def warn(self, code: str, message: str, line: int | None = None) -> None:
+        self._warnings.append(located(code, self.path, message, line))
 
     def add_key(self, keys: set[str], key: str, line: int) -> None:
         if key in keys:
@@ -49,25 +50,23 @@ class Document:
         first_line = self._unknown_keys.get((record_name, key), line)
         self._unknown_keys[record_name, key] = min(line, first_line)
 
-    def finish(self, last_line: int) -> Profile:
+    def finish(self, last_line: int) -> BlockStore:
         self.require_keys(DOCUMENT, self.sections, last_line)
         if self.may_be_cut:
-            self.warn("the closing '...' is missing, so the file may have been cut short", last_line)
+            self.warn("maybe-cut-short", "the closing '...' is missing, so the file may have been cut short", last_line)
+        self._warn_of_keys()
         columns = dict(self.scanner.take_columns())
         header = _take_header(columns)
-        return Profile(self.path, header, Columns(**columns), (*self._warnings, *self._key_warnings()))
+        return BlockStore(self.path, header, self._warnings, Columns(**columns))
 
-    def _key_warnings(self) -> list[str]:
+    def _warn_of_keys(self) -> None:
         for record_name, key, line in self.scanner.unknown_keys():
             self.note_unknown_key(record_name, key, line)
         found = sorted((line, key, record_name) for (record_name, key), line in self._unknown_keys.items())
-        warnings = [
-            f"{self.path}:{line}: the unknown key {shown(key)} in {record_name} is ignored"
-            for line, key, record_name in found[:MAX_KEY_WARNINGS]
-        ]
+        for line, key, record_name in found[:MAX_KEY_WARNINGS]:
+            self.warn("unknown-key", f"the unknown key {shown(key)} in {record_name} is ignored", line)
         if len(found) > MAX_KEY_WARNINGS:
-            warnings.append(f"{self.path}: more unknown keys are ignored")
-        return warnings
+            self.warn("unknown-key", "more unknown keys are ignored")
 
 
 def _take_header(columns: dict[str, memoryview]) -> Header:

@@ -4,7 +4,7 @@ import re
 
 from boltprof.errors import InputError
 from boltprof.files.lines import LineWindow
-from boltprof.profile.views import Profile
+from boltprof.profile import BlockStore
 from boltprof.yaml_io.document import Document, Stop
 
 _PEEK_SIZE = 4096  # a line that needs more to be recognized is left to the fallback
@@ -16,7 +16,7 @@ _KEY = re.compile(rb"([\w-]+):[ \r\n]")
 _ITEM = re.compile(rb"( *)-[ \r\n]")
 
 
-def read_yaml(path: str, window: LineWindow) -> Profile:
+def read_yaml(path: str, window: LineWindow) -> BlockStore:
     """Reads the first document; like llvm-bolt, it never parses a later one."""
     document = Document(path)
     try:
@@ -30,7 +30,7 @@ def read_yaml(path: str, window: LineWindow) -> Profile:
     last_line = max(window.line - 1, 1)
     if window.line_not_in_utf8:
         message = "this line is not UTF-8; llvm-bolt refuses or misreads such bytes unless they are in double quotes"
-        document.warn(message, window.line_not_in_utf8)
+        document.warn("not-utf8", message, window.line_not_in_utf8)
     _note_what_follows(document, window)
     return document.finish(last_line)
 
@@ -54,7 +54,8 @@ def _open(document: Document, window: LineWindow) -> bool:
     first_line = window.peek(at_most=_PEEK_SIZE)
     if first_line != b"---\n":
         remedy = "save it with LF line ends" if first_line == b"---\r\n" else "put that line at the top"
-        document.warn(f"llvm-bolt will not read this file: its first line must be exactly '---'; {remedy}")
+        text = f"llvm-bolt will not read this file: its first line must be exactly '---'; {remedy}"
+        document.warn("unreadable-by-bolt", text)
     if not _DOCUMENT_START.match(_next_content(window)):
         return False
     document.may_be_cut = True
@@ -69,7 +70,7 @@ def _note_what_follows(document: Document, window: LineWindow) -> None:
     window.advance_to(window.line + 1)
     if _next_content(window):
         message = "the text after the first document is ignored, as llvm-bolt ignores it; keep each profile in a file"
-        document.warn(f"{message} of its own, and join them with boltprof merge", window.line)
+        document.warn("second-document", f"{message} of its own, and join them with boltprof merge", window.line)
 
 
 def _next_content(window: LineWindow) -> bytes:

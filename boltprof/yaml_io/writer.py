@@ -4,8 +4,10 @@ from typing import BinaryIO
 
 from boltprof._native._core import yaml_text
 from boltprof._support.plurals import counted
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.profile.views import Header, Profile
+from boltprof.names.bolt import as_bytes
+from boltprof.profile import BlockStore, Header
 from boltprof.releases import CURRENT, TRAITS, Traits, check_bolt_version
 from boltprof.yaml_io.schema import HEADER
 
@@ -18,21 +20,13 @@ _INLINE_TREE_COLUMNS = (
 )
 
 
-def check_writable(profile: Profile, bolt_version: int) -> None:
-    """Raises what `write_yaml` would raise before its first byte."""
+def write_yaml(profile: BlockStore, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[Diagnostic]:
+    """Writes what that release of llvm-bolt reads, and returns a note on each thing that had to be left out."""
     check_bolt_version(bolt_version)
-    if profile.format != "yaml":
-        cause = "an fdata profile has no blocks or hashes, so it cannot be saved as YAML"
-        raise InputError(profile.path, cause, "convert it with its binary first")
     if "," in profile.header.events:
         cause = f"llvm-bolt refuses a profile of several events, and this one names {profile.header.events!r}"
         raise InputError(profile.path, cause, "keep one profile for each event")
-
-
-def write_yaml(profile: Profile, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[str]:
-    """Writes what that release of llvm-bolt reads, and returns a note on each thing that had to be left out."""
-    check_writable(profile, bolt_version)
-    columns = profile._columns._asdict() | _header_columns(profile.header)
+    columns = profile.columns._asdict() | _header_columns(profile.header)
     if profile.header.dfs_order and profile.header.hash_func == "std-hash" and not columns["block_hash"]:
         # A profile of release 16, which refuses these keys. To later ones, both are at their defaults.
         del columns["header_dfs_order"], columns["header_hash_func"]
@@ -42,17 +36,17 @@ def write_yaml(profile: Profile, stream: BinaryIO, bolt_version: int = CURRENT.r
         text, entry = yaml_text(columns, entry, len(profile), _PIECE_SIZE)
         stream.write(text)
         if entry == len(profile):
-            return notes
+            return [about("left-out-for-release", profile.path, note) for note in notes]
 
 
 def _header_columns(header: Header) -> dict[str, memoryview]:
     flags, hash_functions = HEADER.fields["profile-flags"].words, HEADER.fields["hash-func"].words
     values = {
-        "binary_name": header.binary_name.encode("utf-8", "surrogateescape"),
-        "build_id": header.build_id.encode("utf-8", "surrogateescape"),
+        "binary_name": as_bytes(header.binary_name),
+        "build_id": as_bytes(header.build_id),
         "flags": bytes([sum({1 << flags.index(flag) for flag in header.flags})]),
-        "origin": header.origin.encode("utf-8", "surrogateescape"),
-        "events": header.events.encode("utf-8", "surrogateescape"),
+        "origin": as_bytes(header.origin),
+        "events": as_bytes(header.events),
         "dfs_order": bytes([header.dfs_order]),
         "hash_func": bytes([hash_functions.index(header.hash_func)]),
     }

@@ -7,8 +7,8 @@ from xxhash import xxh3_64_intdigest
 
 import boltprof
 from boltprof._support import threads
-from boltprof.binary import code
-from boltprof.binary.code import HashScheme, Obstacle
+from boltprof.binary import HashScheme, code
+from boltprof.binary.obstacles import Obstacle
 from tests.binary import elf_writer as elf
 from tests.binary.elf_writer import CODE, LOADED, RODATA, TEXT, Section, Symbol
 
@@ -27,7 +27,7 @@ def text_relocations(*relocations):
 
 
 def strong_string(function):
-    text, ends = function._binary._code()._scanned().spell_blocks(function._index)
+    text, ends = function._program.code().scanned().spell_blocks(function._index)
     return bytes(text[ends[0] : ends[1]])
 
 
@@ -43,7 +43,7 @@ def test_hashes_of_a_pies_init(tmp_path):
 @pytest.mark.parametrize("static, obstacle", [(True, Obstacle.STATIC_INIT), (False, Obstacle.NONE)])
 def test_init_has_no_cfg_in_a_static_executable(tmp_path, static, obstacle):
     binary = program(tmp_path, b"\xc3", [Symbol("_init", TEXT, 1)], elf.dynamic(static=static))
-    assert binary._code().obstacle(0) == obstacle
+    assert binary._program.code().obstacle(0) == obstacle
 
 
 def test_an_operand_past_a_local_label_is_that_label_plus_an_addend(tmp_path):
@@ -69,20 +69,20 @@ def test_a_table_runs_on_into_that_of_a_function_that_lite_mode_skips(tmp_path):
     text = dispatch(RODATA) + dispatch(RODATA + 16)
     symbols = [Symbol("f", TEXT, 11), Symbol("f.cold", TEXT + 11, 11)]
     binary = program(tmp_path, text, symbols, [text_relocations()], tables, type=2)
-    assert binary._code().cfg(0).successors(0) == [1, 2]
-    assert binary._code(b"\x01\x00").cfg(0).successors(0) == [1, 2, 4]
+    assert binary._program.code().cfg(0).successors(0) == [1, 2]
+    assert binary._program.code(b"\x01\x00").cfg(0).successors(0) == [1, 2, 4]
 
 
 def test_a_function_of_many_blocks(tmp_path):
     text = b"\x74\x01\x50" * 50_000 + b"\xc3"  # je over a push
-    [found] = program(tmp_path, text, [Symbol("f", TEXT, len(text))])._code().examine([0], HashScheme())
+    [found] = program(tmp_path, text, [Symbol("f", TEXT, len(text))])._program.code().examine([0], HashScheme())
     assert (found.nblocks, found.hash) == (100_001, xxh3_64_intdigest(b"JCC_1PUSH64r" * 50_000 + b"RET64"))
 
 
 def test_results_do_not_depend_on_threads_or_batches(fixtures, monkeypatch):
     def examine_all():
         binary = boltprof.open_binary(fixtures / "rules/nopie")
-        return binary._code().examine(range(len(binary._functions)), HashScheme(dfs_order=True))
+        return binary._program.code().examine(range(len(binary._program.table)), HashScheme(dfs_order=True))
 
     monkeypatch.setattr(threads, "thread_count", lambda: 1)
     alone = examine_all()
@@ -110,7 +110,7 @@ def test_a_branch_anywhere_in_a_skipped_function_makes_an_entry(tmp_path, opcode
             branch = bytes.fromhex(opcode) + distance.to_bytes(width, "little", signed=True)
             skipped = (b"\x90" * at + branch).ljust(size, b"\x90")
             binary = program(tmp_path, target + skipped + target, symbols, [text_relocations()])
-            assert binary._code(b"\x01\x00\x01").cfg(function).entry_offsets == [0, 1], (at, function)
+            assert binary._program.code(b"\x01\x00\x01").cfg(function).entry_offsets == [0, 1], (at, function)
 
 
 @pytest.mark.parametrize(
@@ -124,4 +124,4 @@ def test_a_skipped_function_enters_another_by_any_encoding_of_a_branch(tmp_path,
     text = jumper.ljust(0x400, b"\xcc") + b"\x90" * 15 + b"\xc3"
     symbols = [Symbol("jumper", TEXT, len(jumper)), Symbol("f", TEXT + 0x400, 16)]
     binary = program(tmp_path, text, symbols, [text_relocations()])
-    assert len(binary._code(b"\x00\x01").cfg(1)) == 2
+    assert len(binary._program.code(b"\x00\x01").cfg(1)) == 2

@@ -17,7 +17,7 @@ def code_of(binary, *names):
 @pytest.mark.parametrize("name", COMPILERS)
 def test_every_address_has_the_line_that_addr2line_gives(fixtures, name):
     binary = open_binary(fixtures / "lines" / name)
-    addresses, lines = code_of(binary, "main", "steps"), SourceLines(binary._elf)
+    addresses, lines = code_of(binary, "main", "steps"), SourceLines(binary._program.elf)
     tool = "addr2line" if "zdebug" in name else "llvm-addr2line-22"  # LLVM does not read .zdebug
     command = [tool, "-e", binary.path, *map(hex, addresses)]
     answers = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
@@ -30,13 +30,13 @@ def test_every_address_has_the_line_that_addr2line_gives(fixtures, name):
 @pytest.mark.parametrize("name", COMPILERS)
 def test_other_code_and_discarded_code_have_no_lines(fixtures, name):
     binary = open_binary(fixtures / "lines" / name)
-    lines = SourceLines(binary._elf)
+    lines = SourceLines(binary._program.elf)
     assert {lines.place(address) for address in [*range(16), *code_of(binary, "_start")]} == {NOWHERE}
 
 
 def test_only_the_unit_that_is_asked_for_is_read(fixtures):
     binary = open_binary(fixtures / "lines/clang-4")
-    lines = SourceLines(binary._elf)
+    lines = SourceLines(binary._program.elf)
     assert not lines._tables
     assert lines.place(binary.function("steps").address) == ("steps.c", 6)
     assert len(lines._tables) == 1
@@ -45,13 +45,13 @@ def test_only_the_unit_that_is_asked_for_is_read(fixtures):
 @pytest.mark.parametrize("name", COMPILERS)
 def test_damage_is_a_fault_and_no_exception(fixtures, name):
     binary, choose = open_binary(fixtures / "lines" / name), random.Random(name)
-    sections = [each for each in binary._elf.sections if each.name.startswith((b".debug", b".zdebug"))]
+    sections = [each for each in binary._program.elf.sections if each.name.startswith((b".debug", b".zdebug"))]
     faults = []
     for section in sections * 3:
-        data = bytearray(binary._elf.data)
+        data = bytearray(binary._program.elf.data)
         for _ in range(4):
             data[section.offset + choose.randrange(section.size)] = choose.randrange(256)
-        lines = SourceLines(binary._elf._replace(data=bytes(data)))
+        lines = SourceLines(binary._program.elf._replace(data=bytes(data)))
         assert all(lines.place(address)[1] >= 0 for address in code_of(binary, "main", "steps"))
         faults += lines.faults
     assert faults

@@ -25,7 +25,7 @@ def test_stem(name, expected):
 
 
 def test_namesakes_come_by_address_under_their_primary_names(fixtures):
-    stems = boltprof.open_binary(fixtures / "shapes/gcc")._stems
+    stems = boltprof.open_binary(fixtures / "shapes/gcc")._program.stems
     assert [found.name for found in stems.namesakes(b"helper.isra.0")] == [b"helper/1", b"helper/2"]
     assert [found.name for found in stems.namesakes(b"promoted/1")] == [b"promoted.llvm.111"]
     assert stems.namesakes(b"absent") == []

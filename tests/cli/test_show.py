@@ -6,7 +6,8 @@ import pytest
 
 import boltprof
 from boltprof.cli import main
-from boltprof.inspecting.details import portray
+from boltprof.inspecting.details import details_of
+from boltprof.matching import outcome_of
 from boltprof.reports import dot, function, text
 from tests.matching.editing import FIXTURES, Edited
 
@@ -76,9 +77,9 @@ def test_every_entry_is_shown_and_drawn(profile, binary):
     result = boltprof.match(FIXTURES / profile, FIXTURES / binary)
     graphs = []
     for number, entry in enumerate(result):
-        portrait, top = portray(result, entry), (40, 2, 0)[number % 3]
-        assert text.plain(function.render(portrait, top, 80)).partition("\n")[0].endswith(entry.verdict)
-        graphs += dot.render(portrait, top)
+        details, top = details_of(outcome_of(result), entry), (40, 2, 0)[number % 3]
+        assert text.plain(function.render(details, top, 80)).partition("\n")[0].endswith(entry.verdict)
+        graphs += dot.render(details, top)
     assert graphviz("".join(graphs)).count("<svg") == len(result) > 0
 
 

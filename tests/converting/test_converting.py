@@ -5,11 +5,12 @@ from itertools import count
 import pytest
 
 import boltprof
-from boltprof import EntryCall, EntryEdge, InputError, convert, load_profile, save_profile
-from boltprof.binary.code import HashScheme
+from boltprof import EntryCall, EntryEdge, InputError, Profile, convert, load_profile, save_profile
+from boltprof.binary import HashScheme
 from boltprof.cli import main
 from boltprof.converting.places import Places
-from boltprof.profile.block_builder import BlockRow, EntryHead, ProfileBuilder
+from boltprof.profile import BlockRow, EntryHead
+from boltprof.profile.block_builder import BlockBuilder
 from tests.matching.editing import FIXTURES
 from tests.repairing.plain import entries, named
 from tools.oracle import Bolt
@@ -36,10 +37,10 @@ def there_and_back(profile, binary):
 def edited(path, name, edit):
     """`edit` takes the head and the rows of the named entry, and returns new ones."""
     profile = load_profile(path)
-    builder = ProfileBuilder(profile.header)
+    builder = BlockBuilder(profile.header)
     for head, rows in entries(profile):
         builder.add(*(edit(head, rows) if head.name == name.encode() else (head, rows)))
-    return builder.finish()
+    return Profile(builder.finish())
 
 
 def with_lines(tmp_path, before="", after="", source=V1_FDATA):
@@ -120,7 +121,7 @@ def test_an_unknown_callee_is_reported_both_ways(tmp_path):
 
 
 def indirect_calls(function):
-    cfg = function._match._verdicts.pairing.code.build(function._match._verdicts.function(function._entry))
+    cfg = function._outcome.pairing.code.build(function._outcome.function(function._entry))
     return [(function.name, at) for at, site in cfg.sites_by_offset().items() if site.kind.name == "INDIRECT_CALL"]
 
 
@@ -193,11 +194,11 @@ def test_callgrind_output_is_written(tmp_path):
 @pytest.mark.parametrize("program", ["demo/v1", "exceptions/gcc", "rules/nopie", "aarch64/pie", "traced/v1"])
 def test_llvm_bolt_reads_the_same_counts_from_our_fdata(program, tmp_path):
     binary, source = FIXTURES / program, load_profile(FIXTURES / f"{program}.yaml")
-    builder = ProfileBuilder(source.header)
+    builder = BlockBuilder(source.header)
     for head, rows in entries(source):  # some of each `exec` is from no function of the profile, and not `extern`
         first = rows[0]._replace(exec_count=rows[0].exec_count + 3)
         builder.add(head._replace(exec_count=head.exec_count + 3), [first, *rows[1:]])
-    save_profile(builder.finish(), "in.yaml")
+    save_profile(Profile(builder.finish()), "in.yaml")
     convert("in.yaml", "out.fdata", to="fdata", binary=binary)
     Bolt().convert(binary, tmp_path / "out.fdata", tmp_path / "back.yaml")  # which leaves out what is stale
     assert entries(load_profile("back.yaml")) == entries(load_profile("in.yaml"))
@@ -219,16 +220,16 @@ def test_indirect_targets_come_in_llvm_bolts_order(many, tmp_path):
 def with_every_branch_taken(path):
     """Each edge and call has a count of its own, and indirect calls go to every entry point that has a symbol."""
     binary = boltprof.open_binary(path)
-    code, table, numbers = binary._code(), binary._functions, count(1)
+    code, table, numbers = binary._program.code(), binary._program.table, count(1)
     graphs = {function: cfg for function in range(len(table)) if (cfg := code.cfg(function))}
-    places = Places(binary, code)
+    places = Places(binary._program, code)
     doors = [
         (table.fid(function), number)
         for function, cfg in graphs.items()
         for number, offset in enumerate(cfg.entry_offsets)
         if number and places.label(function, offset)
     ]
-    builder = ProfileBuilder(load_profile(V1_YAML).header)
+    builder = BlockBuilder(load_profile(V1_YAML).header)
     for function, cfg in graphs.items():
         rows = []
         for block in range(len(cfg)):
@@ -242,7 +243,7 @@ def with_every_branch_taken(path):
             rows.append(BlockRow(block, 0, 0, 0, 0, [EntryEdge(to, 10**6 + next(numbers), 1) for to in targets], calls))
         name, digest = table.primary_name(function).encode(), code.hash(function, HashScheme())
         builder.add(EntryHead(name, table.fid(function), digest, 10**9, 0, len(cfg)), rows)
-    return builder.finish(), doors
+    return Profile(builder.finish()), doors
 
 
 def branch_counts(profile, doors):
@@ -273,7 +274,7 @@ def test_every_kind_of_edge_and_call_is_carried(program, reader, tmp_path):
 
 def test_a_block_that_release_22_cuts_in_parts_keeps_its_flow():
     binary, old = FIXTURES / "producers/aarch64", load_profile(FIXTURES / "producers/aarch64.llvm-bolt-16.yaml")
-    verdicts = boltprof.match(old, binary)._verdicts
+    verdicts = boltprof.match(old, binary)._outcome
     origins = {entry: verdicts.producers.origin(entry) for entry in range(len(old))}
     (entry, cfg), *_ = [
         (entry, origin.cfg)

@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from boltprof import InputError, footprint, load_profile
+from boltprof import InputError, Profile, footprint, load_profile
 from boltprof.fdata_io.reader import read_fdata
 from boltprof.files.lines import LineWindow
 
@@ -26,9 +26,9 @@ def load(tmp_path):
 
 
 def rows(profile, table="branches"):
-    records = profile._records
+    records = profile._store
     kinds, source, source_offset, target, target_offset, counts, mispredicted = getattr(records, table)
-    names = [[records.name(number) for number in column] for column in (source, target)]
+    names = [[records.raw_name(number) for number in column] for column in (source, target)]
     return [list(column) for column in (kinds, names[0], source_offset, names[1], target_offset, counts, mispredicted)]
 
 
@@ -63,7 +63,7 @@ def test_every_record_is_kept(load):
 @pytest.mark.parametrize("chunk_size", [1, 7, 50])
 def test_the_window_makes_no_difference(chunk_size, load):
     text = b"boltedcollection\n" + BRANCHES * 3
-    assert rows(read_fdata("p", LineWindow(io.BytesIO(text).read, chunk_size=chunk_size))) == rows(load(text))
+    assert rows(Profile(read_fdata("p", LineWindow(io.BytesIO(text).read, chunk_size=chunk_size)))) == rows(load(text))
 
 
 def test_escaped_names(load):
@@ -77,7 +77,7 @@ def test_escaped_names(load):
 )
 def test_samples_and_both_header_orders(headers, warnings, load):
     profile = load(headers + b"1 main 4 7\n0 [unknown] 4 100\n1 main 9 1\n" + MEMORY)
-    assert (profile.is_sample, profile.header.events, profile._records.bolted) == (True, "cycles:u,a", True)
+    assert (profile.is_sample, profile.header.events, profile._store.bolted) == (True, "cycles:u,a", True)
     assert [(entry.name, entry.weight) for entry in profile] == [("main", 8)]
     assert sum("swap the two lines" in warning for warning in profile.warnings) == len(profile.warnings) == warnings
 

@@ -42,8 +42,8 @@ def test_what_llvm_bolt_cannot_read_is_put_right(tmp_path):
 def with_rows(tmp_path, **columns):
     (tmp_path / "in").write_text("1 f 1 1 f 2 0 3\n")
     profile = load_profile(tmp_path / "in")
-    rows = profile._records.branches._replace(**{name: memoryview(column) for name, column in columns.items()})
-    profile._records = profile._records._replace(branches=rows)
+    rows = profile._store.branches._replace(**{name: memoryview(column) for name, column in columns.items()})
+    profile._store.branches = rows
     return profile
 
 
@@ -55,6 +55,6 @@ def test_a_count_past_63_bits_is_cut_and_noted(tmp_path):
 
 @pytest.mark.parametrize(("target", "error"), [([1], Damaged), ([0, 0], ValueError)])
 def test_columns_that_disagree_are_refused(target, error, tmp_path):
-    records = with_rows(tmp_path, target=array("I", target))._records
+    records = with_rows(tmp_path, target=array("I", target))._store
     with pytest.raises(error):
         fdata_text((records.by_entry.names, records.by_entry.name_start, *records.branches), 0, 100)

@@ -70,7 +70,11 @@ def saved(tmp_path):
 
 
 def content(profile):
-    return profile.header, [(entry.name, entry.exec_count, entry.weight) for entry in profile], profile._columns
+    return (
+        profile.header,
+        [(entry.name, entry.exec_count, entry.weight) for entry in profile],
+        list(profile._store.parts()),
+    )
 
 
 @both_formats

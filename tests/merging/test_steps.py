@@ -7,10 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import boltprof
-from boltprof import EntryCall, EntryEdge, Header, InputError, load_profile, merge
+from boltprof import EntryCall, EntryEdge, Header, InputError, Profile, load_profile, merge
 from boltprof.formats import write_profile
-from boltprof.merging.probes import inline_trees
-from boltprof.profile.block_builder import MAX_COUNT, BlockRow, EntryHead, ProfileBuilder
+from boltprof.profile import BlockRow, EntryHead
+from boltprof.profile.block_builder import MAX_COUNT, BlockBuilder
+from boltprof.profile.sums.probes import inline_trees
 from tests.matching.editing import FIXTURES
 from tools.oracle import Bolt
 
@@ -20,7 +21,7 @@ HEADER = Header("app", "ab12", ("lbr",), "", "", False, "xxh3")
 
 def text(profile):
     stream = io.BytesIO()
-    write_profile(profile, stream)
+    write_profile(profile._store, stream)
     return stream.getvalue()
 
 
@@ -58,11 +59,11 @@ def times(factor, found):
 
 def made(functions, header=HEADER):
     """From (name, fid, exec, callee ids)."""
-    builder = ProfileBuilder(header, "made")
+    builder = BlockBuilder(header, "made")
     for name, fid, count, callees in functions:
         calls = [EntryCall(4, callee, 0, count, 0) for callee in callees]
         builder.add(EntryHead(name.encode(), fid, 7, count, 0, 1), [BlockRow(0, 1, 0, 0, 0, (), calls)])
-    return builder.finish()
+    return Profile(builder.finish())
 
 
 def fdata(folder, content, name="p.fdata"):
@@ -95,11 +96,11 @@ def test_llvm_bolts_own_file_comes_back_as_it_was():
 def test_probes_survive(name):
     single = load_profile(FIXTURES / "producers" / name)
     total = merge([single, single]).profile
-    assert list(inline_trees(total)) == list(inline_trees(single))
-    names = [field for field in single._columns._fields if "probe" in field or field.endswith("entry_guid")]
-    assert any(getattr(single._columns, field) for field in names)
+    assert list(inline_trees(total._store)) == list(inline_trees(single._store))
+    names = [field for field in single._store.columns._fields if "probe" in field or field.endswith("entry_guid")]
+    assert any(getattr(single._store.columns, field) for field in names)
     for field in names:
-        assert getattr(total._columns, field).tolist() == getattr(single._columns, field).tolist(), field
+        assert getattr(total._store.columns, field).tolist() == getattr(single._store.columns, field).tolist(), field
 
 
 def probed(folder, name, node, descriptors):
@@ -115,7 +116,7 @@ def probed(folder, name, node, descriptors):
 def test_inline_trees_follow_each_inputs_descriptors(tmp_path):
     first = probed(tmp_path, "f", "{g: 0}", "gs: [9], gh: [0], hs: [90]")
     second = probed(tmp_path, "g", "{g: 1}, {cs: 3}", "gs: [9, 5], gh: [1, 0], hs: [50, 90]")
-    assert list(inline_trees(merge([first, second]).profile)) == [
+    assert list(inline_trees(merge([first, second]).profile._store)) == [
         (((9, 90), 0, 0),),
         (((5, 50), 0, 0), ((5, 50), 0, 3)),
     ]
@@ -137,12 +138,10 @@ def yaml_profiles(draw, shuffles_ids):
     edges = st.lists(st.builds(EntryEdge, SMALL, COUNTS, COUNTS), max_size=3)
     calls = st.lists(st.builds(EntryCall, SMALL, callees, SMALL, COUNTS, COUNTS), max_size=3)
     blocks = st.lists(st.builds(BlockRow, SMALL, SMALL, SMALL, COUNTS, COUNTS, edges, calls), max_size=3)
-    builder = ProfileBuilder(
-        HEADER._replace(binary_name=draw(st.sampled_from("ab")), origin=draw(st.sampled_from("xy")))
-    )
+    builder = BlockBuilder(HEADER._replace(binary_name=draw(st.sampled_from("ab")), origin=draw(st.sampled_from("xy"))))
     for each in present:
         builder.add(EntryHead(b"dcba"[each : each + 1], ids[each], each, draw(COUNTS), draw(COUNTS), 3), draw(blocks))
-    return builder.finish()
+    return Profile(builder.finish())
 
 
 def check_order_and_grouping(inputs, data):
@@ -250,7 +249,9 @@ def test_repaired_inputs_that_disagree_on_a_function_are_settled_by_a_last_repai
     carry = Target.carry
     odd = load_profile(DEMO / "v1.yaml")
     odd.header = boltprof.repair(odd, DEMO / "v2").profile.header
-    monkeypatch.setattr(Target, "carry", lambda self, profile: profile if profile is odd else carry(self, profile))
+    monkeypatch.setattr(
+        Target, "carry", lambda self, profile: profile if profile.header is odd.header else carry(self, profile)
+    )
     fresh = load_profile(DEMO / "v2.yaml")
     total = merge([odd, fresh], binary=DEMO / "v2").profile
     assert boltprof.match(total, DEMO / "v2").summary.usable_percent == 100

@@ -2,16 +2,9 @@ from random import Random
 
 import pytest
 
-from boltprof.profile.block_builder import (
-    MAX_COUNT,
-    BlockRow,
-    EntryHead,
-    ProfileBuilder,
-    block_rows,
-    entry_head,
-    summed,
-)
-from boltprof.profile.views import EntryCall, EntryEdge, Header
+from boltprof import Profile
+from boltprof.profile import BlockRow, EntryCall, EntryEdge, EntryHead, Header
+from boltprof.profile.block_builder import MAX_COUNT, BlockBuilder, summed
 from tests.yaml_io.documents import as_bolt, as_data, generate, load
 
 HEADER = Header("a.out", "", ("lbr",), "", "", False, "xxh3")
@@ -26,42 +19,42 @@ def test_rows_are_what_the_views_show():
     for profile in random_profiles():
         for entry in profile:
             head = (entry.name.encode(), entry.fid, entry.hash, entry.exec_count, entry.extern_count, entry.nblocks)
-            assert entry_head(profile, entry) == head
-            assert block_rows(profile, entry) == [
+            assert profile._store.head(entry._index) == head
+            assert profile._store.blocks(entry._index) == [
                 tuple(getattr(block, field) for field in BlockRow._fields) for block in entry.blocks
             ]
 
 
 def test_copies_give_the_columns_of_the_original():
     for profile in filter(len, random_profiles()):
-        builder = ProfileBuilder(profile.header)
+        builder = BlockBuilder(profile.header)
         for entry in profile:
-            builder.copy(profile, entry, entry_head(profile, entry), lambda fid: fid)
-        assert builder.finish()._columns == profile._columns
+            builder.copy(profile._store, entry._index, profile._store.head(entry._index), lambda fid: fid)
+        assert Profile(builder.finish())._store.columns == profile._store.columns
 
 
 def test_added_and_copied_entries_mix_in_any_order():
     random = Random(1)
     for profile in random_profiles():
-        builder, wanted = ProfileBuilder(profile.header), []
+        builder, wanted = BlockBuilder(profile.header), []
         for index in random.choices(range(len(profile)), k=2 * len(profile)):
             entry, function = profile[index], as_data(profile)["functions"][index]
             blocks = function["blocks"]
             calls = [call for block in blocks for call in block["calls"]]
             function.update({"name": "f", "fid": 1, "hash": 2, "exec": 3, "extern": 0, "nblocks": 4})
             if random.random() < 0.5:
-                builder.copy(profile, entry, HEAD, lambda fid: fid ^ 1)
+                builder.copy(profile._store, entry._index, HEAD, lambda fid: fid ^ 1)
                 for call in calls:
                     call["fid"] ^= 1
             else:
-                builder.add(HEAD, block_rows(profile, entry))
+                builder.add(HEAD, profile._store.blocks(entry._index))
                 function.update({"inline_tree": [], "guid": 0, "pseudo_probe_desc_hash": 0})
                 for block in blocks:
                     block.update({"probes": [], "pseudo_probes": []})
                 for call in calls:
                     call.update({"pp": 0, "ppn": 0, "ind": 0})
             wanted.append(function)
-        assert as_data(builder.finish())["functions"] == wanted
+        assert as_data(Profile(builder.finish()))["functions"] == wanted
 
 
 def test_inline_trees_of_several_profiles_keep_their_descriptors():
@@ -72,10 +65,10 @@ def test_inline_trees_of_several_profiles_keep_their_descriptors():
         return load(as_bolt({"header": header, "functions": [function], "pseudo_probe_desc": descriptors}))
 
     first, second = with_tree([{"g": 1}], [10, 11], [20, 21]), with_tree([{}, {"g": 1}, {}], [12, 13], [22, 23])
-    builder = ProfileBuilder(HEADER)
+    builder = BlockBuilder(HEADER)
     for profile in (first, second, first):
-        builder.copy(profile, profile[0], HEAD, lambda fid: fid)
-    data = as_data(builder.finish())
+        builder.copy(profile._store, profile[0]._index, HEAD, lambda fid: fid)
+    data = as_data(Profile(builder.finish()))
     assert data["pseudo_probe_desc"] == {"gs": [10, 11, 12, 13], "gh": [1, 0, 3, 2], "hs": [20, 21, 22, 23]}
     trees = [[node["g"] for node in function["inline_tree"]] for function in data["functions"]]
     assert trees == [[1], [2, 3, 2**32 - 1], [1]]
@@ -95,11 +88,11 @@ def test_summed():
 
 def test_counts_saturate_with_a_warning():
     row = BlockRow(0, 1, 0, 1, 0, [EntryEdge(1, 1, 0), EntryEdge(0, MAX_COUNT, 0)], [EntryCall(0, 1, 0, 2**63, 0)])
-    builder = ProfileBuilder(HEADER, "out.yaml")
+    builder = BlockBuilder(HEADER, "out.yaml")
     builder.add(HEAD._replace(exec_count=2**70), summed([row], [row]))
-    profile = builder.finish()
+    profile = Profile(builder.finish())
     assert profile[0].exec_count == MAX_COUNT
-    assert block_rows(profile, profile[0]) == [
+    assert profile._store.blocks(profile[0]._index) == [
         (0, 1, 0, 2, 0, ((1, 2, 0), (0, MAX_COUNT, 0)), ((0, 1, 0, MAX_COUNT, 0),))
     ]
     assert profile.warnings == (f"out.yaml: counts that do not fit in 64 bits were cut to {MAX_COUNT}: 3 in all",)
@@ -108,4 +101,4 @@ def test_counts_saturate_with_a_warning():
 @pytest.mark.parametrize("head", [HEAD._replace(fid=2**32), HEAD._replace(hash=2**64), HEAD._replace(exec_count=-1)])
 def test_other_numbers_out_of_range_are_errors(head):
     with pytest.raises(OverflowError):
-        ProfileBuilder(HEADER).add(head, [])
+        BlockBuilder(HEADER).add(head, [])

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from boltprof import IdMap
+from boltprof.profile.id_map import IdIndex
 
 MAX_ID = 2**32 - 1
 ids = st.integers(0, 40) | st.integers(0, 255).map(lambda n: n << 24) | st.integers(0, MAX_ID) | st.just(MAX_ID)
@@ -29,7 +30,7 @@ def test_it_behaves_as_a_dict(steps):
 @seeded
 @given(st.lists(ids))
 def test_a_column_gives_each_id_its_last_position(column):
-    assert IdMap._from_column(memoryview(array("I", column))) == {key: index for index, key in enumerate(column)}
+    assert IdIndex(memoryview(array("I", column))) == {key: index for index, key in enumerate(column)}
 
 
 @pytest.mark.parametrize("key", [1, -1, 2**32, 2**64, "0", None])
@@ -55,22 +56,22 @@ def test_what_does_not_fit_is_refused(key, index, error):
 
 
 def test_a_miss_allocates_nothing():
-    found = IdMap()
+    found = IdIndex(memoryview(array("I")))
     assert found.get(MAX_ID) is None
-    assert found._statistics().slot_bytes == 0
+    assert found.statistics().slot_bytes == 0
 
 
 def test_it_doubles_beyond_three_quarters():
-    found = IdMap((n, n) for n in range(768))
+    found = IdIndex(memoryview(array("I", range(768))))
     found[0] = 1
-    assert found._statistics()[:2] == (1024, 8192)
+    assert found.statistics()[:2] == (1024, 8192)
     found[768] = 1
-    assert found._statistics()[:2] == (2048, 16384)
+    assert found.statistics()[:2] == (2048, 16384)
 
 
 @pytest.mark.parametrize("stride", [1, 3, 1000, 46368, *(2**shift for shift in range(2, 19, 4))])
 def test_strided_ids_spread(stride):
-    statistics = IdMap._from_column(memoryview(array("I", range(0, 12288 * stride, stride))))._statistics()
+    statistics = IdIndex(memoryview(array("I", range(0, 12288 * stride, stride)))).statistics()
     assert statistics.capacity == 16384
     assert 1 <= statistics.mean_probes < 3  # random keys need 2.5 at this load
 

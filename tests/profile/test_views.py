@@ -43,7 +43,7 @@ def test_views_outlive_the_profile_variable():
 def test_weights_are_the_sums_of_the_records():
     for seed in range(60):
         profile = load(as_bolt(generate(Random(seed))))
-        for each, edge_total in zip(profile, profile._edge_totals(), strict=True):
+        for each, edge_total in zip(profile, profile._store.edge_totals, strict=True):
             assert edge_total == sum(edge.taken_count for block in each.blocks for edge in block.edges)
             calls = sum(call.call_count for block in each.blocks for call in block.calls)
             events = sum(block.events for block in each.blocks)
@@ -58,7 +58,9 @@ def test_weights_never_wrap(flags, weight):
 
 
 def test_an_unused_field_takes_no_memory():
-    columns = profile_of([entry("a", 1, [{"bid": 0, "insns": 1, "succ": [{"bid": 0, "cnt": 0, "mis": 0}]}])])._columns
+    columns = profile_of(
+        [entry("a", 1, [{"bid": 0, "insns": 1, "succ": [{"bid": 0, "cnt": 0, "mis": 0}]}])]
+    )._store.columns
     assert len(columns.edge_count) == 1
     assert len(columns.edge_mispredicted) == len(columns.block_hash) == len(columns.block_first_probe) == 0
 
@@ -69,6 +71,6 @@ def test_spreading_the_ids_changes_neither_results_nor_memory(stride):
         calls = [[{"off": 0, "fid": fid(n * 7 % 1000), "cnt": n}] for n in range(1000)]
         profile = profile_of([entry(f"f{n}", fid(n), [{"bid": 0, "insns": 1, "calls": calls[n]}]) for n in range(1000)])
         callees = [(each.weight, profile.by_id(each.blocks[0].calls[0].fid).name) for each in profile]
-        return callees, profile._columns.nbytes, sys.getsizeof(profile._ids)
+        return callees, profile._store.columns.nbytes, sys.getsizeof(profile._store.ids)
 
     assert outcome(lambda n: 2**32 - 1 - n * stride) == outcome(lambda n: n)

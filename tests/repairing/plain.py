@@ -1,10 +1,8 @@
 """Profiles as plain values that can be compared."""
 
-from boltprof.profile.block_builder import block_rows, entry_head
-
 
 def entries(profile):
-    return [(entry_head(profile, entry), block_rows(profile, entry)) for entry in profile]
+    return [(profile._store.head(entry._index), profile._store.blocks(entry._index)) for entry in profile]
 
 
 def named(profile, name):
@@ -13,4 +11,4 @@ def named(profile, name):
 
 
 def rows(profile, name):
-    return block_rows(profile, named(profile, name))
+    return profile._store.blocks(named(profile, name)._index)

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from boltprof import load_profile, match, open_binary
+from boltprof.matching import outcome_of
 from boltprof.reports.callgrind import write_callgrind
 from tools.lines import COMPILERS
 
@@ -25,7 +26,7 @@ CASES = [
 
 def written(profile, binary):
     stream = io.BytesIO()
-    notes = write_callgrind(match(profile, binary), stream)
+    notes = write_callgrind(outcome_of(match(profile, binary)), stream)
     return stream.getvalue().decode(), notes
 
 
@@ -139,7 +140,7 @@ def test_mispredictions_are_a_second_event(fixtures, tmp_path):
 
 def test_unreadable_dwarf_is_a_note(fixtures, tmp_path):
     path = fixtures / "lines/clang-4"
-    (section,) = (each for each in open_binary(path)._elf.sections if each.name == b".debug_line")
+    (section,) = (each for each in open_binary(path)._program.elf.sections if each.name == b".debug_line")
     data = bytearray(path.read_bytes())
     data[section.offset : section.offset + section.size] = b"\xfe" * section.size
     (tmp_path / "damaged").write_bytes(data)

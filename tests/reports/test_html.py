@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from boltprof.matching import outcome_of
+
 pytest.importorskip("selenium")
 
 from selenium import webdriver
@@ -42,7 +44,7 @@ class Page:
         self.browser, self.path = browser, path
 
     def open(self, match):
-        self.path.write_text("".join(html.render(match)), encoding="utf-8")
+        self.path.write_text("".join(html.render(outcome_of(match))), encoding="utf-8")
         self.browser.get(self.path.as_uri())
 
     def __getitem__(self, selector):
@@ -90,7 +92,7 @@ def with_entries(folder, weights):
 def test_it_says_what_the_report_says(page, profile):
     stale = boltprof.match(FIXTURES / profile, FIXTURES / "demo/v2")
     page.open(stale)
-    report = text.plain(text.render(stale, 0, 160)).splitlines()
+    report = text.plain(text.render(outcome_of(stale), 0, 160)).splitlines()
     assert [page["h1"].text.replace("\n", ", "), page["header p"].text] == report[:2]
     assert page["#verdicts"].text.split() == " ".join(report[3:10]).split()
     assert not page["#no-script"].is_displayed()
@@ -155,7 +157,7 @@ def test_names_and_paths_stay_text(page, tmp_path):
     folder = tmp_path / os.fsdecode(b"<b>$entries\xff")
     folder.mkdir()
     match = with_entries(folder, dict.fromkeys([*map(str.encode, names), b"caf\xe9"], 5))
-    match.warnings = ("<b>odd</b>",)
+    outcome_of(match).diagnostics = ("<b>odd</b>",)
     page.open(match)
     assert page.column(NAME) == page.each(".tile :first-child") == [*names, "caf\\xe9"]
     page[".tile"].click()

@@ -2,12 +2,13 @@ import json
 import re
 
 import boltprof
+from boltprof.matching import outcome_of
 from boltprof.reports.json import render
 from tests.matching.editing import FIXTURES, Edited
 
 
 def document(match):
-    return json.loads("".join(render(match)))
+    return json.loads("".join(render(outcome_of(match))))
 
 
 def keys(value):

@@ -1,12 +1,13 @@
 import pytest
 
 import boltprof
+from boltprof.matching import outcome_of
 from boltprof.reports import text
 from tests.matching.editing import FIXTURES, Edited
 
 
 def report(match, top=10, width=160):
-    return text.plain(text.render(match, top, width)).splitlines()
+    return text.plain(text.render(outcome_of(match), top, width)).splitlines()
 
 
 @pytest.fixture(scope="module")

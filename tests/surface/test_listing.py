@@ -15,6 +15,7 @@ import pytest
 
 import boltprof
 from boltprof.cli import build_parser, main
+from tests.surface.codes import warning_codes
 
 DEMO = Path(__file__).parents[2] / "fixtures/demo"
 EXPORTS = {name: getattr(boltprof, name) for name in boltprof.__all__}
@@ -224,6 +225,10 @@ def library():
             yield from (f"{name} may be {each!r}" for each in typing.get_args(value))
         else:
             yield f"{name}: {spelled(type(value))}"
+
+
+def test_warning_codes():
+    assert_listed("warning codes", warning_codes())
 
 
 def test_library():

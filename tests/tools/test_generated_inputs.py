@@ -44,7 +44,7 @@ def test_a_giant_function_has_its_shape_and_a_count_on_every_edge(tmp_path, shap
     (found,) = result
     assert (found.verdict, len(found.blocks)) == ("valid", 100)
     assert [edge.taken_count for block in found.blocks for edge in block.edges] == [1] * edges
-    assert sum(map(result.binary._code().cfg(0).is_landing_pad, range(100))) == pads
+    assert sum(map(result.binary._program.code().cfg(0).is_landing_pad, range(100))) == pads
 
 
 def test_an_edge_to_a_block_outside_a_jump_table_lands_nowhere(tmp_path):

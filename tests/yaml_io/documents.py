@@ -10,6 +10,7 @@ import re
 from ruamel.yaml import YAML
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 
+from boltprof import Profile
 from boltprof.files.lines import LineWindow
 from boltprof.profile.columns import rows, value
 from boltprof.yaml_io.reader import read_yaml
@@ -155,7 +156,7 @@ def as_dumped(document, flow=False):
 
 def load(text, chunk_size=1 << 16):
     data = text if isinstance(text, bytes) else text.encode()
-    return read_yaml("p.yaml", LineWindow(io.BytesIO(data).read, chunk_size=chunk_size))
+    return Profile(read_yaml("p.yaml", LineWindow(io.BytesIO(data).read, chunk_size=chunk_size)))
 
 
 class Refused(Exception):
@@ -220,7 +221,7 @@ def _read_scalar(text, kind):
 
 def as_data(profile):
     """A profile in the form that `read_with_ruamel` gives."""
-    columns, header = profile._columns, profile.header
+    columns, header = profile._store.columns, profile.header
 
     def probe(row):
         parts = [

@@ -11,7 +11,7 @@ def load(fixtures, release):
     profile, document = boltprof.load_profile(path), YAML(typ="safe").load(path)
     assert profile.warnings == ()
     blocks = [block for entry in document["functions"] for block in entry.get("blocks", [])]
-    return profile._columns, document, blocks
+    return profile._store.columns, document, blocks
 
 
 def groups(firsts, items):

@@ -59,7 +59,7 @@ def test_every_layout_gives_the_same_columns(layout):
         random = Random(seed)
         document = generate(random)
         profile, expected = load(layout(document), random.choice(CHUNK_SIZES)), load(as_bolt(document))
-        assert (profile.header, profile._columns) == (expected.header, expected._columns), seed
+        assert (profile.header, profile._store.columns) == (expected.header, expected._store.columns), seed
 
 
 def ruamels_answer(text, pure=False):
@@ -117,7 +117,7 @@ def test_one_odd_entry_is_all_that_the_fallback_reads(edit, monkeypatch):
     monkeypatch.setattr(rewriter.Rewriter, "record", spy)
     profile = load(clean.replace("fid:             1000\n", edit + "\n"))
     assert lines_read == [clean[: clean.index("f1000")].count("\n") + 1]
-    assert profile._columns == load(clean)._columns
+    assert profile._store.columns == load(clean)._store.columns
 
 
 def test_damage_is_reported_without_reading_on():
@@ -149,7 +149,7 @@ def test_ruamel_is_not_imported_for_bolts_layout(tmp_path):
 def test_the_fallback_works_without_ruamels_c_parser(monkeypatch):
     monkeypatch.setattr("boltprof.yaml_io.events.YAML", partial(YAML, pure=True))
     clean = as_bolt(numbered(20))
-    assert load(clean.replace("fid:             1", "'fid': 1"))._columns == load(clean)._columns
+    assert load(clean.replace("fid:             1", "'fid': 1"))._store.columns == load(clean)._store.columns
 
 
 @pytest.mark.needs("merge-fdata-22")
@@ -177,7 +177,7 @@ LONG["pseudo_probe_desc"] = {"gs": [7] * 2000, "gh": [0] * 2000, "hs": [*range(8
 def test_damage_in_a_long_entry_is_found_without_parsing_its_valid_items(layout, number, monkeypatch):
     text = layout(LONG)
     word = str(number) if str(number) in text else f"0x{number:X}"
-    assert load(text.replace(word, f"'{word}'"))._columns == load(text)._columns
+    assert load(text.replace(word, f"'{word}'"))._store.columns == load(text)._store.columns
     numbers_read, read_number = [], rewriter.Rewriter._number
     monkeypatch.setattr(rewriter.Rewriter, "_number", lambda *given: numbers_read.append(1) or read_number(*given))
     with pytest.raises(InputError, match="not a number") as raised:

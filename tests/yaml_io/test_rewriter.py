@@ -176,7 +176,7 @@ def test_an_unknown_key_is_warned_about_once(key):
         "p.yaml:12: the unknown key 'color' in a function is ignored",
         "p.yaml:18: the unknown key 'color' in a successor is ignored",
     )
-    assert profile._columns == load(PROFILE)._columns
+    assert profile._store.columns == load(PROFILE)._store.columns
 
 
 def test_warnings_are_limited():
@@ -196,7 +196,7 @@ def test_warnings_are_limited():
 def test_a_later_document_is_not_parsed_but_warned_about(text):
     (warning,) = load(text).warnings
     assert "the text after the first document is ignored" in warning
-    assert load(text)._columns == load(PROFILE)._columns
+    assert load(text)._store.columns == load(PROFILE)._store.columns
 
 
 @pytest.mark.parametrize(
@@ -210,11 +210,11 @@ def test_a_later_document_is_not_parsed_but_warned_about(text):
 )
 def test_variants_that_need_no_warning(text):
     assert load(text).warnings == ()
-    assert load(text)._columns == load(PROFILE)._columns
+    assert load(text)._store.columns == load(PROFILE)._store.columns
 
 
 @pytest.mark.parametrize("start", ["", "# note\n---\n", "--- \n", "---\r\n", "%YAML 1.1\n---\n"])
 def test_a_start_that_llvm_bolt_refuses_is_warned_about(start):
     profile = load(changed("---\n", start))
-    assert profile._columns == load(PROFILE)._columns
+    assert profile._store.columns == load(PROFILE)._store.columns
     assert ["first line" in warning for warning in profile.warnings] == [True]

@@ -6,9 +6,9 @@ from random import Random
 import pytest
 from ruamel.yaml import YAML
 
-from boltprof import InputError, load_profile
-from boltprof.profile.block_builder import EntryHead, ProfileBuilder
-from boltprof.profile.views import Header
+from boltprof import InputError, Profile, load_profile
+from boltprof.profile import EntryHead, Header
+from boltprof.profile.block_builder import BlockBuilder
 from boltprof.yaml_io import fallback, writer
 from tests.yaml_io.documents import as_bolt, as_data, generate, load, read_with_ruamel
 
@@ -43,15 +43,15 @@ OWN_SPELLINGS = {
 
 def written(profile, bolt_version=22):
     stream = io.BytesIO()
-    notes = writer.write_yaml(profile, stream, bolt_version)
+    notes = writer.write_yaml(profile._store, stream, bolt_version)
     return stream.getvalue(), notes
 
 
 def named(names, header=HEADER):
-    builder = ProfileBuilder(header)
+    builder = BlockBuilder(header)
     for fid, name in enumerate(names, 1):
         builder.add(EntryHead(name, fid, 0, 5, 0, 1), [])
-    return builder.finish()
+    return Profile(builder.finish())
 
 
 def run_bolt(release, binary, profile, *flags):
@@ -70,7 +70,12 @@ def test_random_profiles_come_back_the_same_to_both_readers(monkeypatch):
     for profile in profiles:
         text, notes = written(profile)
         again = load(text)
-        assert (again.header, again._columns, again.warnings, notes) == (profile.header, profile._columns, (), [])
+        assert (again.header, again._store.columns, again.warnings, notes) == (
+            profile.header,
+            profile._store.columns,
+            (),
+            [],
+        )
         assert read_with_ruamel(text.decode()) == as_data(profile)
 
 
@@ -91,7 +96,7 @@ def test_an_empty_profile():
 def test_quoting(name, spelling):
     text, _ = written(named([name]))
     assert b"\n  - name:            " + spelling + b"\n" in text
-    assert load(text)._raw_name(0) == name
+    assert load(text)._store.raw_name(0) == name
 
 
 def test_any_bytes_survive_as_a_name():
@@ -99,7 +104,7 @@ def test_any_bytes_survive_as_a_name():
     names = [bytes([byte]) for byte in range(256)] + [random.randbytes(random.randrange(9)) for _ in range(2000)]
     names.append(b"\x01" * 300_000)
     again = load(written(named(names))[0])
-    assert [again._raw_name(index) for index in range(len(again))] == names
+    assert [again._store.raw_name(index) for index in range(len(again))] == names
 
 
 def test_any_text_is_valid_yaml():

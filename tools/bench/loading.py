@@ -3,8 +3,11 @@
 import sys
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import cast
 
 from boltprof import load_profile
+from boltprof.formats import store_of
+from boltprof.profile import BlockStore
 from tools.bench.context import Context
 from tools.bench.loaders import LOADERS
 from tools.bench.measure import BenchError, Cost, measure, repeated, warm
@@ -31,7 +34,7 @@ def run(context: Context) -> str:
             pace = [f"{figure(cost.seconds * 1000)} ms", figure(size / 1e6 / cost.seconds)]
             ratio = "" if name == "boltprof" else times(cost.seconds / costs["boltprof"].seconds)
             speeds.append([f"`{case.name}`", name, *pace, ratio, mebibytes(cost.peak_bytes)])
-        held = profile._columns.nbytes
+        held = cast(BlockStore, store_of(profile)).columns.nbytes
         sizes.append([f"`{case.name}`", f"{len(profile):,}", mebibytes(size), mebibytes(held), f"{held / size:.0%}"])
     return "\n\n".join(
         [

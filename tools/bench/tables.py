@@ -15,7 +15,9 @@ from functools import partial
 from pathlib import Path
 
 import boltprof
-from boltprof.binary.code import Code, HashScheme
+from boltprof.binary import HashScheme, program_of
+from boltprof.binary.code import Code
+from boltprof.profile.id_map import IdIndex
 from tools.bench import page
 from tools.bench.context import Context
 from tools.bench.generated_inputs import many_functions
@@ -144,7 +146,7 @@ def _laziness(context: Context) -> str:
     named = range(0, FUNCTIONS, FUNCTIONS // IDS)
 
     def hash_functions(functions: Sequence[int], blocks_of: Sequence[int] = ()) -> None:
-        code = Code(binary._elf, binary._functions)
+        code = Code(program_of(binary).elf, program_of(binary).table)
         code.examine(functions, HashScheme())
         for function in blocks_of:
             if cfg := code.cfg(function):
@@ -189,8 +191,8 @@ def _against_dict(repeat: int) -> str:
     for count in (IDS, 10 * IDS):
         ids = random.Random(0).sample(range(1, count * (FUNCTIONS // IDS) + 1), count)
         column = memoryview(array("I", ids))
-        ours, theirs = boltprof.IdMap._from_column(column), as_dict(column)
-        building = _race([partial(boltprof.IdMap._from_column, column), partial(as_dict, column)], repeat)
+        ours, theirs = IdIndex(column), as_dict(column)
+        building = _race([partial(IdIndex, column), partial(as_dict, column)], repeat)
         finding = _race([partial(look_up, ours, ids), partial(look_up, theirs, ids)], repeat, sum(range(count)))
         integers = {id(number): number for pair in theirs.items() for number in pair}.values()
         size, table = sys.getsizeof(ours), sys.getsizeof(theirs)

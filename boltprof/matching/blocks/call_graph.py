@@ -28,7 +28,7 @@ def by_call_graph(pairing: Pairing) -> None:
         if not (functions := candidates[key]):
             continue
         partner = functions[-1]
-        if len(functions) > 1 and (name := base_name(pairing.profile[entry].name)):
+        if len(functions) > 1 and (name := base_name(pairing.profile.name(entry))):
             _, partner = max((_likeness(name, base_name_of(function)), function) for function in functions)
         functions.remove(partner)
         pairing.join(entry, partner, "call-graph")
@@ -49,7 +49,7 @@ def _wanted_neighbours(pairing: Pairing) -> dict[int, bytes]:
     @cache
     def fid_of(entry: int) -> int | None:
         function = pairing.links.function_of[entry]
-        if function is None or pairing.table.primary_name(function) != pairing.profile[entry].name:
+        if function is None or pairing.table.primary_name(function) != pairing.profile.name(entry):
             return None
         return pairing.table.fid(function)
 
@@ -63,7 +63,7 @@ def _wanted_neighbours(pairing: Pairing) -> dict[int, bytes]:
 
 
 def _neighbours_of_free_entries(pairing: Pairing) -> dict[int, set[int]]:
-    columns, entry_with_id = pairing.profile._columns, pairing.profile._ids.get
+    columns, entry_with_id = pairing.profile.columns, pairing.profile.ids.get
     neighbours: dict[int, set[int]] = {entry: set() for entry in pairing.free_entries()}
     first_calls = map(columns.block_first_call.__getitem__, columns.entry_first_block)
     for caller, (start, end) in enumerate(pairwise(first_calls)):

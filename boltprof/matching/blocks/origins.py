@@ -2,28 +2,28 @@
 
 from collections.abc import Iterator
 
-from boltprof.binary.code import Code, HashScheme
+from boltprof.binary import Code, HashScheme
+from boltprof.matching.blocks.outcome import BlockOutcome
 from boltprof.matching.blocks.producers import Origin
-from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.releases import CURRENT, Dialect, releases_for
 
 
-def find_origins(verdicts: Verdicts, functions: dict[int, int], code: Code) -> dict[int, Origin]:
+def find_origins(outcome: BlockOutcome, functions: dict[int, int], code: Code) -> dict[int, Origin]:
     """By entry, of those that `functions` pairs with a function. `code` decodes all of these functions."""
-    profile = verdicts.pairing.profile
-    columns, scheme = profile._columns, HashScheme(profile.header.dfs_order, profile.header.hash_func)
+    profile = outcome.profile
+    columns, scheme = profile.columns, outcome.pairing.scheme
     origins: dict[int, Origin] = {}
     untried: list[int] = []
     misfits: list[int] = []
     for entry, function in functions.items():
-        if verdicts.target[entry] != function or verdicts.fits[entry] is None:
+        if outcome.target[entry] != function or outcome.fits[entry] is None:
             untried.append(entry)
-        elif origin := _known_origin(verdicts, entry, function):
+        elif origin := _known_origin(outcome, entry, function):
             origins[entry] = origin
-        elif code is not verdicts.pairing.code:
+        elif code is not outcome.code:
             misfits.append(entry)
 
-    for dialect in _dialects(scheme, verdicts.pairing.binary._elf.has_relocations):
+    for dialect in _dialects(scheme, outcome.program.elf.has_relocations):
         # The match has tried its misfits in every dialect, but with other functions decoded.
         entries = [entry for entry in untried if entry not in origins] + (misfits if dialect == CURRENT else [])
         wanted = [functions[entry] for entry in entries]
@@ -35,13 +35,13 @@ def find_origins(verdicts: Verdicts, functions: dict[int, int], code: Code) -> d
     return origins
 
 
-def _known_origin(verdicts: Verdicts, entry: int, function: int) -> Origin | None:
-    profile, found = verdicts.pairing.profile, verdicts.examination[entry]
+def _known_origin(outcome: BlockOutcome, entry: int, function: int) -> Origin | None:
+    profile, found = outcome.profile, outcome.examination[entry]
     assert found is not None
-    same_blocks = found.misfit is None and found.nblocks == profile._columns.entry_nblocks[entry]
-    if verdicts.fits[entry] or (same_blocks and verdicts.producers.has_unknown_hash(entry)):
-        return Origin(CURRENT, verdicts.pairing.code, function, profile.header.dfs_order)
-    return verdicts.producers.origin(entry)
+    same_blocks = found.misfit is None and found.nblocks == profile.columns.entry_nblocks[entry]
+    if outcome.fits[entry] or (same_blocks and outcome.producers.has_unknown_hash(entry)):
+        return Origin(CURRENT, outcome.code, function, profile.header.dfs_order)
+    return outcome.producers.origin(entry)
 
 
 def _dialects(scheme: HashScheme, has_strict_mode: bool) -> Iterator[Dialect]:

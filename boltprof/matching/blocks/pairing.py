@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from boltprof.binary import Binary
-from boltprof.binary.code import Examination, HashScheme
+from boltprof._support.threads import Progress
+from boltprof.binary import HashScheme, Program
+from boltprof.binary.code import Examination
 from boltprof.matching.links import Links, select_lite
 from boltprof.matching.options import Options
-from boltprof.profile.views import Profile
-
-MatchedBy = Literal["name", "hash", "lto-name", "call-graph", "similar-name", "id"]
+from boltprof.matching.summary import MatchedBy
+from boltprof.profile import BlockStore
 
 _SHAPES_BATCH = 16384  # bounds the Examinations that are alive at once
 
@@ -28,15 +28,14 @@ class Shapes(NamedTuple):
 class Pairing:
     """The pairs formed so far, and what the stages consult. Entries and functions are indices throughout."""
 
-    def __init__(
-        self, profile: Profile, binary: Binary, options: Options, progress: Callable[[int, int], None] | None
-    ) -> None:
+    def __init__(self, profile: BlockStore, program: Program, options: Options, progress: Progress | None) -> None:
         self.profile = profile
-        self.binary = binary
+        self.program = program
         self.options = options
-        self.table = binary._functions
+        self.table = program.table
+        self.scheme = HashScheme(profile.header.dfs_order, profile.header.hash_func)
         self.links = Links(profile, self.table)
-        self.code = binary._code(None if options.decodes_everything else select_lite(self.links, self.table))
+        self.code = program.code(None if options.decodes_everything else select_lite(self.links, self.table))
 
         self.function_of: list[int | None] = [None] * len(profile)
         self.matched_by: list[MatchedBy | None] = [None] * len(profile)
@@ -49,17 +48,13 @@ class Pairing:
         """By function: how it compares with the entry that holds its link."""
 
     def examine(
-        self, functions: Sequence[int], entries: Sequence[int], progress: Callable[[int, int], None] | None = None
+        self, functions: Sequence[int], entries: Sequence[int], progress: Progress | None = None
     ) -> list[Examination]:
         """Check each entry's records against the function at the same position."""
         if not functions:
             return []
         profile = self.profile
-        return self.code.examine(functions, self._scheme, profile._columns, entries, progress, sample=profile.is_sample)
-
-    @property
-    def _scheme(self) -> HashScheme:
-        return HashScheme(self.profile.header.dfs_order, self.profile.header.hash_func)
+        return self.code.examine(functions, self.scheme, profile.columns, entries, progress, sample=profile.is_sample)
 
     @cached_property
     def shapes(self) -> Shapes:
@@ -71,7 +66,7 @@ class Pairing:
         for start in range(0, count, _SHAPES_BATCH):
             batch = range(start, min(start + _SHAPES_BATCH, count))
             functions = [f for f in batch if self.code.is_selected(f) and f not in self.linked]
-            for function, found in zip(functions, self.code.examine(functions, self._scheme), strict=True):
+            for function, found in zip(functions, self.code.examine(functions, self.scheme), strict=True):
                 hashes[function], nblocks[function] = found.hash, found.nblocks
         return Shapes(hashes, nblocks)
 
@@ -81,7 +76,7 @@ class Pairing:
     @property
     def entry_keys(self) -> Sequence[int]:
         """By entry: what must equal a function's `key` for the two to agree."""
-        columns = self.profile._columns
+        columns = self.profile.columns
         return columns.entry_nblocks if self.options.profile_ignore_hash else columns.entry_hash
 
     def key(self, function: int) -> int:

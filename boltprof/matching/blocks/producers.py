@@ -1,17 +1,12 @@
 """Tells an entry whose code changed from one that another producer wrote for the same code."""
 
-from __future__ import annotations
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
-from typing import TYPE_CHECKING, NamedTuple
-
-from boltprof.binary.code import Code, HashScheme
+from boltprof.binary import Cfg, Code, HashScheme
+from boltprof.diagnostics import Diagnostic, about
+from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.releases import CURRENT, TRAITS, Dialect, releases_for
-
-if TYPE_CHECKING:
-    from collections.abc import Container, Sequence
-
-    from boltprof.binary.cfg import Cfg
-    from boltprof.matching.blocks.verdicts import Verdicts
 
 # What a header means when it names neither, as those of release 17 and older do.
 _OLD_SCHEME = HashScheme(dfs_order=True, hash_func="std-hash")
@@ -46,12 +41,12 @@ class Producers:
     def __init__(self, verdicts: Verdicts) -> None:
         self._verdicts = verdicts
         self._profile = profile = verdicts.pairing.profile
-        self._scheme = HashScheme(profile.header.dfs_order, profile.header.hash_func)
+        self._scheme = verdicts.pairing.scheme
         self._origins: dict[int, Origin] = {}
         self._knows_a_hash = False
         self._other_blocks: set[int] = set()  # the hash fits, but not the number of blocks
         self._same_shape: set[int] = set()  # all fits but the hash
-        nblocks = profile._columns.entry_nblocks
+        nblocks = profile.columns.entry_nblocks
         misfits = {
             entry: function
             for entry, (fits, function) in enumerate(zip(verdicts.fits, verdicts.target, strict=True))
@@ -76,13 +71,13 @@ class Producers:
             return f"same code, hashed {_manner(self._origins[entry].dialect)}"
         if entry in self._same_shape:
             return "same blocks, hashed by an unknown old release"
-        if not self._profile._columns.entry_nblocks[entry]:
+        if not self._profile.columns.entry_nblocks[entry]:
             return "no blocks to compare: the profile's producer did not decode it"
         return None
 
-    def warnings(self) -> list[str]:
+    def diagnostics(self) -> list[Diagnostic]:
         """A line, if much of the weight is lost for no fault of the code."""
-        weights, usable = self._profile._weights(), self._verdicts.usable
+        weights, usable = self._profile.weights, self._verdicts.usable
         by_dialect: dict[Dialect | None, int] = {}
         for entry in (*self._origins, *self._same_shape):
             if not usable[entry]:
@@ -94,11 +89,13 @@ class Producers:
         share = f"{100 * lost // total}% of the weight"
         dialect = max(by_dialect, key=by_dialect.__getitem__)
         if dialect is None:
-            return [f"{share} has this binary's blocks, but the hashes of an unknown old release; {_CONVERT}"]
+            text = f"{share} has this binary's blocks, but the hashes of an unknown old release; {_CONVERT}"
+            return [about("unknown-producer", self._profile.path, text)]
         release = min(known.release for known in by_dialect if known)
         remedy = "run llvm-bolt with --strict" if release == CURRENT.release else f"use llvm-bolt {release}"
         manner = _manner(Dialect(release, dialect.strict))
-        return [f"{share} is for unchanged code, but was hashed {manner}; {remedy}, or {_CONVERT}"]
+        text = f"{share} is for unchanged code, but was hashed {manner}; {remedy}, or {_CONVERT}"
+        return [about("other-producer", self._profile.path, text)]
 
     def _search(self, misfits: dict[int, int]) -> None:
         pairing, header = self._verdicts.pairing, self._profile.header
@@ -109,10 +106,10 @@ class Producers:
         if self._origins or self._scheme == _OLD_SCHEME or "aggregator" in header.origin:
             if not header.dfs_order:  # in address order, blocks leave no trace in the hash
                 misfits = {entry: function for entry, function in misfits.items() if entry in self._other_blocks}
-            self._try_dialects(pairing.binary._code(), misfits)
+            self._try_dialects(pairing.program.code(), misfits)
 
     def _try_dialects(self, code: Code, misfits: dict[int, int]) -> None:
-        has_strict_mode = self._verdicts.pairing.binary._elf.has_relocations
+        has_strict_mode = self._verdicts.program.elf.has_relocations
         for release in sorted(releases_for(*self._scheme), key=lambda each: not TRAITS[each].old_scheme_only):
             alike = set() if release == CURRENT.release else self._try(code, Dialect(release), misfits)
             # What a release sees just as 22 does, it also sees alike in strict mode.
@@ -121,7 +118,7 @@ class Producers:
 
     def _try(self, code: Code, dialect: Dialect, misfits: dict[int, int], skipped: Container[int] = ()) -> set[int]:
         """Moves the entries that fit from `misfits` to the origins. Gives those that look as they do to release 22."""
-        profile, columns = self._profile, self._profile._columns
+        profile, columns = self._profile, self._profile.columns
         entries = [entry for entry in misfits if entry not in skipped]
         functions = [misfits[entry] for entry in entries]
         examined = code.examine(functions, self._scheme, columns, entries, sample=profile.is_sample, dialect=dialect)

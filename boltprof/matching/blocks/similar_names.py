@@ -50,7 +50,7 @@ class NameIndex:
 
 
 def by_similar_name(pairing: Pairing) -> None:
-    nblocks, table = pairing.profile._columns.entry_nblocks, pairing.table
+    nblocks, table = pairing.profile.columns.entry_nblocks, pairing.table
     entries_by_size: dict[int, list[int]] = {}
     for entry in pairing.free_entries():
         entries_by_size.setdefault(nblocks[entry], []).append(entry)
@@ -64,7 +64,7 @@ def by_similar_name(pairing: Pairing) -> None:
     for size, entries in entries_by_size.items():
         index = NameIndex((function, demangled(table.primary_name(function))) for function in functions_by_size[size])
         for entry in entries:
-            partner = index.take_nearest(demangled(pairing.profile[entry].name), threshold)
+            partner = index.take_nearest(demangled(pairing.profile.name(entry)), threshold)
             if partner is not None:
                 partners[entry] = partner
     table.drop_pages()

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from boltprof.binary import Binary
+from boltprof._support.threads import Progress
+from boltprof.binary import Program
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.links import LtoGroup
 from boltprof.matching.options import Options
-from boltprof.profile.views import Profile
+from boltprof.profile import BlockStore
 
 
-def pair(
-    profile: Profile, binary: Binary, options: Options, progress: Callable[[int, int], None] | None = None
-) -> Pairing:
+def pair(profile: BlockStore, program: Program, options: Options, progress: Progress | None = None) -> Pairing:
     """Run llvm-bolt's stages, in its order. Each sees only the entries and functions that are still free."""
-    pairing = Pairing(profile, binary, options, progress)
+    pairing = Pairing(profile, program, options, progress)
     for stage in _stages(options):
         if len(pairing.entry_of) == len(profile):
             break
@@ -48,7 +47,7 @@ def _by_name_and_key(pairing: Pairing) -> None:
 
 def _by_hash(pairing: Pairing) -> None:
     """A hash has one candidate, the last function that has it. If that is taken, there is no second choice."""
-    hashes, entries = pairing.profile._columns.entry_hash, list(pairing.free_entries())
+    hashes, entries = pairing.profile.columns.entry_hash, list(pairing.free_entries())
     wanted = {hashes[entry] for entry in entries}
     candidates = {digest: function for function, digest in enumerate(pairing.shapes.hashes) if digest in wanted}
     for entry in entries:

@@ -1,47 +1,35 @@
 """Sends each entry to the function recorded for its id, and gives the verdicts."""
 
-from __future__ import annotations
+from collections import Counter
 
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal
-
-from boltprof.binary.code import Examination, Obstacle
-from boltprof.matching.blocks.pairing import MatchedBy, Pairing
-
-if TYPE_CHECKING:
-    from boltprof.matching.blocks.producers import Producers
-    from boltprof.matching.renames import Renames
-
-Verdict = Literal["valid", "stale", "non-simple", "plt", "unmatched", "unchecked"]
-VERDICTS: tuple[Verdict, ...] = ("valid", "stale", "non-simple", "plt", "unmatched", "unchecked")
+from boltprof.binary.code import Examination
+from boltprof.matching.blocks.pairing import Pairing
+from boltprof.matching.outcome import Outcome
+from boltprof.matching.summary import VERDICTS, MatchedBy, Verdict
+from boltprof.profile import BlockStore
 
 
-class Verdicts:
-    """The outcome of a pairing, as lists with an item per entry.
+class Verdicts(Outcome):
+    """The part of a block store's outcome that is worked out at once.
 
     llvm-bolt applies an entry to the function that was paired last under the entry's id. That is the entry's own
     partner unless ids repeat, in which case even an entry that found no partner has a target.
     """
 
+    profile: BlockStore
+
     def __init__(self, pairing: Pairing) -> None:
         self.pairing = pairing
         self.sharers: dict[int, list[int]] = _repeated_ids(pairing)
         """By repeated id: its entries, in file order."""
-        self.target: list[int | None] = self._targets()
+        super().__init__(
+            pairing.profile, pairing.program, pairing.links, pairing.code, pairing.entry_of, self._targets()
+        )
         self.examination: list[Examination | None] = self._examinations()
-
-        count = len(self.target)
-        self.verdict: list[Verdict] = ["unmatched"] * count
-        self.fits: list[bool | None] = [None] * count
-        self.usable: list[bool] = [False] * count
         self._fitting_ids: set[int] = set()
         self._judge_entries()
         for fid, entries in self.sharers.items():
             self._judge_sharers(fid, entries)
-
-    def function(self, entry: int) -> int | None:
-        """The function that the entry's verdict is about."""
-        return None if self.pairing.function_of[entry] is None else self.target[entry]
 
     def matched_by(self, entry: int) -> MatchedBy | None:
         if self.sharers and self.function(entry) != self.pairing.function_of[entry]:
@@ -50,33 +38,16 @@ class Verdicts:
 
     def applied_with(self, entry: int) -> list[int]:
         """Every entry that goes where this one goes, itself included, in file order."""
-        return self.sharers.get(self.pairing.profile._columns.entry_fid[entry], [entry])
+        return self.sharers.get(self.profile.fids[entry], [entry])
 
     def keeps_counts(self, entry: int) -> bool:
         """Whether the entry's function keeps block and edge counts: some entry that goes there must fit."""
-        return bool(self.fits[entry]) or self.pairing.profile._columns.entry_fid[entry] in self._fitting_ids
-
-    def owner(self, function: int) -> int | None:
-        """The entry paired with a function, unless a repeated id took its counts elsewhere."""
-        entry = self.pairing.entry_of.get(function)
-        return entry if entry is not None and self.target[entry] == function else None
-
-    @cached_property
-    def renames(self) -> Renames:
-        from boltprof.matching.renames import Renames
-
-        return Renames(self.pairing, self.fits)
-
-    @cached_property
-    def producers(self) -> Producers:
-        from boltprof.matching.blocks.producers import Producers
-
-        return Producers(self)
+        return bool(self.fits[entry]) or self.profile.fids[entry] in self._fitting_ids
 
     def _targets(self) -> list[int | None]:
         targets = list(self.pairing.function_of)
         if self.sharers:
-            fids = self.pairing.profile._columns.entry_fid
+            fids = self.pairing.profile.fids
             paired_last = {fids[entry]: function for function, entry in self.pairing.entry_of.items()}
             for fid, entries in self.sharers.items():
                 for entry in entries:
@@ -100,21 +71,21 @@ class Verdicts:
         return examinations
 
     def _judge_entries(self) -> None:
-        columns, table = self.pairing.profile._columns, self.pairing.table
         any_hash = self.pairing.options.profile_ignore_hash
-        rows = zip(self.target, self.examination, columns.entry_hash, columns.entry_nblocks, strict=True)
+        rows = zip(self.target, self.examination, self.profile.hashes, self.profile.nblocks, strict=True)
         for entry, (function, found, function_hash, nblocks) in enumerate(rows):
-            if function is None or found is None:
-                continue
-            if found.has_cfg:
+            if function is not None and found is not None:
                 fits = (any_hash or found.hash == function_hash) and found.nblocks == nblocks and found.misfit is None
-                self.fits[entry] = self.usable[entry] = fits
-                self.verdict[entry] = "non-simple" if not found.simple else "valid" if fits else "stale"
-            elif found.obstacle == Obstacle.NO_DECODER:
-                self.usable[entry], self.verdict[entry] = True, "unchecked"
-            else:
-                self.usable[entry] = True
-                self.verdict[entry] = "plt" if table.is_plt(function) else "non-simple"
+                self._judge(entry, function, found.obstacle, fits if found.nblocks else None)
+
+    def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
+        # Of several entries that go to one function, the last sets its sample count.
+        edge_totals = dict(zip(self.target, self.profile.edge_totals, strict=True))
+        owners = [entry for function, entry in self.entry_of.items() if self.target[entry] == function]
+        samples = dict.fromkeys(VERDICTS, 0)
+        for entry in owners:
+            samples[self.verdict[entry]] += edge_totals[self.target[entry]]
+        return Counter(map(self.verdict.__getitem__, owners)), Counter(samples), self.target.count(None)
 
     def _judge_sharers(self, fid: int, entries: list[int]) -> None:
         # One fitting entry makes the function valid, whatever the others add to it.
@@ -132,9 +103,9 @@ class Verdicts:
 
 def _repeated_ids(pairing: Pairing) -> dict[int, list[int]]:
     profile = pairing.profile
-    if len(profile._ids) == len(profile):
+    if len(profile.ids) == len(profile):
         return {}
     by_id: dict[int, list[int]] = {}
-    for entry, fid in enumerate(profile._columns.entry_fid):
+    for entry, fid in enumerate(profile.fids):
         by_id.setdefault(fid, []).append(entry)
     return {fid: entries for fid, entries in by_id.items() if len(entries) > 1}

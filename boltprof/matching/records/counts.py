@@ -2,42 +2,44 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
-from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
+from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
 from boltprof.binary.placing import Placement, Spot, place
-from boltprof.matching.counts import Counts, CountSheet, MatchedCall, matched_blocks
-from boltprof.matching.records.outcome import FdataVerdicts
-from boltprof.matching.records.pairing import FdataPairing
-from boltprof.profile.records import Rows
-from boltprof.profile.views import EntryCall
+from boltprof.matching.counts import Counts, CountSheet, matched_blocks
+from boltprof.matching.records.pairing import RecordPairing
+from boltprof.matching.summary import Verdict
+from boltprof.names.bolt import as_bytes
+from boltprof.profile import EntryCall
+from boltprof.profile.record_store import Rows
 
 _NO_NAME = -1
 
 
-def attach_records(verdicts: FdataVerdicts, entry: int) -> Counts:
+def attach(pairing: RecordPairing, entry: int, verdict: Verdict) -> Counts:
     """The counts of the function that an entry was matched to, with those of its other entry points."""
-    pairing, function = verdicts.pairing, verdicts.function(entry)
+    function = pairing.function_of[entry]
     if function is None:
         return Counts(None, ())
     claim = pairing.claim(function)
-    exec_count = sum(pairing.records.exec_count(part) for part, _ in claim[1])
+    exec_count = sum(pairing.profile.exec_count(part) for part, _ in claim[1])
     cfg = pairing.code.cfg(function)
     if cfg is None:
         return Counts(exec_count, ())
 
     sheet = CountSheet(cfg, pairing.profile.header)
     sheet.exec_count = exec_count
-    if verdicts.fits[entry]:
-        for placement in place(pairing.code, pairing.records, claim):
-            _add(sheet, pairing.records.branches, placement)
+    if not pairing.fit_of[function].misfits:
+        for placement in place(pairing.code, pairing.profile, claim):
+            _add(sheet, pairing.profile.branches, placement)
     for calls in sheet.calls.values():  # in the order in which llvm-bolt writes an indirect call's targets
         calls.sort(key=partial(_callee_name, pairing))
     if pairing.profile.is_sample:
         sheet.set_samples(list(enumerate(sheet.block_counts)))
-    elif verdicts.verdict[entry] == "valid":
+    elif verdict == "valid":
         sheet.derive_block_counts()
-    return Counts(sheet.exec_count, matched_blocks(sheet, partial(_call, pairing, cfg)))
+    return Counts(sheet.exec_count, matched_blocks(sheet, pairing.program, partial(_callee, pairing)))
 
 
 def _add(sheet: CountSheet, rows: Rows, placement: Placement) -> None:
@@ -60,33 +62,42 @@ def _add(sheet: CountSheet, rows: Rows, placement: Placement) -> None:
         calls.append(EntryCall(detail - sheet.cfg.offset(block), name, 0, count, mispredicted))
 
 
-def _callee_name(pairing: FdataPairing, record: EntryCall) -> bytes:
-    link = None if record.fid == _NO_NAME else pairing.table.find(pairing.records.name(record.fid))
+def _callee_name(pairing: RecordPairing, record: EntryCall) -> bytes:
+    link = None if record.fid == _NO_NAME else pairing.table.find(pairing.profile.raw_name(record.fid))
     if link is None:
         return b""
-    name = pairing.records.name(record.fid)
-    return pairing.table.primary_name(link.function).encode("utf-8", "surrogateescape") if link.own_name else name
+    name = pairing.profile.raw_name(record.fid)
+    return as_bytes(pairing.table.primary_name(link.function)) if link.own_name else name
 
 
-def _call(pairing: FdataPairing, cfg: Cfg, site: Site, record: EntryCall | None) -> MatchedCall:
+def _callee(pairing: RecordPairing, site: Site, record: EntryCall | None) -> tuple[int | None, int]:
     """A direct call's instruction names its callee, whatever the record says."""
     callee, address = None, site.target
     if address is not None:
         callee = pairing.table.containing(address)
     elif record is not None and record.fid != _NO_NAME:
-        if link := pairing.table.find(pairing.records.name(record.fid)):
+        if link := pairing.table.find(pairing.profile.raw_name(record.fid)):
             callee, address = link.function, link.address
         elif record.fid < len(pairing.function_of):
             callee = pairing.function_of[record.fid]
-    function = None if callee is None else pairing.binary._function(callee)
-    if record is None:
-        return MatchedCall(cfg.address + site.offset, function, 0, 0, 0)
-    number = 0 if callee is None or address is None else entry_point(pairing, callee, address)
-    return MatchedCall(cfg.address + site.offset, function, number, record.call_count, record.mispredicted)
+    return callee, 0 if record is None or callee is None or address is None else entry_point(pairing, callee, address)
 
 
-def entry_point(pairing: FdataPairing, function: int, address: int) -> int:
+def entry_point(pairing: RecordPairing, function: int, address: int) -> int:
     """The `disc` of a call to this address."""
     offset = address - pairing.table.address(function)
-    cfg = (pairing.code.cfg(function) or pairing.binary._code().cfg(function)) if offset else None
+    cfg = (pairing.code.cfg(function) or pairing.program.code().cfg(function)) if offset else None
     return cfg.entry_offsets.index(offset) if cfg and offset in cfg.entry_offsets else 0
+
+
+def calls_to(pairing: RecordPairing, entry: int, function: int | None) -> Iterator[tuple[int, int]]:
+    """A record that arrives anywhere but at an entry point is a return."""
+    index, branches = pairing.profile.by_entry, pairing.profile.branches
+    is_main = function is not None and pairing.entry_of.get(function) == entry and not pairing.fit_of[function].misfits
+    cfg = pairing.code.cfg(function) if is_main and function is not None else None
+    starts, sites = ({0, *cfg.entry_offsets}, cfg.sites_by_offset()) if cfg else ({0}, None)
+    for row in index.arriving[index.first_arriving[entry] : index.first_arriving[entry + 1]]:
+        caller = branches.source[row]
+        is_loop = caller == entry and sites is not None and branches.source_offset[row] not in sites
+        if caller < len(pairing.profile) and branches.target_offset[row] in starts and not is_loop:
+            yield caller, branches.counts[row]

@@ -1,23 +1,21 @@
-"""The verdicts on an fdata profile, their reasons, and llvm-bolt's figures."""
-
-from __future__ import annotations
+"""A record store's outcome, with the reasons for its verdicts."""
 
 from collections import Counter
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
 
-from boltprof.binary.obstacles import DESCRIPTIONS, Obstacle
+from boltprof._support.plurals import and_more
 from boltprof.binary.placing import Fault, Fit
-from boltprof.matching.blocks.pairing import MatchedBy
-from boltprof.matching.blocks.verdicts import Verdict
-from boltprof.matching.file_checks import and_more
-from boltprof.matching.records.pairing import FdataPairing
-from boltprof.matching.summary import BoltFigures
+from boltprof.matching.counts import Counts
+from boltprof.matching.listing import Listing
+from boltprof.matching.outcome import Outcome
+from boltprof.matching.records.counts import attach, calls_to
+from boltprof.matching.records.listing import listing
+from boltprof.matching.records.pairing import RecordPairing
+from boltprof.matching.records.renames import RecordRenames
+from boltprof.matching.summary import MatchedBy, Verdict
 from boltprof.names.bolt import common_name
 from boltprof.names.demangling import demangle
-
-if TYPE_CHECKING:
-    from boltprof.matching.records.renames import FdataRenames
+from boltprof.profile import RecordStore
 
 _FAULTS = {
     Fault.OUTSIDE: "lies beyond the function's {size:#x} bytes",
@@ -27,45 +25,46 @@ _FAULTS = {
 }
 
 
-class FdataVerdicts:
-    """The outcome of an fdata pairing, as lists with an item per entry. `Match` reads it as it does `Verdicts`."""
+class RecordOutcome(Outcome):
+    profile: RecordStore
 
-    def __init__(self, pairing: FdataPairing) -> None:
-        self.pairing = pairing
-        self.target = pairing.function_of
-        count = len(self.target)
-        self.verdict: list[Verdict] = ["unmatched"] * count
-        self.fits: list[bool | None] = [None] * count
-        self.usable: list[bool] = [False] * count
+    def __init__(self, pairing: RecordPairing) -> None:
+        super().__init__(
+            pairing.profile, pairing.program, pairing.links, pairing.code, pairing.entry_of, pairing.function_of
+        )
+        self.pairing, self._renames = pairing, RecordRenames(pairing, self.fits)
         for entry, function in enumerate(self.target):
-            if function is None:
-                continue
-            fit = pairing.fit_of[function]
-            self.usable[entry] = not fit.misfits
-            if fit.nblocks:
-                self.fits[entry] = not fit.misfits
-                self.verdict[entry] = "non-simple" if fit.obstacle else "stale" if fit.misfits else "valid"
-            elif fit.obstacle == Obstacle.NO_DECODER:
-                self.verdict[entry] = "unchecked"
-            else:
-                self.verdict[entry] = "plt" if pairing.table.is_plt(function) else "non-simple"
+            if function is not None:
+                fit = pairing.fit_of[function]
+                self._judge(entry, function, fit.obstacle, not fit.misfits if fit.nblocks else None)
 
-    def function(self, entry: int) -> int | None:
-        return self.target[entry]
+    def counts(self, entry: int) -> Counts:
+        return attach(self.pairing, entry, self.verdict[entry])
+
+    def _calls_to(self, entries: set[int], function: int | None) -> Iterator[tuple[int, int]]:
+        return (call for entry in entries for call in calls_to(self.pairing, entry, function))
+
+    def listing(self, entry: int) -> Listing:
+        return listing(self.pairing, entry)
+
+    def has_addresses(self, entry: int) -> bool:
+        return self.usable[entry] if self.profile.is_sample else super().has_addresses(entry)
+
+    def samples(self, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:
+        rows = self.profile.branches
+        for entry, offset in self.pairing.claim(function)[1]:
+            yield from ((offset + rows.source_offset[row], rows.counts[row]) for row in self.profile.leaving(entry))
 
     def matched_by(self, entry: int) -> MatchedBy | None:
         if self.target[entry] is None:
             return None
-        return "name" if self.target[entry] == self.pairing.links.function_of[entry] else "lto-name"
+        return "name" if self.target[entry] == self.links.function_of[entry] else "lto-name"
 
-    def owner(self, function: int) -> int | None:
-        return self.pairing.entry_of.get(function)
-
-    def bolt_figures(self) -> BoltFigures:
-        pairing, profile = self.pairing, self.pairing.profile
+    def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
+        pairing, profile = self.pairing, self.profile
         functions: Counter[Verdict] = Counter()
         samples: Counter[Verdict] = Counter()
-        weights, named = profile._weights(), pairing.links.holder_of
+        weights, named = profile.weights, pairing.links.holder_of
         for function, entry in pairing.entry_of.items():
             if not profile.is_sample:
                 functions[self.verdict[entry]] += 1
@@ -76,52 +75,35 @@ class FdataVerdicts:
         for parts in pairing.secondary.values():
             for entry, _ in parts:
                 samples[self.verdict[entry]] += weights[entry]
-        return BoltFigures(
-            functions=len(pairing.table) - pairing.table.plt_count,
-            profiled=functions["valid"] + functions["stale"],
-            stale=functions["stale"],
-            non_simple=functions["non-simple"],
-            ignored=0 if profile.is_sample else self.target.count(None) + pairing.records.outside_names,
-            samples=samples["valid"] + samples["stale"],
-            stale_samples=samples["stale"],
-        )
+        return functions, samples, 0 if profile.is_sample else self.target.count(None) + profile.outside_names
 
     def reasons(self, entry: int) -> tuple[str, ...]:
-        """The most telling first. A valid entry has none."""
-        verdict, function = self.verdict[entry], self.target[entry]
+        function = self.target[entry]
         if function is None:
             return self._why_unmatched(entry)
         fit = self.pairing.fit_of[function]
         found = [self._why_misfit(function, fit)] if fit.misfits else []
         if fit.misfits and (moved := self._renames.for_misfit(entry, function)):
             found.insert(0, moved)
-        if verdict == "plt":
-            found.append("a PLT stub, which llvm-bolt leaves as it is")
-        elif verdict == "unchecked":
-            found.append("matched by name: nothing else was checked")
-        elif verdict == "non-simple":
-            found.append(f"not optimized: {DESCRIPTIONS[fit.obstacle]}")
-        return tuple(found)
+        return (*found, *self._remarks(entry, fit.obstacle))
 
     def _why_misfit(self, function: int, fit: Fit) -> str:
-        rows = self.pairing.records.branches
+        rows = self.profile.branches
         target = f"{rows.target_offset[fit.row]:#x}"
         if rows.target[fit.row] != rows.source[fit.row]:
             target = self._name(rows.target[fit.row])
-        fault = _FAULTS[Fault(fit.fault)].format(size=self.pairing.table.size(function))
+        fault = _FAULTS[Fault(fit.fault)].format(size=self.table.size(function))
         return f"the record from {rows.source_offset[fit.row]:#x} to {target} {fault}{and_more(fit.misfits)}"
 
     def _why_unmatched(self, entry: int) -> tuple[str, ...]:
         pairing = self.pairing
-        name, function = pairing.records.name(entry), pairing.links.function_of[entry]
+        name, function = pairing.profile.raw_name(entry), pairing.links.function_of[entry]
         if function is None:
             group = pairing.links.lto_groups.get(common_name(name) or b"")
             if group and group.functions:
                 plain = "no such symbol, and no free function of its LTO name fits its records"
-            elif not pairing.binary._elf.decodable and name.endswith(b"@PLT"):
-                plain = "PLT stubs are not read for this architecture"
             else:
-                plain = "no such symbol" if pairing.table.has_symbols else "no such symbol: the binary is stripped"
+                plain = self._why_no_symbol(name)
             renamed = self._renames.for_missing(entry)
             return (renamed, plain) if renamed else (plain,)
         if not pairing.links.own_name[entry]:
@@ -132,11 +114,5 @@ class FdataVerdicts:
             return (f"its records do not fit, and its function went to {taken}: its counts are dropped",)
         return (f"folded with {taken}: its counts are dropped",)
 
-    @cached_property
-    def _renames(self) -> FdataRenames:
-        from boltprof.matching.records.renames import FdataRenames
-
-        return FdataRenames(self.pairing, self.fits)
-
     def _name(self, number: int) -> str:
-        return demangle(self.pairing.records.name(number).decode("utf-8", "surrogateescape"))
+        return demangle(self.profile.name(number))

@@ -8,35 +8,34 @@ from functools import cached_property
 from itertools import islice
 
 from boltprof._support.threads import Progress
-from boltprof.binary import Binary
+from boltprof.binary import Program
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.obstacles import Obstacle
 from boltprof.binary.placing import Claim, Fit, Part, check
 from boltprof.matching.links import Links, entries_with, select_lite
-from boltprof.names.bolt import common_name
-from boltprof.profile.records import Records
-from boltprof.profile.views import Profile
+from boltprof.names.bolt import as_bytes, common_name
+from boltprof.profile import RecordStore
 
 _CANDIDATE_BATCH = 16
 _NAME_COUNT = re.compile(rb"\(\*")
 _PRIVATE_LABEL = re.compile(rb"\.L")
 
 
-class FdataLinks(Links):
+class RecordLinks(Links):
     """Where fdata's rules for names differ from YAML's."""
 
     __slots__ = ()
 
-    def __init__(self, profile: Profile, table: FunctionTable, records: Records) -> None:
+    def __init__(self, profile: RecordStore, table: FunctionTable) -> None:
         super().__init__(profile, table)
         own_name = bytearray(self.own_name)
         for entry in entries_with(profile, _PRIVATE_LABEL):
-            name = records.name(entry)
+            name = profile.raw_name(entry)
             if name.startswith((b".L", b"PG.L")):
                 link = table.find(b"PG" + name) if name.startswith(b".L") else None
                 self.function_of[entry], own_name[entry] = (link.function, link.own_name) if link else (None, False)
         for entry in entries_with(profile, _NAME_COUNT):  # `(*2)` is not cut off
-            if table.find(records.name(entry)) is None:
+            if table.find(profile.raw_name(entry)) is None:
                 self.function_of[entry], own_name[entry] = None, False
         self.own_name = bytes(own_name)
 
@@ -47,10 +46,10 @@ class FdataLinks(Links):
                 rivals.setdefault(function, [self.holder_of[function]]).append(entry)
         for function, entries in rivals.items():
             rank = {name: position for position, name in enumerate(fdata_names(table, function))}
-            _, self.holder_of[function] = max((rank.get(records.name(entry), -1), entry) for entry in entries)
+            _, self.holder_of[function] = max((rank.get(profile.raw_name(entry), -1), entry) for entry in entries)
 
         # Memory records have a function decoded too. Samples are never looked up by LTO name.
-        with_loads = (table.find(records.name(number)) for number in set(records.memory.source))
+        with_loads = (table.find(profile.raw_name(number)) for number in set(profile.memory.source))
         self.named = [*self.holder_of, *(link.function for link in with_loads if link and link.own_name)]
         if profile.is_sample:
             self.lto_groups = {}
@@ -58,20 +57,19 @@ class FdataLinks(Links):
 
 def fdata_names(table: FunctionTable, function: int) -> list[bytes]:
     """A function's names as fdata spells them: without the `PG` that BOLT puts before `.L`. The last one wins."""
-    names = (name.encode("utf-8", "surrogateescape") for name in table.names(function))
+    names = (as_bytes(name) for name in table.names(function))
     return [name[2:] if name.startswith(b"PG.L") else name for name in names]
 
 
-class FdataPairing:
+class RecordPairing:
     """Entries and functions are indices throughout."""
 
-    def __init__(self, profile: Profile, records: Records, binary: Binary, progress: Progress | None) -> None:
+    def __init__(self, profile: RecordStore, program: Program, progress: Progress | None) -> None:
         self.profile = profile
-        self.records = records
-        self.binary = binary
-        self.table = binary._functions
-        self.links = FdataLinks(profile, self.table, records)
-        self.code = binary._code(select_lite(self.links, self.table))
+        self.program = program
+        self.table = program.table
+        self.links = RecordLinks(profile, self.table)
+        self.code = program.code(select_lite(self.links, self.table))
 
         self.entry_of = dict(self.links.holder_of)
         """By function: the entry that it takes."""
@@ -92,8 +90,8 @@ class FdataPairing:
         return function, ((self.entry_of[function], 0), *self.secondary.get(function, ()))
 
     def _check(self, functions: list[int], progress: Progress | None = None) -> None:
-        if self.binary._elf.decodable:
-            fits = check(self.code, self.records, list(map(self.claim, functions)), progress)
+        if self.program.decodable:
+            fits = check(self.code, self.profile, list(map(self.claim, functions)), progress)
             self.fit_of.update(zip(functions, fits, strict=True))
         else:
             self.fit_of.update(dict.fromkeys(functions, Fit(Obstacle.NO_DECODER, 0, 0, 0, 0)))
@@ -104,7 +102,7 @@ class FdataPairing:
         for entry, function in enumerate(self.links.function_of):
             if function is None or self.links.own_name[entry]:
                 continue
-            fit, link = self.fit_of.get(function), self.table.find(self.records.name(entry))
+            fit, link = self.fit_of.get(function), self.table.find(self.profile.raw_name(entry))
             if link and fit and fit.nblocks and not fit.misfits:
                 found.setdefault(function, {})[link.address - self.table.address(function)] = entry
         for function, entry_at in found.items():
@@ -121,10 +119,10 @@ class FdataPairing:
         """A function with an LTO suffix and no entry that fits takes the first free namesake that does."""
         groups = self.links.lto_groups
         for group in groups.values():
-            group.entries.sort(key=self.records.name)
+            group.entries.sort(key=self.profile.name)
         for function in sorted({function for group in groups.values() for function in group.functions}):
             fit = self.fit_of.get(function)
-            if not self.binary._elf.decodable or function in self.secondary or (fit and not fit.misfits):
+            if not self.program.decodable or function in self.secondary or (fit and not fit.misfits):
                 continue
             if found := self._first_fitting(function):
                 if function in self.entry_of:
@@ -135,7 +133,7 @@ class FdataPairing:
     def _first_fitting(self, function: int) -> tuple[int, Fit] | None:
         free = (entry for entry in self._namesakes(function) if self.function_of[entry] is None)
         while batch := list(islice(free, _CANDIDATE_BATCH)):
-            fits = check(self.code, self.records, [(function, ((entry, 0),)) for entry in batch])
+            fits = check(self.code, self.profile, [(function, ((entry, 0),)) for entry in batch])
             for entry, fit in zip(batch, fits, strict=True):
                 if not fit.nblocks:
                     return None
@@ -156,4 +154,4 @@ class FdataPairing:
 
     @cached_property
     def _entry_by_name(self) -> dict[bytes, int]:
-        return {self.records.name(entry): entry for entry in range(len(self.profile))}
+        return {self.profile.raw_name(entry): entry for entry in range(len(self.profile))}

@@ -7,16 +7,17 @@ from functools import partial
 from typing import NamedTuple, cast
 
 from boltprof._support.threads import Progress
-from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
-from boltprof.binary.code import HashScheme
+from boltprof.binary import Cfg, HashScheme
+from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
 from boltprof.binary.placing import Spot, place_all
 from boltprof.matching.counts import CountSheet
 from boltprof.matching.records.counts import entry_point
-from boltprof.matching.records.outcome import FdataVerdicts
+from boltprof.matching.records.outcome import RecordOutcome
+from boltprof.matching.records.pairing import RecordPairing
 from boltprof.matching.records.target_order import in_bolt_order
-from boltprof.matching.views import Match
-from boltprof.profile.block_builder import BlockRow, EntryHead, ProfileBuilder
-from boltprof.profile.views import EntryCall, EntryEdge, Header, Profile
+from boltprof.names.bolt import as_bytes
+from boltprof.profile import BlockRow, BlockStore, EntryCall, EntryEdge, EntryHead, Header
+from boltprof.profile.block_builder import BlockBuilder
 
 _Placements = Iterable[tuple[int, ...]]  # each with the fields of a `Placement`
 _NEVER_MISPREDICTED = (SiteKind.CALL, SiteKind.TAIL_CALL)
@@ -27,7 +28,7 @@ _row = partial(tuple.__new__, BlockRow)
 
 
 class Converted(NamedTuple):
-    profile: Profile
+    profile: BlockStore
     entry_of: list[int | None]  # by entry of the fdata: the entry that has its counts, or None if they are lost
     placed: bytearray  # by record: whether it landed on a block, an edge or a call
     unknown_callees: int  # the names, among the targets of indirect calls, that the binary does not have
@@ -42,23 +43,23 @@ class _Callee(NamedTuple):
 _UNKNOWN = _Callee(b"", 0, 0)
 
 
-def profile_of_records(match: Match, *, with_undecoded: bool = False, progress: Progress | None = None) -> Converted:
-    """`match` is of fdata, to a binary whose code is decoded.
+def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress: Progress | None = None) -> Converted:
+    """The binary's code must be decodable.
 
     Like llvm-bolt, this leaves out the functions that the records do not fit and, unless `with_undecoded`, those with
     no CFG, such as PLT stubs. Unlike it, this does not scale samples, because reading the result scales them.
     """
-    verdicts = match._verdicts
-    assert isinstance(verdicts, FdataVerdicts)
-    pairing, source = verdicts.pairing, match.profile.header
+    pairing, source = outcome.pairing, outcome.profile.header
     header = source._replace(
-        binary_name=match.binary.path, build_id=match.binary.build_id or "<unknown>", origin="branch profile reader"
+        binary_name=outcome.program.path,
+        build_id=outcome.program.build_id or "<unknown>",
+        origin="branch profile reader",
     )
     fits = sorted(pairing.fit_of.items())
     functions = [function for function, fit in fits if not fit.misfits and (fit.nblocks or with_undecoded)]
-    builder, converter = ProfileBuilder(header, match.profile.path), _Converter(verdicts, header)
+    builder, converter = BlockBuilder(header, outcome.profile.path), _Converter(pairing, header)
     examined = pairing.code.examine(functions, HashScheme())
-    placed = place_all(pairing.code, pairing.records, list(map(pairing.claim, functions)))
+    placed = place_all(pairing.code, pairing.profile, list(map(pairing.claim, functions)))
     for function, found, placements in zip(functions, examined, placed, strict=True):
         builder.add(*converter.entry(function, found.hash, placements))
         if progress:
@@ -69,17 +70,17 @@ def profile_of_records(match: Match, *, with_undecoded: bool = False, progress: 
 
 
 class _Converter:
-    def __init__(self, verdicts: FdataVerdicts, header: Header) -> None:
-        self._pairing = verdicts.pairing
+    def __init__(self, pairing: RecordPairing, header: Header) -> None:
+        self._pairing = pairing
         self._header = header
-        self._rows = verdicts.pairing.records.branches
+        self._rows = pairing.profile.branches
         self.placed = bytearray(len(self._rows.kinds))
         self.unknown_callees = 0
         self._by_name: dict[int, _Callee] = {}
         self._by_address: dict[int | None, _Callee] = {None: _UNKNOWN}
 
     def entry(self, function: int, digest: int, placements: _Placements) -> tuple[EntryHead, list[BlockRow]]:
-        pairing, records = self._pairing, self._pairing.records
+        pairing, records = self._pairing, self._pairing.profile
         parts = [entry for entry, _ in pairing.claim(function)[1]]
         exec_count, extern_count = sum(map(records.exec_count, parts)), sum(map(records.extern_count, parts))
         cfg = pairing.code.build(function)
@@ -92,7 +93,7 @@ class _Converter:
             exec_count = sheet.exec_count
         else:
             rows = self._branches(cfg, placements)
-        name = pairing.table.primary_name(function).encode("utf-8", "surrogateescape")
+        name = as_bytes(pairing.table.primary_name(function))
         return EntryHead(name, pairing.table.fid(function), digest, exec_count, extern_count, len(cfg)), rows
 
     def _samples(self, cfg: Cfg, placements: _Placements) -> list[BlockRow]:
@@ -168,7 +169,7 @@ class _Converter:
         """llvm-bolt sorts twice: the records by their targets as written, and then the calls by callee."""
         if len(rows) == 1:
             return rows
-        columns, name = self._rows, self._pairing.records.name
+        columns, name = self._rows, self._pairing.profile.raw_name
         rows.sort(key=lambda row: (columns.kinds[row] >= 16, name(columns.target[row]), columns.target_offset[row]))
         return [row for _, row in in_bolt_order([(self._named(row).name, row) for row in rows])]
 
@@ -187,13 +188,13 @@ class _Converter:
         return self._by_name[number]
 
     def _look_up(self, number: int) -> _Callee:
-        table, name = self._pairing.table, self._pairing.records.name(number)
+        table, name = self._pairing.table, self._pairing.profile.raw_name(number)
         link = table.find(name)
         if link is None:
             self.unknown_callees += 1
             return _UNKNOWN
         if link.own_name:
-            name = table.primary_name(link.function).encode("utf-8", "surrogateescape")
+            name = as_bytes(table.primary_name(link.function))
         return self._callee(name, link.function, link.address)
 
     def _callee(self, name: bytes, function: int, address: int) -> _Callee:

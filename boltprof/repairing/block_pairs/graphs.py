@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boltprof.binary.cfg import Cfg, Site, SiteKind
-from boltprof.profile.block_builder import BlockRow
-from boltprof.profile.views import EntryCall
+from boltprof.binary import Cfg
+from boltprof.binary.cfg import Site, SiteKind
+from boltprof.profile import BlockRow, EntryCall
+from boltprof.profile.block_counts import by_flow
 
 Ints = NDArray[np.int64]
 Floats = NDArray[Any]  # of any width, which numpy's own types cannot follow through arithmetic
@@ -76,13 +77,11 @@ def old_graph(rows: Sequence[BlockRow], nblocks: int, callees: dict[int, int]) -
         site_counts=np.array([len(block) for block in sites], dtype=np.int64),
         entry=position.get(0),
     )
-    # A block's own count is written only for entries, so it is the most that its edges and calls show.
-    arriving = np.bincount(graph.targets + 1, taken, len(rows) + 1)[1:]
     own = [
         max([row.exec_count, *(sum(call.call_count for call in site) for site in block)])
         for row, block in zip(rows, sites, strict=True)
     ]
-    counts = np.maximum(np.maximum(arriving, np.bincount(graph.sources, taken, len(rows))), np.array(own, dtype=float))
+    counts = np.array(by_flow(own, (edge[:3] for edge in edges)), dtype=float)
     return Old(graph, rows, counts, taken, missed, sites)
 
 

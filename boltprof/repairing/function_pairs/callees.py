@@ -4,19 +4,21 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Mapping
 
-from boltprof.matching.views import Match
+from boltprof.matching import BlockOutcome
 from boltprof.repairing.function_pairs.outlines import Outlines, counterparts
 from boltprof.repairing.function_pairs.surroundings import calls_to
 
 _MOST_WITNESSES = 8
 
 
-def map_callees(match: Match, outlines: Outlines, partners: Mapping[int, int], fitting: set[int]) -> dict[int, int]:
+def map_callees(
+    outcome: BlockOutcome, outlines: Outlines, partners: Mapping[int, int], fitting: set[int]
+) -> dict[int, int]:
     """From old fids to functions. `partners` is by entry, and the `fitting` entries have their function's code."""
-    profile = match.profile
-    fids = profile._columns.entry_fid
+    profile = outcome.profile
+    fids = profile.columns.entry_fid
     callees = {fids[entry]: partners[entry] for entry in sorted(partners)}
-    nameless = set(profile._columns.call_fid) - set(fids) - {0}
+    nameless = set(profile.columns.call_fid) - set(fids) - {0}
     callers: dict[int, set[int]] = {}
     for fid, caller, _ in calls_to(profile, nameless):
         if caller in partners:
@@ -31,12 +33,12 @@ def map_callees(match: Match, outlines: Outlines, partners: Mapping[int, int], f
             votes.update(_testimony(outlines, entry, partners[entry], fid, entry in fitting))
         ballots += [(-count, fid, function) for function, count in votes.items()]
     for _, fid, function in sorted(ballots):
-        if fid not in callees and function not in taken and _may_lack_entry(match, outlines, fid, function):
+        if fid not in callees and function not in taken and _may_lack_entry(outcome, outlines, fid, function):
             callees[fid] = function
             taken.add(function)
-    callees |= _by_order(match, callees, sorted(nameless - callees.keys()))
+    callees |= _by_order(outcome, callees, sorted(nameless - callees.keys()))
     callers_now = {fid: [partners[entry] for entry in sorted(entries)] for fid, entries in sorted(callers.items())}
-    return callees | _by_elimination(match, outlines, callees, callers_now)
+    return callees | _by_elimination(outcome, outlines, callees, callers_now)
 
 
 def _testimony(outlines: Outlines, entry: int, function: int, fid: int, fits: bool) -> dict[int, int]:
@@ -52,17 +54,17 @@ def _testimony(outlines: Outlines, entry: int, function: int, fid: int, fits: bo
     return votes
 
 
-def _may_lack_entry(match: Match, outlines: Outlines, fid: int, function: int) -> bool:
+def _may_lack_entry(outcome: BlockOutcome, outlines: Outlines, fid: int, function: int) -> bool:
     """A function that has a CFG and is called has an entry, unless the profile was trimmed."""
-    table = match.binary._functions
+    table = outcome.table
     return table.is_pseudo(function) or not outlines.shape(function)[1] or table.fid(function) == fid
 
 
 def _by_elimination(
-    match: Match, outlines: Outlines, known: Mapping[int, int], callers: Mapping[int, list[int]]
+    outcome: BlockOutcome, outlines: Outlines, known: Mapping[int, int], callers: Mapping[int, list[int]]
 ) -> dict[int, int]:
     """The one free stub that an id's callers call, and that lies between the stubs of the ids around it."""
-    table = match.binary._functions
+    table = outcome.table
     stubs = sorted((fid, function) for fid, function in known.items() if table.is_plt(function))
     taken, found = set(known.values()), {}
     for fid, functions in callers.items():
@@ -80,11 +82,11 @@ def _by_elimination(
     return found
 
 
-def _by_order(match: Match, known: Mapping[int, int], fids: list[int]) -> dict[int, int]:
+def _by_order(outcome: BlockOutcome, known: Mapping[int, int], fids: list[int]) -> dict[int, int]:
     """An id between two that moved by the same amount moved with them. If none has moved, no other has."""
     if not fids or not known:
         return {}
-    table = match.binary._functions
+    table = outcome.table
     anchors = sorted(known)
     shifts = [table.fid(known[fid]) - fid for fid in anchors]
     unmoved = not any(shifts)

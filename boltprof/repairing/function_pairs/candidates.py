@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from heapq import nlargest
 from typing import NamedTuple
 
-from boltprof.binary import Binary
+from boltprof.binary import Program
 from boltprof.binary.stems import Namesake
-from boltprof.names.bolt import is_local, stem, symbol_of
+from boltprof.names.bolt import as_bytes, is_local, stem, symbol_of
 from boltprof.repairing.function_pairs.outlines import Outlines
 from boltprof.repairing.function_pairs.similar_symbols import Relatives, overlap, spell
 from boltprof.repairing.function_pairs.surroundings import Called, Surroundings
@@ -52,14 +52,14 @@ class Candidates:
 
     def __init__(
         self,
-        binary: Binary,
+        program: Program,
         names: list[bytes],
         outlines: Outlines,
         surroundings: Surroundings,
         holders: Mapping[int, list[int]],
     ) -> None:
-        self._binary = binary
-        self._table = binary._functions
+        self._program = program
+        self._table = program.table
         self._names = names
         self._outlines = outlines
         self._surroundings = surroundings
@@ -116,7 +116,7 @@ class Candidates:
                 continue
             in_place = callees.get(function, _NOT_CALLED).in_place
             if in_place or self._outlines.size_ratio(entry, function) >= _LEAST_SIZE_RATIO:
-                name = self._table.primary_name(function).encode("utf-8", "surrogateescape")
+                name = as_bytes(self._table.primary_name(function))
                 worth, how = _rate(self._names[entry], name)
                 named[function] = worth, how or ("caller" if function in callees else "place")
         return named
@@ -179,7 +179,7 @@ class Candidates:
         """A name may have thousands of statics, too many to compare each with each."""
         key = stem(self._names[entry])
         if key not in self._by_stem:
-            self._by_stem[key] = self._binary._stems.namesakes(self._names[entry])
+            self._by_stem[key] = self._program.stems.namesakes(self._names[entry])
         namesakes = self._by_stem[key]
         if len(namesakes) <= _MOST_NAMESAKES:
             return namesakes

@@ -4,12 +4,10 @@ from collections.abc import Iterable
 from math import sqrt
 from typing import NamedTuple
 
-from boltprof.binary import Binary
-from boltprof.binary.cfg import Cfg
-from boltprof.binary.code import HashScheme
+from boltprof.binary import HashScheme, Program
 from boltprof.binary.hashes import hash_strings
+from boltprof.profile import BlockStore
 from boltprof.profile.columns import rows, value
-from boltprof.profile.views import Profile
 from boltprof.releases import CURRENT
 
 _LOOSE = 0xFFFF
@@ -29,11 +27,11 @@ class Call(NamedTuple):
 class Outlines:
     """Functions are decoded on demand, and their graphs are not kept."""
 
-    def __init__(self, profile: Profile, binary: Binary) -> None:
-        self._columns = profile._columns
-        self._table = binary._functions
-        self._code = binary._code()
-        self._decodable = binary._elf.decodable
+    def __init__(self, profile: BlockStore, program: Program) -> None:
+        self._columns = profile.columns
+        self._table = program.table
+        self._code = program.code()
+        self._decodable = program.decodable
         self._scheme = HashScheme(profile.header.dfs_order, profile.header.hash_func)
         self._shapes: dict[int, tuple[int, int]] = {}
         self._likeness: dict[tuple[int, int], float] = {}
@@ -104,7 +102,7 @@ class Outlines:
         return (0.1 + 0.75 * found) * sqrt(self.size_ratio(entry, function))
 
     def _read_calls(self, function: int) -> list[Call]:
-        cfg = Cfg(self._code._scanned(), function, self._table.address(function))
+        cfg = self._code.build(function)
         contents, order = self._block_contents(function), cfg.order(self._scheme.dfs_order)
         sites = cfg.sites_by_block()
         return [
@@ -119,7 +117,7 @@ class Outlines:
 
     def _block_contents(self, function: int) -> list[int]:
         if function not in self._contents:
-            hashes = hash_strings(*self._code._scanned().spell_blocks(function, CURRENT)) if self._decodable else []
+            hashes = hash_strings(*self._code.scanned().spell_blocks(function, CURRENT)) if self._decodable else []
             both = zip(hashes[::2], hashes[1::2], strict=True)
             self._contents[function] = [(strong & 0xFFFF) << 16 | loose & _LOOSE for loose, strong in both]
         return self._contents[function]

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from boltprof.matching.blocks.verdicts import Verdicts
-from boltprof.matching.views import Match
+from boltprof.matching import BlockOutcome
 from boltprof.names.bolt import lookup_name, stem, symbol_of
 from boltprof.repairing.function_pairs.callees import map_callees
 from boltprof.repairing.function_pairs.candidates import ENOUGH, Candidate, Candidates
@@ -40,33 +39,32 @@ class FunctionPairs(NamedTuple):
     callees: dict[int, int]  # from an old fid to a function, also for some fids that have no entry
 
 
-def pair_functions(match: Match) -> FunctionPairs:
-    """For a YAML profile. An entry that fits the function of its own name always keeps it."""
-    return _Pairing(match).run()
+def pair_functions(outcome: BlockOutcome) -> FunctionPairs:
+    """An entry that fits the function of its own name always keeps it."""
+    return _Pairing(outcome).run()
 
 
 class _Pairing:
-    def __init__(self, match: Match) -> None:
-        assert isinstance(match._verdicts, Verdicts)
-        self._match, self._verdicts = match, match._verdicts
-        profile, binary = match.profile, match.binary
-        self._table = binary._functions
-        self._links = self._verdicts.pairing.links
-        self._names = [lookup_name(profile._raw_name(entry)) for entry in range(len(profile))]
+    def __init__(self, outcome: BlockOutcome) -> None:
+        self._outcome = outcome
+        profile, program = outcome.profile, outcome.program
+        self._table = program.table
+        self._links = self._outcome.links
+        self._names = [lookup_name(profile.raw_name(entry)) for entry in range(len(profile))]
         self._pairs: list[Pair | None] = [None] * len(profile)
         self._partners: dict[int, int] = {}
         self._holders: dict[int, list[int]] = {}
         self._fitting: set[int] = set()
-        self._outlines = Outlines(profile, binary)
-        self._surroundings = Surroundings(profile, binary, self._outlines, self._partners)
-        self._candidates = Candidates(binary, self._names, self._outlines, self._surroundings, self._holders)
+        self._outlines = Outlines(profile, program)
+        self._surroundings = Surroundings(profile, program, self._outlines, self._partners)
+        self._candidates = Candidates(program, self._names, self._outlines, self._surroundings, self._holders)
 
     def run(self) -> FunctionPairs:
         self._by_name()
         if free := self._free(range(len(self._names))):
             self._surroundings.prepare(set(free))
             self._by_evidence(free)
-        return FunctionPairs(self._pairs, map_callees(self._match, self._outlines, self._partners, self._fitting))
+        return FunctionPairs(self._pairs, map_callees(self._outcome, self._outlines, self._partners, self._fitting))
 
     def _by_evidence(self, free: list[int]) -> None:
         parts = [entry for entry in free if _PART.fullmatch(symbol_of(self._names[entry]))]
@@ -91,12 +89,12 @@ class _Pairing:
 
     def _by_name(self) -> None:
         """Settles the entries that fit, and those whose name has no rival."""
-        verdicts, links = self._verdicts, self._links
+        outcome, links = self._outcome, self._links
         doubtful = []
         for entry, function in enumerate(links.function_of):
             if function is None:
                 continue
-            if verdicts.target[entry] == function and self._is_unchanged(entry):
+            if outcome.target[entry] == function and self._is_unchanged(entry):
                 self._fitting.add(entry)
                 self._join(entry, function, "name", 1.0)
             elif links.own_name[entry]:
@@ -121,18 +119,18 @@ class _Pairing:
         name = self._names[entry]
         if has_numbered_lambda(name) or function in self._table.fragment_parents:
             return False
-        return len(self._match.binary._stems.namesakes(name)) < 2
+        return len(self._outcome.program.stems.namesakes(name)) < 2
 
     def _is_unchanged(self, entry: int) -> bool:
         """With no CFG on either side, there is nothing that could speak against the name."""
-        found = self._verdicts.examination[entry]
+        found = self._outcome.examination[entry]
         return found is not None and (found.hash, found.nblocks) == self._outlines.old_shape(entry)
 
     def _fits_otherwise(self, entry: int, function: int) -> bool:
         """With all functions decoded, or as another release sees them."""
         if self._outlines.shape(function) == self._outlines.old_shape(entry):
             return True
-        origin = self._verdicts.producers.origin(entry)
+        origin = self._outcome.producers.origin(entry)
         return origin is not None and origin.function == function
 
     def _by_stem(self, entries: list[int]) -> None:

@@ -6,8 +6,8 @@ from collections.abc import Container, Mapping
 from itertools import islice
 from typing import NamedTuple
 
-from boltprof.binary import Binary
-from boltprof.profile.views import Profile
+from boltprof.binary import Program
+from boltprof.profile import BlockStore
 from boltprof.repairing.function_pairs.outlines import Call, Outlines, counterparts
 
 _MOST_CALLERS = 3
@@ -25,9 +25,9 @@ class Called(NamedTuple):
 class Surroundings:
     """`partners` leads from an entry to its function, and grows while pairs are formed."""
 
-    def __init__(self, profile: Profile, binary: Binary, outlines: Outlines, partners: Mapping[int, int]) -> None:
+    def __init__(self, profile: BlockStore, program: Program, outlines: Outlines, partners: Mapping[int, int]) -> None:
         self._profile = profile
-        self._table = binary._functions
+        self._table = program.table
         self._outlines = outlines
         self._partners = partners
         self._callers: dict[int, list[int]] = {}
@@ -37,7 +37,7 @@ class Surroundings:
 
     def prepare(self, entries: Container[int]) -> None:
         """Indexes the callers of the entries that are still free, and takes the pairs so far as fixed points."""
-        columns = self._profile._columns
+        columns = self._profile.columns
         wanted = {fid: entry for entry, fid in enumerate(columns.entry_fid) if entry in entries}
         counts: dict[int, Counter[int]] = {entry: Counter() for entry in wanted.values()}
         for fid, caller, count in calls_to(self._profile, wanted):
@@ -54,7 +54,7 @@ class Surroundings:
 
     def called(self, entry: int, callers: list[int]) -> dict[int, Called]:
         """For each function that the partners of these callers call."""
-        fid = self._profile._columns.entry_fid[entry]
+        fid = self._profile.columns.entry_fid[entry]
         at_all: Counter[int] = Counter()
         in_place: dict[int, float] = {}
         for caller in callers:
@@ -73,7 +73,7 @@ class Surroundings:
 
     def expected_callees(self, entry: int) -> frozenset[int]:
         """The partners of the entries that this one calls."""
-        entries = (self._profile._ids.get(fid) for fid in self._calls_of(entry))
+        entries = (self._profile.ids.get(fid) for fid in self._calls_of(entry))
         return frozenset(self._partners[each] for each in entries if each is not None and each in self._partners)
 
     def callees_kept(self, expected: frozenset[int], function: int) -> float:
@@ -93,7 +93,7 @@ class Surroundings:
     def _places(self, entry: int) -> list[tuple[int, float]]:
         """Where the entry should be, seen from the fixed points before and after it, and how far off that may be."""
         if entry not in self._known_places:
-            fid = self._profile._columns.entry_fid[entry]
+            fid = self._profile.columns.entry_fid[entry]
             at = bisect_left(self._anchors, (fid,))
             self._known_places[entry] = [
                 (function + fid - anchor, _SLACK + abs(fid - anchor) / 4)
@@ -109,9 +109,9 @@ class Surroundings:
         return self._old_calls[entry]
 
 
-def calls_to(profile: Profile, fids: Container[int]) -> list[tuple[int, int, int]]:
+def calls_to(profile: BlockStore, fids: Container[int]) -> list[tuple[int, int, int]]:
     """The callee, the calling entry and the count of each call to one of the fids."""
-    columns = profile._columns
+    columns = profile.columns
     if not columns.call_fid:
         return []
     first_call = [columns.block_first_call[block] for block in columns.entry_first_block]

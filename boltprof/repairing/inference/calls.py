@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from boltprof.binary.cfg import SiteKind
-from boltprof.profile.views import EntryCall
+from boltprof.profile import EntryCall
 from boltprof.repairing.block_pairs.graphs import New, Old
 from boltprof.repairing.inference.counts import Counts
 

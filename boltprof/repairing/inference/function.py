@@ -7,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boltprof.binary import Binary
-from boltprof.binary.cfg import Cfg
-from boltprof.binary.code import Code
-from boltprof.profile.block_builder import BlockRow, block_rows, summed
-from boltprof.profile.views import EntryEdge, Profile
+from boltprof.binary import Cfg, Code, Program
+from boltprof.profile import BlockRow, BlockStore, EntryEdge
+from boltprof.profile.block_builder import summed
 from boltprof.repairing import weights
 from boltprof.repairing.block_pairs.beliefs import pair_blocks
 from boltprof.repairing.block_pairs.graphs import Beliefs, Floats, New, new_graph, old_graph
@@ -33,10 +31,10 @@ class Inferred(NamedTuple):
 class Context:
     """What inference needs to know about the whole program."""
 
-    def __init__(self, profile: Profile, binary: Binary, code: Code, pairs: FunctionPairs) -> None:
-        self._table = binary._functions
+    def __init__(self, profile: BlockStore, program: Program, code: Code, pairs: FunctionPairs) -> None:
+        self._table = program.table
         self._code = code
-        self.least_weight_of_note = weights.NOTABLE_SHARE * sum(profile._weights())
+        self.least_weight_of_note = weights.NOTABLE_SHARE * sum(profile.weights)
         self.callees = pairs.callees
         self.ever_called = set(pairs.callees.values())
         self.function_at = cache(self._table.containing)
@@ -55,14 +53,14 @@ class Context:
         return self._table.fid(function), entry_point
 
 
-def infer(profile: Profile, entry: int, cfg: Cfg, context: Context) -> Inferred:
-    exec_count = profile._columns.entry_exec[entry]
-    rows = block_rows(profile, profile[entry])
+def infer(profile: BlockStore, entry: int, cfg: Cfg, context: Context) -> Inferred:
+    exec_count = profile.columns.entry_exec[entry]
+    rows = profile.blocks(entry)
     if any(earlier.bid >= later.bid for earlier, later in pairwise(rows)):
         rows = summed(rows)
     if not rows:
         return Inferred([], exec_count, 1.0)
-    nblocks = profile._columns.entry_nblocks[entry]
+    nblocks = profile.columns.entry_nblocks[entry]
     old, new = old_graph(rows, nblocks, context.callees), new_graph(cfg, context.function_at)
     if not profile.is_sample and len(old.edge_counts) and not old.edge_counts.any() and not any(old.sites):
         return Inferred([], exec_count, 1.0)  # instrumentation counts nothing inside a function that is not simple
@@ -76,7 +74,7 @@ def infer(profile: Profile, entry: int, cfg: Cfg, context: Context) -> Inferred:
     if len(rows) * len(cfg) > _MOST_PAIRS:
         hottest = np.sort(np.argsort(-heat, kind="stable")[: _MOST_PAIRS // len(cfg) + 1])
         old, heat = old_graph([rows[at] for at in hottest], nblocks, context.callees), heat[hottest]
-    thorough = not profile.is_sample and profile._weights()[entry] >= context.least_weight_of_note
+    thorough = not profile.is_sample and profile.weights[entry] >= context.least_weight_of_note
     beliefs = pair_blocks(old, new.graph, thorough)
     confidence = min(float((beliefs.max(axis=0) * heat).sum() / total), 1.0) if total else 1.0
     if profile.is_sample:

@@ -7,20 +7,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from boltprof._support.threads import Progress
-from boltprof.binary.code import Code, Examination, HashScheme
+from boltprof.binary import Code, HashScheme
+from boltprof.binary.code import Examination
+from boltprof.diagnostics import Diagnostic
+from boltprof.matching import BlockOutcome
 from boltprof.matching.blocks.origins import find_origins
-from boltprof.matching.blocks.verdicts import Verdicts
-from boltprof.matching.views import Match
-from boltprof.profile.block_builder import ProfileBuilder, entry_head
-from boltprof.profile.views import Profile
+from boltprof.profile import BlockStore
+from boltprof.profile.block_builder import BlockBuilder
 from boltprof.releases import Dialect
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.drafting import Drafter, Fate
-from boltprof.repairing.output.named_functions import Roster
+from boltprof.repairing.output.named_functions import NamedFunctions
 
 
 class Assembled(NamedTuple):
-    profile: Profile
+    profile: BlockStore
     fits: list[bool]  # by entry of `profile`
     fates: dict[int, Fate]  # by entry of the old profile; one that has none found no function
     guessed: int  # how many functions had no entry, and have counts now
@@ -29,34 +30,33 @@ class Assembled(NamedTuple):
 class Assembly:
     """Drafts are held in columns, because rows as Python objects take ten times the room."""
 
-    def __init__(self, match: Match, pairs: FunctionPairs, dialect: Dialect) -> None:
-        verdicts, binary = match._verdicts, match.binary
-        assert isinstance(verdicts, Verdicts)
-        self._binary, self._dialect, self._sample = binary, dialect, match.profile.is_sample
-        self._header = match.profile.header._replace(
-            binary_name=binary.path, build_id=binary.build_id or "<unknown>", dfs_order=False, hash_func="xxh3"
+    def __init__(self, outcome: BlockOutcome, pairs: FunctionPairs, dialect: Dialect) -> None:
+        program = outcome.program
+        self._program, self._dialect, self._sample = program, dialect, outcome.profile.is_sample
+        self._header = outcome.profile.header._replace(
+            binary_name=program.path, build_id=program.build_id or "<unknown>", dfs_order=False, hash_func="xxh3"
         )
-        self._roster = Roster(verdicts.pairing)
+        self._named = NamedFunctions(outcome)
         functions = {e: pair.function for e, pair in enumerate(pairs.of_entry) if pair}
-        functions = {entry: function for entry, function in functions.items() if self._roster.enter(function)}
+        functions = {entry: function for entry, function in functions.items() if self._named.enter(function)}
         self._entries: dict[int, list[int]] = {}
         for entry, function in functions.items():
             self._entries.setdefault(function, []).append(entry)
-        self._code = self._roster.code()
-        origins = find_origins(verdicts, functions, self._code)
-        self._drafter = Drafter(match, pairs, origins, self._roster, self._code, dialect)
+        self._code = self._named.code()
+        origins = find_origins(outcome, functions, self._code)
+        self._drafter = Drafter(outcome, pairs, origins, self._named, self._code, dialect)
         self._guessed: dict[int, int] = {}  # by function: its execution count
-        self._drafts: dict[int, tuple[Profile, int]] = {}  # by function: a batch, and the entry in it
-        self._warnings: list[str] = []
+        self._drafts: dict[int, tuple[BlockStore, int]] = {}  # by function: a batch, and the entry in it
+        self._warnings: list[Diagnostic] = []
 
     def run(self, progress: Progress) -> Assembled:
         self._draft(sorted(self._entries), self._code, progress)
         self._guess_new_callees()
         # llvm-bolt finds an indirect call's target only through an entry with its id. A direct call needs none.
-        self._roster.enter_all(sorted(self._drafter.indirect_callees))
+        self._named.enter_all(sorted(self._drafter.indirect_callees))
 
         # The functions entered since show their jump tables, which may cut short those of others.
-        code, functions = self._roster.code(), sorted(self._roster.names)
+        code, functions = self._named.code(), sorted(self._named.names)
         self._draft([function for function in functions if function not in self._drafts], code)
         profile = self._joined(functions)
         fits = self._fits(profile, functions, code)
@@ -64,11 +64,11 @@ class Assembly:
             self._draft([function for function, fit in zip(functions, fits, strict=True) if not fit], code)
             profile = self._joined(functions)
             fits = self._fits(profile, functions, code)
-        profile.warnings = tuple(dict.fromkeys(self._warnings))
+        profile = profile.restated(profile.path, profile.header, dict.fromkeys(self._warnings))
         return Assembled(profile, fits, self._drafter.fates, len(self._guessed))
 
     def _draft(self, functions: Sequence[int], code: Code, progress: Progress | None = None) -> None:
-        batch = ProfileBuilder(self._header)
+        batch = BlockBuilder(self._header)
         for function, shape in zip(functions, self._shapes(functions, code), strict=True):
             if function in self._guessed:
                 self._drafter.guess(batch, function, self._guessed[function], code, shape)
@@ -80,7 +80,7 @@ class Assembly:
 
     def _guess_new_callees(self) -> None:
         """The most called first, so that a callee of guessed functions has heard from its main callers by its turn."""
-        code, batch = self._binary._code(), ProfileBuilder(self._header)
+        code, batch = self._program.code(), BlockBuilder(self._header)
         fresh_calls, counts = self._drafter.inferred_calls, dict[int, int]()
         queue: list[tuple[int, int]] = []
         while fresh_calls or queue:
@@ -89,10 +89,10 @@ class Assembly:
                 heapq.heappush(queue, (-counts[function], function))
             fresh_calls.clear()
             _, function = heapq.heappop(queue)
-            if function in self._guessed or self._binary._functions.is_pseudo(function):
+            if function in self._guessed or self._program.table.is_pseudo(function):
                 continue
             [shape] = self._shapes([function], code)
-            if shape.has_cfg and self._roster.enter(function):
+            if shape.has_cfg and self._named.enter(function):
                 self._guessed[function] = counts[function]
                 self._drafter.guess(batch, function, counts[function], code, shape)
         self._keep(batch, list(self._guessed))
@@ -100,20 +100,20 @@ class Assembly:
     def _shapes(self, functions: Sequence[int], code: Code) -> list[Examination]:
         return code.examine(functions, HashScheme(), dialect=self._dialect)
 
-    def _keep(self, builder: ProfileBuilder, functions: Sequence[int]) -> None:
+    def _keep(self, builder: BlockBuilder, functions: Sequence[int]) -> None:
         batch = builder.finish()
-        self._warnings += batch.warnings
+        self._warnings += batch.diagnostics
         self._drafts.update((function, (batch, entry)) for entry, function in enumerate(functions))
 
-    def _joined(self, functions: Sequence[int]) -> Profile:
-        builder = ProfileBuilder(self._header)
+    def _joined(self, functions: Sequence[int]) -> BlockStore:
+        builder = BlockBuilder(self._header)
         for batch, entry in map(self._drafts.__getitem__, functions):
-            builder.copy(batch, batch[entry], entry_head(batch, batch[entry]), int)
+            builder.copy(batch, entry, batch.head(entry), int)
         return builder.finish()
 
-    def _fits(self, profile: Profile, functions: Sequence[int], code: Code) -> list[bool]:
+    def _fits(self, profile: BlockStore, functions: Sequence[int], code: Code) -> list[bool]:
         """The check that `match` makes, in the dialect of the release that will read the profile."""
-        columns, entries = profile._columns, range(len(profile))
+        columns, entries = profile.columns, range(len(profile))
         examined = code.examine(functions, HashScheme(), columns, entries, sample=self._sample, dialect=self._dialect)
         return [
             (found.hash, found.nblocks, found.misfit) == (digest, nblocks, None)

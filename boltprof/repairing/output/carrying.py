@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from boltprof.binary.cfg import Cfg
-from boltprof.profile.block_builder import BlockRow, summed
-from boltprof.profile.views import EntryEdge
+from boltprof.binary import Cfg
+from boltprof.profile import BlockRow, EntryEdge
+from boltprof.profile.block_builder import summed
 
 
 def in_address_order(rows: Sequence[BlockRow], order: Sequence[int]) -> list[BlockRow]:

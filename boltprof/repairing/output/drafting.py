@@ -6,17 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from boltprof.binary.cfg import DIRECT_SITES, Cfg
-from boltprof.binary.code import Code, Examination
+from boltprof.binary import Cfg, Code
+from boltprof.binary.cfg import DIRECT_SITES
+from boltprof.binary.code import Examination
 from boltprof.binary.obstacles import DESCRIPTIONS
+from boltprof.matching import BlockOutcome
 from boltprof.matching.blocks.producers import Origin
-from boltprof.matching.views import Match
-from boltprof.profile.block_builder import BlockRow, EntryHead, ProfileBuilder, block_rows, has_probes, summed
-from boltprof.profile.views import Entry, EntryCall
+from boltprof.profile import BlockRow, EntryCall, EntryHead
+from boltprof.profile.block_builder import BlockBuilder, summed
 from boltprof.releases import Dialect
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.carrying import in_address_order, recut
-from boltprof.repairing.output.named_functions import Roster
+from boltprof.repairing.output.named_functions import NamedFunctions
 
 if TYPE_CHECKING:
     from boltprof.repairing.inference.function import Context
@@ -42,20 +43,20 @@ class _Share(NamedTuple):
 class Drafter:
     def __init__(
         self,
-        match: Match,
+        outcome: BlockOutcome,
         pairs: FunctionPairs,
         origins: dict[int, Origin],
-        roster: Roster,
+        named: NamedFunctions,
         code: Code,
         dialect: Dialect,
     ) -> None:
-        self._profile, self._binary, self._table = match.profile, match.binary, match.binary._functions
-        self._pairs, self._origins, self._roster, self._code, self._dialect = pairs, origins, roster, code, dialect
+        self._profile, self._program, self._table = outcome.profile, outcome.program, outcome.table
+        self._pairs, self._origins, self._named, self._code, self._dialect = pairs, origins, named, code, dialect
         self._known_context: Context | None = None
         # Then ids that have no entry still name their functions, and block hashes are right as they are.
-        self._same_build = match.summary.build_ids_agree is True and all(
-            pair and entry.fid == self._table.fid(pair.function)
-            for entry, pair in zip(self._profile, pairs.of_entry, strict=True)
+        self._same_build = outcome.summary.build_ids_agree is True and all(
+            pair and fid == self._table.fid(pair.function)
+            for fid, pair in zip(self._profile.fids, pairs.of_entry, strict=True)
         )
         self.fates: dict[int, Fate] = {}
         """By entry."""
@@ -63,49 +64,50 @@ class Drafter:
         self.inferred_calls: Counter[int] = Counter()
         """By function: how often inferred code calls it, if it had no entry at the time."""
 
-    def draft(self, out: ProfileBuilder, function: int, entries: Sequence[int], code: Code, shape: Examination) -> None:
+    def draft(self, out: BlockBuilder, function: int, entries: Sequence[int], code: Code, shape: Examination) -> None:
         """Adds the function with the summed counts of these entries."""
-        cfg, sources = code.build(function, self._dialect), [self._profile[entry] for entry in entries]
-        shares = [self._share(source, cfg, code) for source in sources]
+        cfg, extern = code.build(function, self._dialect), self._profile.extern_count
+        shares = [self._share(entry, cfg, code) for entry in entries]
         exec_count = sum(share.exec_count for share in shares)
         extern_count = sum(
-            min(source.extern_count, share.exec_count) if share.fate.inferred else source.extern_count
-            for source, share in zip(sources, shares, strict=True)
+            min(extern(entry), share.exec_count) if share.fate.inferred else extern(entry)
+            for entry, share in zip(entries, shares, strict=True)
         )
         head = self.head(function, shape, exec_count, extern_count)
         if len(shares) != 1:
             out.add(head, summed(*(share.rows for share in shares)))
         elif shares[0].fate.keeps_probes:
-            out.add_with_probes(head, shares[0].rows, self._profile, sources[0])
+            out.add_with_probes(head, shares[0].rows, self._profile, entries[0])
         else:
             out.add(head, shares[0].rows)
         for entry, share in zip(entries, shares, strict=True):
             self.fates[entry] = share.fate if len(shares) == 1 else share.fate._replace(keeps_probes=False)
 
-    def guess(self, out: ProfileBuilder, function: int, exec_count: int, code: Code, shape: Examination) -> None:
+    def guess(self, out: BlockBuilder, function: int, exec_count: int, code: Code, shape: Examination) -> None:
         """Adds a function of which nothing is known but how often it is called."""
         cfg = code.build(function, self._dialect)
         out.add(self.head(function, shape, exec_count), self._guessed(cfg, exec_count).rows if len(cfg) else ())
 
     def head(self, function: int, shape: Examination, exec_count: int = 0, extern_count: int = 0) -> EntryHead:
-        name, fid = self._roster.names[function], self._table.fid(function)
+        name, fid = self._named.names[function], self._table.fid(function)
         return EntryHead(name, fid, shape.hash, exec_count, extern_count, shape.nblocks)
 
-    def _share(self, entry: Entry, cfg: Cfg, code: Code) -> _Share:
-        has_block_counts = entry.weight > (0 if self._profile.is_sample else entry.exec_count)
+    def _share(self, entry: int, cfg: Cfg, code: Code) -> _Share:
+        weight, exec_count = self._profile.weights[entry], self._profile.exec_count(entry)
+        has_block_counts = weight > (0 if self._profile.is_sample else exec_count)
         if not len(cfg):
             why = f"only its execution count is kept, for the function has no CFG: {DESCRIPTIONS[cfg.obstacle]}"
-            return _Share((), entry.exec_count, Fate(lost_because=why if has_block_counts else None))
-        if origin := self._origins.get(entry._index):
+            return _Share((), exec_count, Fate(lost_because=why if has_block_counts else None))
+        if origin := self._origins.get(entry):
             return self._carried(entry, origin, cfg, code)
-        if not entry.weight:
-            return _Share((), entry.exec_count, Fate())
-        if not has_block_counts and not entry.blocks:
-            return self._guessed(cfg, entry.exec_count)
+        if not weight:
+            return _Share((), exec_count, Fate())
+        if not has_block_counts and not self._profile.blocks(entry):
+            return self._guessed(cfg, exec_count)
 
         from boltprof.repairing.inference.function import infer
 
-        rows, exec_count, confidence = infer(self._profile, entry._index, cfg, self._context())
+        rows, exec_count, confidence = infer(self._profile, entry, cfg, self._context())
         self._note_calls(rows, cfg)
         return _Share(rows, exec_count, Fate(True, confidence))
 
@@ -121,11 +123,11 @@ class Drafter:
         if self._known_context is None:
             from boltprof.repairing.inference.function import Context
 
-            self._known_context = Context(self._profile, self._binary, self._code, self._pairs)
+            self._known_context = Context(self._profile, self._program, self._code, self._pairs)
         return self._known_context
 
     def _note_calls(self, rows: Sequence[BlockRow], cfg: Cfg) -> None:
-        function_of_fid, named = self._roster.function_of_fid, self._roster.names
+        function_of_fid, named = self._named.function_of_fid, self._named.names
         for row in rows:
             for call in row.calls:
                 callee = function_of_fid.get(call.fid)
@@ -134,17 +136,17 @@ class Drafter:
                     if cfg.offset(row.bid) + call.offset not in _direct_targets(cfg, row.bid):
                         self.indirect_callees.add(callee)
 
-    def _carried(self, entry: Entry, origin: Origin, cfg: Cfg, code: Code) -> _Share:
+    def _carried(self, entry: int, origin: Origin, cfg: Cfg, code: Code) -> _Share:
         same_view = origin.code is code and origin.dialect == self._dialect
         old = cfg if same_view else origin.code.build(origin.function, origin.dialect)
-        rows, sample = block_rows(self._profile, entry), self._profile.is_sample
+        rows, sample = self._profile.blocks(entry), self._profile.is_sample
         if sample:  # llvm-bolt neither uses nor checks these, so they may lead anywhere
             rows = [row._replace(edges=(), calls=()) for row in rows]
         if origin.dfs_order:
             rows = in_address_order(rows, old.order(dfs=True))
         if same_view or old.has_shape_of(cfg):
-            intact = not sample or not any(block.edges or block.calls for block in entry.blocks)
-            fate = Fate(keeps_probes=intact and has_probes(self._profile, entry))
+            intact = not sample or not any(block.edges or block.calls for block in self._profile.blocks(entry))
+            fate = Fate(keeps_probes=intact and self._profile.has_probes(entry))
             if origin.dfs_order and not fate.keeps_probes:
                 rows.sort(key=lambda row: row.bid)
         else:
@@ -156,7 +158,7 @@ class Drafter:
             if hashes:
                 insns, digest = cfg.instruction_count(bid), hashes[bid]
             rows[at] = BlockRow(bid, insns, digest, exec_count, events, edges, calls and self._calls(cfg, bid, calls))
-        return _Share(rows, entry.exec_count, fate)
+        return _Share(rows, self._profile.exec_count(entry), fate)
 
     def _calls(self, cfg: Cfg, block: int, calls: Sequence[EntryCall]) -> list[EntryCall]:
         """With the new binary's ids. A direct call's instruction names its callee, whatever the record says."""
@@ -176,7 +178,7 @@ class Drafter:
         return renamed
 
     def _indirect_callee(self, fid: int) -> int | None:
-        return self._roster.function_of_fid.get(fid) if self._same_build else self._pairs.callees.get(fid)
+        return self._named.function_of_fid.get(fid) if self._same_build else self._pairs.callees.get(fid)
 
 
 def _direct_targets(cfg: Cfg, block: int) -> dict[int, int | None]:

@@ -3,17 +3,18 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from boltprof.binary.code import Code
-from boltprof.matching.blocks.pairing import Pairing
+from boltprof.binary import Code
+from boltprof.matching import Outcome
 from boltprof.matching.links import Links, select_lite
-from boltprof.names.bolt import lookup_name
-from boltprof.profile.block_builder import EntryHead, ProfileBuilder
+from boltprof.names.bolt import as_bytes, lookup_name
+from boltprof.profile import EntryHead
+from boltprof.profile.block_builder import BlockBuilder
 
 
-class Roster:
-    def __init__(self, pairing: Pairing) -> None:
-        self._binary, self._table, self._header = pairing.binary, pairing.table, pairing.profile.header
-        self._last_code = pairing.code
+class NamedFunctions:
+    def __init__(self, outcome: Outcome) -> None:
+        self._program, self._table, self._header = outcome.program, outcome.table, outcome.profile.header
+        self._last_code = outcome.code
         self.names: dict[int, bytes] = {}
         """By function."""
 
@@ -34,12 +35,12 @@ class Roster:
 
     def code(self) -> Code:
         """As llvm-bolt decodes the binary, given a profile with the names entered so far."""
-        builder = ProfileBuilder(self._header)
+        builder = BlockBuilder(self._header)
         for name in self.names.values():
             builder.add(EntryHead(name, 0, 0, 0, 0, 0), ())
         selected = select_lite(Links(builder.finish(), self._table), self._table)
-        if selected != self._last_code._selected:
-            self._last_code = self._binary._code(selected)
+        if selected != self._last_code.selected:
+            self._last_code = self._program.code(selected)
         return self._last_code
 
     @cached_property
@@ -47,6 +48,6 @@ class Roster:
         return {self._table.fid(function): function for function in range(len(self._table))}
 
     def _usable(self, function: int, text: str) -> bytes | None:
-        name = text.encode("utf-8", "surrogateescape")
+        name = as_bytes(text)
         link = self._table.find(lookup_name(name))
         return name if link and link.function == function else None

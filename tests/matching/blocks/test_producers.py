@@ -93,7 +93,7 @@ def test_an_entry_without_blocks_proves_no_change(folder, tmp_path):
 @pytest.mark.parametrize(("producer", "dialect"), [("llvm-bolt-16", Dialect(16)), ("perf2bolt-19", Dialect(19, True))])
 def test_an_origin_leads_from_block_ids_to_the_producers_blocks(folder, producer, dialect):
     match = boltprof.match(folder / f"v1.{producer}.yaml", folder / "v1")
-    origins = {entry.name: match._verdicts.producers.origin(number) for number, entry in enumerate(match)}
+    origins = {entry.name: match._outcome.producers.origin(number) for number, entry in enumerate(match)}
     assert origins["computed_goto"].dialect == dialect
     assert len(origins["computed_goto"].cfg) < len(match.by_name("computed_goto").function.blocks)
     for entry in match.profile:

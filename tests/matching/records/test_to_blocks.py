@@ -1,7 +1,9 @@
 import pytest
 
 import boltprof
-from boltprof.matching.records.to_blocks import profile_of_records
+from boltprof import Profile
+from boltprof.matching import outcome_of
+from boltprof.matching.records.to_blocks import to_blocks
 from tests.matching.editing import FIXTURES
 from tests.repairing.plain import entries, named
 
@@ -10,7 +12,7 @@ RECORDED = [path for path in sorted(FIXTURES.glob("*/*.fdata")) if "sample" not 
 
 @pytest.mark.parametrize("fdata", RECORDED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_it_equals_what_llvm_bolt_wrote(fdata):
-    converted = profile_of_records(boltprof.match(fdata, fdata.with_suffix(""))).profile
+    converted = Profile(to_blocks(outcome_of(boltprof.match(fdata, fdata.with_suffix("")))).profile)
     written = boltprof.load_profile(fdata.with_suffix(".yaml"))
     assert entries(converted) == entries(written)
     assert converted.header._replace(binary_name="") == written.header._replace(binary_name="")
@@ -18,7 +20,7 @@ def test_it_equals_what_llvm_bolt_wrote(fdata):
 
 def test_samples_are_scaled_by_the_reader_alone():
     recorded = boltprof.match(FIXTURES / "demo/v1.sample.fdata", FIXTURES / "demo/v1")
-    converted = boltprof.match(profile_of_records(recorded).profile, recorded.binary)
+    converted = boltprof.match(Profile(to_blocks(outcome_of(recorded)).profile), recorded.binary)
     scaled = boltprof.load_profile(FIXTURES / "demo/v1.sample.yaml")
     assert [entry.exec_count for entry in converted.profile] == [entry.exec_count for entry in scaled]
     for function in converted:
@@ -28,7 +30,8 @@ def test_samples_are_scaled_by_the_reader_alone():
 
 def test_it_tells_where_each_entry_went():
     recorded = boltprof.match(FIXTURES / "demo/v1.fdata", FIXTURES / "demo/v2")
-    profile, entry_of, *_ = profile_of_records(recorded, with_undecoded=True)
+    profile, entry_of, *_ = to_blocks(outcome_of(recorded), with_undecoded=True)
+    profile = Profile(profile)
     assert {"stale", "unmatched", "plt", "valid"} <= {function.verdict for function in recorded}
     for function, entry in zip(recorded, entry_of, strict=True):
         assert (None if entry is None else profile[entry].name) == (function.function.name if function.usable else None)

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 import boltprof
+from boltprof.matching import outcome_of
 from boltprof.repairing.function_pairs.pairing import pair_functions
 from boltprof.repairing.function_pairs.similar_symbols import spell
 
@@ -57,7 +58,7 @@ def build(folder, sources):
 def entry(binary, name):
     """As if every block had run once."""
     found = binary.function(name)
-    cfg = binary._code().cfg(found._index)
+    cfg = binary._program.code().cfg(found._index)
     blocks = [
         {
             "bid": bid,
@@ -82,12 +83,14 @@ class Builds:
         header |= {"hash-func": "xxh3", "dfs-order": False}
         document = {"header": header, "functions": [entry(self.old, name) for name in names]}
         (folder / "old.yaml").write_text(f"---\n{json.dumps(document)}\n...\n")
-        self.result = pair_functions(boltprof.match(folder / "old.yaml", self.new))
-        self.pairs = [pair and (self.new._function(pair.function).name, pair.how) for pair in self.result.of_entry]
+        self.result = pair_functions(outcome_of(boltprof.match(folder / "old.yaml", self.new)))
+        self.pairs = [
+            pair and (self.new._program.table.primary_name(pair.function), pair.how) for pair in self.result.of_entry
+        ]
 
     def callee(self, old_name):
         index = self.result.callees.get(self.old.function(old_name).fid)
-        return None if index is None else self.new._function(index).name
+        return None if index is None else self.new._program.table.primary_name(index)
 
 
 @pytest.fixture
@@ -110,11 +113,13 @@ def builds(tmp_path):
 )
 def test_a_fresh_profile_pairs_to_itself(fixtures, profile, binary):
     match = boltprof.match(fixtures / profile, fixtures / binary)
-    found = pair_functions(match)
+    found = pair_functions(outcome_of(match))
     assert [tuple(pair) for pair in found.of_entry] == [(each.function._index, "name", 1) for each in match]
     if "-16" not in profile:  # that release numbers functions differently
-        called = set(match.profile._columns.call_fid) - {0}
-        assert {fid: match.binary._functions.fid(found.callees[fid]) for fid in called} == {fid: fid for fid in called}
+        called = set(match.profile._store.columns.call_fid) - {0}
+        assert {fid: match.binary._program.table.fid(found.callees[fid]) for fid in called} == {
+            fid: fid for fid in called
+        }
 
 
 def test_a_name_outlasts_any_change_of_code(builds):

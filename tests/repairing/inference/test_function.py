@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 import boltprof
-from boltprof.profile.block_builder import BlockRow, EntryHead, ProfileBuilder
-from boltprof.profile.views import EntryCall, EntryEdge, Header
+from boltprof.profile import BlockRow, EntryCall, EntryEdge, EntryHead, Header
+from boltprof.profile.block_builder import BlockBuilder
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.inference import function as inference
 from tests.binary import elf_writer as elf
@@ -28,7 +28,7 @@ def binary_of(path, code):
 def infer(tmp_path):
     def infer(old_code, new_code, exec_count, edges, calls=None, events=None):
         """`edges` maps a pair of old blocks to a count and its mispredictions."""
-        old, new = binary_of(tmp_path / "old", old_code)._code().cfg(0), binary_of(tmp_path / "new", new_code)
+        old, new = binary_of(tmp_path / "old", old_code)._program.code().cfg(0), binary_of(tmp_path / "new", new_code)
         ran = sorted({0, *(block for edge in edges for block in edge), *(events or ())})
         rows = [
             BlockRow(
@@ -42,11 +42,11 @@ def infer(tmp_path):
             )
             for block in ran
         ]
-        builder = ProfileBuilder(Header("", "", ("sample" if events else "lbr",), "", "", False, "xxh3"))
+        builder = BlockBuilder(Header("", "", ("sample" if events else "lbr",), "", "", False, "xxh3"))
         builder.add(EntryHead(b"f", 1, 0, exec_count, 0, len(old)), rows)
         profile = builder.finish()
-        context = inference.Context(profile, new, new._code(), FunctionPairs([], CALLEES))
-        return inference.infer(profile, 0, new._code().cfg(0), context)
+        context = inference.Context(profile, new._program, new._program.code(), FunctionPairs([], CALLEES))
+        return inference.infer(profile, 0, new._program.code().cfg(0), context)
 
     return infer
 
@@ -115,6 +115,9 @@ def test_a_giant_function_is_paired_by_its_hottest_blocks(infer, monkeypatch):
 
 def test_a_guess_balances_and_favours_falling_through(tmp_path):
     binary = binary_of(tmp_path / "new", CHOICE)
-    empty = ProfileBuilder(Header("", "", ("lbr",), "", "", False, "xxh3")).finish()
-    context = inference.Context(empty, binary, binary._code(), FunctionPairs([], {}))
-    assert edges_of(inference.guess(binary._code().cfg(0), 300, context)) == {(0, 1): (200, 0), (0, 2): (100, 0)}
+    empty = BlockBuilder(Header("", "", ("lbr",), "", "", False, "xxh3")).finish()
+    context = inference.Context(empty, binary._program, binary._program.code(), FunctionPairs([], {}))
+    assert edges_of(inference.guess(binary._program.code().cfg(0), 300, context)) == {
+        (0, 1): (200, 0),
+        (0, 2): (100, 0),
+    }

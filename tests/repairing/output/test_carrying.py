@@ -1,6 +1,5 @@
 from boltprof.binary.cfg import Site, SiteKind
-from boltprof.profile.block_builder import BlockRow
-from boltprof.profile.views import EntryCall, EntryEdge
+from boltprof.profile import BlockRow, EntryCall, EntryEdge
 from boltprof.repairing.output.carrying import recut
 
 

@@ -4,28 +4,25 @@ from array import array
 from itertools import pairwise
 
 from boltprof._native._core import FdataScanner, Tally, gather
-from boltprof.fdata_io.reader import take_profile
-from boltprof.fdata_io.writer import MAX_COUNT
-from boltprof.merging.headers import Headers
-from boltprof.profile.records import Rows
-from boltprof.profile.views import Profile
+from boltprof.diagnostics import about
+from boltprof.profile.record_store import MAX_RECORD_COUNT, RecordStore, Rows
+from boltprof.profile.sums import Sum
+from boltprof.profile.sums.headers import Headers
 
 _SOURCE, _TARGET = 0, 2  # the fields that hold a name's number
 
 
-class FdataSum:
-    def __init__(self) -> None:
+class RecordSum(Sum):
+    def __init__(self, *, keeps_variants: bool = False) -> None:
         self._numbers: dict[bytes, int] = {}
-        self._branches, self._memory = Tally(5, 2, 0, MAX_COUNT), Tally(5, 2, 0, MAX_COUNT)
+        self._branches, self._memory = Tally(5, 2, 0, MAX_RECORD_COUNT), Tally(5, 2, 0, MAX_RECORD_COUNT)
         self._bolted = False
 
-    def add(self, profile: Profile, weight: int) -> None:
-        records, known = profile._records, self._numbers
-        assert records is not None
-        self._bolted = records.bolted
-        text, bounds = records.by_entry.names, pairwise(records.by_entry.name_start)
+    def add(self, profile: RecordStore, weight: int) -> None:
+        self._bolted, known = profile.bolted, self._numbers
+        text, bounds = profile.by_entry.names, pairwise(profile.by_entry.name_start)
         numbers = array("I", [known.setdefault(text[start:end].tobytes(), len(known)) for start, end in bounds])
-        for tally, rows in ((self._branches, records.branches), (self._memory, records.memory)):
+        for tally, rows in ((self._branches, profile.branches), (self._memory, profile.memory)):
             places = (
                 gather(numbers, rows.source),
                 rows.source_offset,
@@ -34,7 +31,7 @@ class FdataSum:
             )
             tally.add((*places, rows.kinds, rows.counts, rows.mispredicted), weight)
 
-    def finish(self, headers: Headers, path: str) -> Profile:
+    def finish(self, headers: Headers, path: str) -> RecordStore:
         """Records are sorted by name and offset."""
         header, store = headers.merged(), FdataScanner()
         ranks = array("I", [0]) * len(self._numbers)
@@ -45,8 +42,10 @@ class FdataSum:
             tally.translate(_TARGET, ranks)
             store.add_rows(_sorted_rows(tally), "sample" in header.flags)
         saturated = self._branches.saturated() or self._memory.saturated()
-        warnings = (f"sums that do not fit in fdata's 63 bits were cut to {MAX_COUNT}",) if saturated else ()
-        return take_profile(store, path, header, self._bolted, warnings)
+        warning = about(
+            "counts-capped", path, f"sums that do not fit in fdata's 63 bits were cut to {MAX_RECORD_COUNT}"
+        )
+        return RecordStore(path, header, [warning] * saturated, store, self._bolted)
 
 
 def _sorted_rows(tally: Tally) -> Rows:

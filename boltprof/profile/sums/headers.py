@@ -1,7 +1,8 @@
 """Decides from their headers whether profiles may be added up, and makes the header of the sum."""
 
 from boltprof.errors import InputError
-from boltprof.profile.views import Header, Profile
+from boltprof.profile.rows import Header
+from boltprof.profile.store import Store
 
 RENUMBERED = "ids by name"
 """In the origin of a sum whose ids are no longer the build's, so that a later merge does not trust them."""
@@ -27,7 +28,7 @@ class Headers:
     def is_renumbered(self) -> bool:
         return RENUMBERED in self._origins
 
-    def check_counts(self, profile: Profile) -> None:
+    def check_counts(self, profile: Store) -> None:
         """Refuses a profile that counts something else than those before it, which no repair can help."""
         header = profile.header
         if len(profile) or header.flags:
@@ -37,13 +38,12 @@ class Headers:
             events = f"counts the event {header.events!r}" if header.events else "names no event"
             self._agree(profile, "events", events, "merge the profiles of each event on their own")
 
-    def add(self, profile: Profile) -> None:
+    def add(self, profile: Store) -> None:
         """Refuses a profile that describes code in other terms than those before it."""
         header = profile.header
-        self._agree(profile, "format", "is fdata" if profile._records else "is YAML", ONTO_ONE_BUILD)
-        if profile._records:
-            where = "an optimised binary (boltedcollection)" if profile._records.bolted else "an original binary"
-            self._agree(profile, "binary", f"was recorded on {where}", ONTO_ONE_BUILD)
+        self._agree(profile, "format", f"is {profile.format.replace('yaml', 'YAML')}", ONTO_ONE_BUILD)
+        where = "an optimised binary (boltedcollection)" if profile.bolted else "an original binary"
+        self._agree(profile, "binary", f"was recorded on {where}", ONTO_ONE_BUILD)
         build_id = header.build_id
         if build_id not in ("", "<unknown>"):
             build_id = self._build_id = build_id.lower()
@@ -69,7 +69,7 @@ class Headers:
             events=self._events,
         )
 
-    def _agree(self, profile: Profile, trait: str, described: str, advice: str) -> None:
+    def _agree(self, profile: Store, trait: str, described: str, advice: str) -> None:
         known, path = self._traits.setdefault(trait, (described, profile.path))
         if known != described:
             raise InputError(profile.path, f"it {described}, but {path} {known}", advice)

@@ -1,8 +1,9 @@
 import pytest
 
 import boltprof
-from boltprof.inspecting.details import portray
-from boltprof.matching.blocks.differences import differences
+from boltprof.inspecting.details import details_of
+from boltprof.matching import outcome_of
+from boltprof.matching.blocks.listing import differences
 from tests.matching.editing import FIXTURES, Edited
 
 
@@ -12,8 +13,8 @@ def test_a_fresh_entry_has_none(profile):
     fitting = [(entry, matched) for entry, matched in zip(result.profile, result, strict=True) if matched.fits]
     assert len(fitting) > 5
     for entry, matched in fitting:
-        cfg = result._verdicts.pairing.code.cfg(matched.function._index)
-        assert differences(entry, cfg, result.profile.header) == []
+        cfg = result._outcome.pairing.code.cfg(matched.function._index)
+        assert differences(entry.blocks, cfg, result.profile.header) == []
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_the_first_difference(tmp_path, change, expected):
     files["insert"]["hash"] = 1
     files.block("insert", 2).update(change)
     result = files.match()
-    assert expected in portray(result, result.by_name("insert")).misfit
+    assert expected in details_of(outcome_of(result), result.by_name("insert")).recorded.misfit
 
 
 def test_a_change_of_shape_outranks_earlier_operands(tmp_path):
@@ -43,5 +44,5 @@ def test_a_change_of_shape_outranks_earlier_operands(tmp_path):
     files.block("insert", 1)["hash"] ^= 1 << 32
     files.block("insert", 3)["insns"] += 1
     result = files.match()
-    portrait = portray(result, result.by_name("insert"))
-    assert [node.label for node in (*portrait.recorded, *portrait.blocks) if node.marked] == ["3", "3"]
+    details = details_of(outcome_of(result), result.by_name("insert"))
+    assert [node.label for node in (*details.recorded.nodes, *details.blocks) if node.marked] == ["3", "3"]

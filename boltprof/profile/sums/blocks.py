@@ -11,12 +11,15 @@ from operator import eq
 from typing import NamedTuple
 
 from boltprof._native._core import Tally, first_children, spread
+from boltprof.diagnostics import about
 from boltprof.errors import InputError
-from boltprof.merging.headers import ONTO_ONE_BUILD, Headers
-from boltprof.merging.probes import Probes
+from boltprof.names.bolt import as_text
 from boltprof.profile.block_builder import MAX_COUNT
+from boltprof.profile.block_store import BlockStore
 from boltprof.profile.columns import Columns
-from boltprof.profile.views import Profile
+from boltprof.profile.sums import Sum
+from boltprof.profile.sums.headers import ONTO_ONE_BUILD, Headers
+from boltprof.profile.sums.probes import Probes, inline_trees
 
 _PARENT, _CALLEE = 0, 2  # fields of a key
 
@@ -27,10 +30,9 @@ class _Function(NamedTuple):
     nblocks: int
 
 
-class YamlSum:
+class BlockSum(Sum):
     def __init__(self, *, keeps_variants: bool = False) -> None:
-        """With `keeps_variants`, a name that comes with other code gets another entry rather than a refusal."""
-        self._keeps_variants = keeps_variants
+        super().__init__(keeps_variants=keeps_variants)
         self._rows: dict[tuple[bytes, int, int], int] = {}  # by name, hash and number of blocks
         self._first_seen: dict[bytes, tuple[int, int, str]] = {}  # by name: the hash, the blocks and the input
         self._fids = array("I")  # by row, as first seen
@@ -42,8 +44,12 @@ class YamlSum:
         self._calls = Tally(4, 2, 3, MAX_COUNT)
         self._probes = Probes()
 
-    def add(self, profile: Profile, weight: int) -> None:
-        given = profile._columns
+    @staticmethod
+    def check(profile: BlockStore) -> None:
+        list(inline_trees(profile))
+
+    def add(self, profile: BlockStore, weight: int) -> None:
+        given = profile.columns
         entries = self._entry_rows(profile)
         shapes = (given.entry_hash, given.entry_nblocks, given.entry_guid, given.entry_descriptor_hash)
         self._entries.add((entries, given.entry_exec, given.entry_extern, *shapes), weight)
@@ -65,7 +71,7 @@ class YamlSum:
         self._calls.add((*call, given.call_count, given.call_mispredicted, *probe), weight)
         self._probes.add(profile, entries, blocks, refuses=not self._keeps_variants)
 
-    def finish(self, headers: Headers, path: str) -> Profile:
+    def finish(self, headers: Headers, path: str) -> BlockStore:
         """Entries are sorted by id, blocks by `bid`, and calls by offset and callee."""
         functions = list(map(_Function._make, self._rows))
         fids, warnings = self._fids, []
@@ -74,10 +80,11 @@ class YamlSum:
             for fid, function in enumerate(sorted(functions), 1):
                 fids[self._rows[function]] = fid
             if any(fid for _, fid in self._callees):
-                warnings.append(
+                text = (
                     "the inputs number their functions differently, so a callee that has no entry in its own input "
                     "became unknown; --binary can name those of direct calls"
                 )
+                warnings.append(about("callees-unknown", path, text))
         callee_ids = [fids[row] if row is not None else 0 if renumbered else fid for row, fid in self._callees]
         self._calls.translate(_CALLEE, array("I", callee_ids))
 
@@ -122,11 +129,11 @@ class YamlSum:
             **self._probes.columns(entry_ranks, block_ranks),
         )
         if any(tally.saturated() for tally in (self._entries, self._blocks, self._edges, self._calls)):
-            warnings.append(f"sums that do not fit in 64 bits were cut to {MAX_COUNT}")
-        return Profile(path, headers.merged(renumbered=renumbered), columns, tuple(warnings))
+            warnings.append(about("counts-capped", path, f"sums that do not fit in 64 bits were cut to {MAX_COUNT}"))
+        return BlockStore(path, headers.merged(renumbered=renumbered), warnings, columns)
 
-    def _entry_rows(self, profile: Profile) -> "array[int]":
-        given, rows = profile._columns, array("I")
+    def _entry_rows(self, profile: BlockStore) -> "array[int]":
+        given, rows = profile.columns, array("I")
         names = (given.names[start:end].tobytes() for start, end in pairwise(given.entry_name_start))
         functions = zip(names, given.entry_hash, given.entry_nblocks, strict=True)
         for function, fid in zip(functions, given.entry_fid, strict=True):
@@ -140,12 +147,12 @@ class YamlSum:
             rows.append(row)
         return rows
 
-    def _check_code(self, profile: Profile, function: _Function) -> None:
+    def _check_code(self, profile: BlockStore, function: _Function) -> None:
         name, digest, nblocks = function
         known_digest, known_nblocks, path = self._first_seen.setdefault(name, (digest, nblocks, profile.path))
         if (known_digest, known_nblocks) != (digest, nblocks) and not self._keeps_variants:
             cause = (
-                f"the code of {name.decode('utf-8', 'surrogateescape')} is of another build: it has hash {digest:#x} "
+                f"the code of {as_text(name)} is of another build: it has hash {digest:#x} "
                 f"and nblocks {nblocks} here, but {known_digest:#x} and {known_nblocks} in {path}"
             )
             raise InputError(profile.path, cause, ONTO_ONE_BUILD)

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 
 from boltprof._native._core import yaml_columns
 from boltprof.errors import InputError
-from boltprof.merging.headers import ONTO_ONE_BUILD
+from boltprof.profile.block_store import BlockStore
 from boltprof.profile.columns import SAME_GUID, Columns, rows, value
-from boltprof.profile.views import Profile
+from boltprof.profile.sums.headers import ONTO_ONE_BUILD
 
 _NUMBERS = ("probe_keys", "probe_block_mask", "probe_node")
 _LISTS = tuple((f"probe_first_{item}", f"probe_{item}s") for item in ("block", "node", "call", "indirect_call"))
@@ -37,13 +37,13 @@ class Probes:
         self._probes: dict[int, tuple[_Probe, ...]] = {}  # by row of the blocks
         self._flat_probes: dict[int, tuple[tuple[int, ...], ...]] = {}
 
-    def add(self, profile: Profile, entries: Sequence[int], blocks: Sequence[int], *, refuses: bool) -> None:
-        given = profile._columns
+    def add(self, profile: BlockStore, entries: Sequence[int], blocks: Sequence[int], *, refuses: bool) -> None:
+        given = profile.columns
         self._descriptors.update(_descriptors(profile))
         for row, tree in zip(entries, inline_trees(profile), strict=False):
             if tree and self._trees.setdefault(row, tree) != tree:
                 if refuses:
-                    name = profile[entries.index(row)].name
+                    name = profile.name(entries.index(row))
                     cause = (
                         f"the inline tree of {name} differs from that of an earlier input, so it is of another build"
                     )
@@ -89,16 +89,16 @@ class Probes:
         }
 
 
-def inline_trees(profile: Profile) -> Iterator[tuple[_Node, ...]]:
+def inline_trees(profile: BlockStore) -> Iterator[tuple[_Node, ...]]:
     """Each entry's tree, or nothing if none has one. Raises InputError for an index that leads nowhere."""
-    given, descriptors = profile._columns, _descriptors(profile)
+    given, descriptors = profile.columns, _descriptors(profile)
     for entry, (start, stop) in enumerate(pairwise(given.entry_first_node)):
         nodes, index = [], 0
         for row in range(start, stop):
             if given.node_guid_index[row] != SAME_GUID:
                 index = given.node_guid_index[row]
             if index >= len(descriptors):
-                cause = f"the inline tree of {profile[entry].name} names a function that 'pseudo_probe_desc' lacks"
+                cause = f"the inline tree of {profile.name(entry)} names a function that 'pseudo_probe_desc' lacks"
                 raise InputError(profile.path, cause, "merge the profiles that it was made from, or make it again")
             nodes.append(
                 _Node(descriptors[index], value(given.node_parent_delta, row), value(given.node_call_site, row))
@@ -106,8 +106,8 @@ def inline_trees(profile: Profile) -> Iterator[tuple[_Node, ...]]:
         yield tuple(nodes)
 
 
-def _descriptors(profile: Profile) -> list[_Descriptor]:
-    given = profile._columns
+def _descriptors(profile: BlockStore) -> list[_Descriptor]:
+    given = profile.columns
     indices, checksums = given.descriptor_hash_indices, given.descriptor_hashes
     if len(indices) != len(given.descriptor_guids) or any(index >= len(checksums) for index in indices):
         raise InputError(profile.path, "the lists of 'pseudo_probe_desc' do not fit each other", "make it again")

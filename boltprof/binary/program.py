@@ -1,0 +1,33 @@
+"""A binary as the other packages use it."""
+
+from functools import cached_property
+
+from boltprof.binary.code import Code, UnreadCode
+from boltprof.binary.elf import Elf
+from boltprof.binary.functions import FunctionTable
+from boltprof.binary.stems import StemIndex
+from boltprof.names.bolt import as_bytes
+
+
+class Program:
+    def __init__(self, elf: Elf) -> None:
+        self.elf, self.path, self.build_id, self.decodable = elf, elf.path, elf.build_id, elf.decodable
+        self.table = FunctionTable(elf)
+        self._whole_code = (Code if elf.decodable else UnreadCode)(elf, self.table)
+
+    def code(self, selected: bytes | None = None) -> Code:
+        """The CFGs when lite mode decodes the `selected` functions, or else all."""
+        if selected is None or not self.elf.lite_by_default:
+            return self._whole_code
+        return Code(self.elf, self.table, selected)
+
+    @cached_property
+    def stems(self) -> StemIndex:
+        return StemIndex(self.table, self.elf.defines_versions)
+
+    def function(self, key: str | int) -> int | None:
+        """The function that has this BOLT name, or whose body holds this address."""
+        if isinstance(key, str):
+            link = self.table.find(as_bytes(key))
+            return link.function if link else None
+        return self.table.containing(key) if 0 <= key < 2**64 else None

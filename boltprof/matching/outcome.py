@@ -1,0 +1,180 @@
+"""What became of a profile on a binary. It is the same type, whichever store the profile is in."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from boltprof.binary import Code, Program
+from boltprof.binary.obstacles import DESCRIPTIONS, Obstacle
+from boltprof.diagnostics import Diagnostic
+from boltprof.matching.file_checks import check_files
+from boltprof.matching.links import Links
+from boltprof.matching.summary import (
+    VERDICTS,
+    BoltFigures,
+    MatchedBy,
+    Summary,
+    Verdict,
+    VerdictTally,
+    known_build_id,
+    usable_percent,
+)
+from boltprof.names.bolt import as_bytes, lookup_name
+from boltprof.profile import Store
+
+if TYPE_CHECKING:
+    from boltprof.matching.counts import Counts
+    from boltprof.matching.listing import Listing
+
+
+class Outcome(ABC):
+    """Entries and functions are indices throughout, and the lists have an item for each entry."""
+
+    def __init__(
+        self,
+        profile: Store,
+        program: Program,
+        links: Links,
+        code: Code,
+        entry_of: dict[int, int],
+        target: list[int | None],
+    ) -> None:
+        self.profile, self.program, self.table, self.links, self.code = profile, program, program.table, links, code
+        self.entry_of = entry_of
+        """By function: the entry that was paired with it."""
+        self.target = target
+        """The function that gets the entry's counts."""
+        self.verdict: list[Verdict] = ["unmatched"] * len(profile)
+        self.fits: list[bool | None] = [None] * len(profile)
+        self.usable = [False] * len(profile)
+        self.notes: list[Diagnostic] = []
+        """On the options that it was made with."""
+
+    def _judge(self, entry: int, function: int, obstacle: Obstacle, fits: bool | None) -> None:
+        """`fits` is None for a function without a CFG, for which llvm-bolt accepts any profile."""
+        self.fits[entry], self.usable[entry] = fits, fits is not False
+        if fits is not None:
+            self.verdict[entry] = "non-simple" if obstacle else "valid" if fits else "stale"
+        elif obstacle == Obstacle.NO_DECODER:
+            self.verdict[entry] = "unchecked"
+        else:
+            self.verdict[entry] = "plt" if self.table.is_plt(function) else "non-simple"
+
+    def function(self, entry: int) -> int | None:
+        """The function that the entry's verdict is about."""
+        return None if self.verdict[entry] == "unmatched" else self.target[entry]
+
+    def owner(self, function: int | None) -> int | None:
+        """The entry paired with a function, unless a repeated id took its counts elsewhere."""
+        entry = None if function is None else self.entry_of.get(function)
+        return entry if entry is not None and self.target[entry] == function else None
+
+    def named(self, name: str) -> int | None:
+        """The first entry of this name, or else the one matched to the function that has this name in the binary."""
+        entry = self._entry_by_name.get(wanted := lookup_name(as_bytes(name)))
+        return self.owner(link.function) if entry is None and (link := self.table.find(wanted)) else entry
+
+    @cached_property
+    def _entry_by_name(self) -> dict[bytes, int]:
+        return {lookup_name(self.profile.raw_name(entry)): entry for entry in reversed(range(len(self.profile)))}
+
+    def heaviest_first(self, entries: Iterable[int]) -> list[int]:
+        return sorted(entries, key=self.profile.weights.__getitem__, reverse=True)
+
+    def callers(self, function: int | None, entry: int | None) -> dict[int, int]:
+        """The entries that record calls to a function or an entry, with their counts, the largest first."""
+        entries = {each for each, target in enumerate(self.target) if each == entry or function == target is not None}
+        totals: Counter[int] = Counter()
+        for caller, times in () if self.profile.is_sample else sorted(self._calls_to(entries, function)):
+            totals[caller] += times
+        return {caller: times for caller, times in totals.most_common() if times}
+
+    @cached_property
+    def summary(self) -> Summary:
+        entries, weights, usable = Counter(self.verdict), dict.fromkeys(VERDICTS, 0), dict.fromkeys(VERDICTS, 0)
+        for verdict, is_usable, weight in zip(self.verdict, self.usable, self.profile.weights, strict=True):
+            weights[verdict] += weight
+            if is_usable:
+                usable[verdict] += weight
+        recorded, actual = known_build_id(self.profile.header.build_id), known_build_id(self.program.build_id)
+        profiled, samples, ignored = self._bolt_counts()
+        return Summary(
+            usable_percent=usable_percent(sum(usable.values()), sum(weights.values())),
+            entries=len(self.profile),
+            usable_entries=sum(self.usable),
+            weight=sum(weights.values()),
+            usable_weight=sum(usable.values()),
+            build_ids_agree=recorded == actual if recorded and actual else None,
+            verdicts={each: VerdictTally(entries[each], weights[each], usable[each]) for each in VERDICTS},
+            llvm_bolt=BoltFigures(
+                functions=len(self.table) - self.table.plt_count,
+                profiled=profiled["valid"] + profiled["stale"],
+                stale=profiled["stale"],
+                non_simple=profiled["non-simple"],
+                ignored=ignored,
+                samples=samples["valid"] + samples["stale"],
+                stale_samples=samples["stale"],
+            ),
+        )
+
+    @cached_property
+    def file_diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Oddities of the two files as a whole."""
+        found = check_files(self.profile, self.program, self.summary.build_ids_agree, self.links.needs_file_symbols)
+        return (*self.profile.diagnostics, *found)
+
+    @cached_property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return (*self.file_diagnostics, *self._entry_diagnostics(), *self.notes)
+
+    def _entry_diagnostics(self) -> Iterable[Diagnostic]:
+        return ()
+
+    def _remarks(self, entry: int, obstacle: Obstacle) -> list[str]:
+        """The reason that a verdict has, whether or not the entry fits."""
+        remark = {
+            "plt": "a PLT stub, which llvm-bolt leaves as it is",
+            "unchecked": "matched by name: nothing else was checked",
+            "non-simple": f"not optimized: {DESCRIPTIONS[obstacle]}",
+        }.get(self.verdict[entry])
+        return [remark] if remark else []
+
+    def _why_no_symbol(self, name: bytes) -> str:
+        if not self.program.decodable and name.endswith(b"@PLT"):
+            return "PLT stubs are not read for this architecture"
+        return "no such symbol" if self.table.has_symbols else "no such symbol: the binary is stripped"
+
+    def has_addresses(self, entry: int) -> bool:
+        """Whether the entry's counts can be told by instruction."""
+        return bool(self.usable[entry] and self.fits[entry])
+
+    @abstractmethod
+    def matched_by(self, entry: int) -> MatchedBy | None: ...
+
+    @abstractmethod
+    def reasons(self, entry: int) -> tuple[str, ...]:
+        """The most telling first. A valid entry normally has none."""
+
+    @abstractmethod
+    def counts(self, entry: int) -> Counts:
+        """Those of the entry's function, from all that goes there."""
+
+    @abstractmethod
+    def samples(self, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:
+        """The offsets and counts of a function's samples. `entries` are those that go there and have addresses."""
+
+    @abstractmethod
+    def listing(self, entry: int) -> Listing:
+        """What the profile says of an entry that does not fit, and where it stops fitting."""
+
+    @abstractmethod
+    def _calls_to(self, entries: set[int], function: int | None) -> Iterator[tuple[int, int]]:
+        """The calling entry and the count of each record."""
+
+    @abstractmethod
+    def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
+        """What llvm-bolt counts: profiled functions and their samples, and ignored entries."""
