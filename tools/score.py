@@ -8,6 +8,7 @@ llvm-bolt's inference flags, this scores llvm-bolt's own repair. Nothing here im
 
 import argparse
 import json
+import lzma
 import re
 import sys
 import tempfile
@@ -46,10 +47,11 @@ class Overlaps(NamedTuple):
 
 
 def read_counts(path: Path) -> Counts:
-    """Reads a profile in the layout that llvm-bolt writes."""
+    """Reads a profile in the layout that llvm-bolt writes, plain or as `.xz`."""
+    content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
     counts = Counts(defaultdict(Counter), Counter())
     function = block = ""
-    for token in _TOKEN.finditer(path.read_text(errors="replace")):
+    for token in _TOKEN.finditer(content.decode(errors="replace")):
         if token["fid"]:
             function = token["fid"]
         elif token["bid"]:
