@@ -151,7 +151,7 @@ def compare_facts(binary: boltprof.Binary, facts: Sequence[Facts], comparison: C
             continue
         comparison.expect("all names", name, function["names"], table.names(index))
         comparison.expect("sizes", name, function["size"], table.size(index))
-        comparison.expect("simple", name, function["simple"], shapes[index].simple)
+        comparison.expect("simple", name, function["simple"], not shapes[index].obstacle)
         cfg = code.cfg(index)
         if cfg is None:
             continue

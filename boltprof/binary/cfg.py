@@ -74,10 +74,6 @@ class Cfg:
         """The taken ones first. A conditional jump to the next instruction gives the same block twice."""
         return self.all_successors[self.first_successors[block] : self.first_successors[block + 1]].tolist()
 
-    def predecessors(self, block: int) -> Sequence[int]:
-        """Those that branch here by address, then the one that falls through."""
-        return self._predecessors[block]
-
     def landing_pads(self, block: int) -> Sequence[int]:
         return self._pads[self._first_pad[block] : self._first_pad[block + 1]].tolist()
 
@@ -104,12 +100,22 @@ class Cfg:
         ]
 
     def sites_by_block(self) -> list[list[Site]]:
-        by_block: list[list[Site]] = [[] for _ in range(len(self))]
-        starts, numbers = self._offsets.tolist(), iter(self._sites.tolist())
-        for offset, kind, target in zip(numbers, numbers, numbers, strict=True):
-            site = Site(offset, _SITE_KINDS[kind], target if kind in DIRECT_SITES else None)
+        by_block, starts = [list[Site]() for _ in range(len(self))], self.offsets()
+        for offset, site in self.sites_by_offset().items():
             by_block[bisect_right(starts, offset) - 1].append(site)
         return by_block
+
+    def route(self, source: int, target: int) -> list[tuple[int, int]]:
+        """The edges, as (block, position among its successors), that a profile's edge stands for."""
+        targets = self.all_successors[self.first_successors[source] : self.first_successors[source + 1]]
+        # Only a jump table has more than two, and they are sorted.
+        position = bisect_left(targets, target) if len(targets) > 2 else int(target not in targets[:1])
+        if position < len(targets) and targets[position] == target:
+            return [(source, position)]
+        # It may skip a fall-through block that leads only to the target.
+        if len(targets) == 2 and self.successors(targets[1]) == [target]:
+            return [(source, int(targets[0] != targets[1])), (targets[1], 0)]
+        return []
 
     def sites_by_offset(self) -> dict[int, Site]:
         numbers, make = iter(self._sites.tolist()), tuple.__new__
@@ -131,21 +137,6 @@ class Cfg:
         same_edges = self.first_successors == other.first_successors and self.all_successors == other.all_successors
         return same_edges and self._offsets == other._offsets and self._sites == other._sites  # noqa: SLF001
 
-    def block_hashes(self) -> Sequence[int]:
-        return self._block_hashes
-
-    @cached_property
-    def _block_hashes(self) -> list[int]:
+    def block_hashes(self) -> list[int]:
         hashes = memoryview(array("Q", hash_strings(*self._code.spell_blocks(self._function, self._dialect))))
         return _core.blend_block_hashes(hashes, self._blocks, self.all_successors).tolist()
-
-    @cached_property
-    def _predecessors(self) -> list[list[int]]:
-        predecessors: list[list[int]] = [[] for _ in range(len(self))]
-        for block in range(len(self)):
-            for target in self.successors(block)[: -1 if self.falls_through(block) else None]:
-                predecessors[target].append(block)
-        for block in range(len(self)):
-            if self.falls_through(block):
-                predecessors[block + 1].append(block)
-        return predecessors

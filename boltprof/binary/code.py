@@ -45,10 +45,6 @@ class Examination(NamedTuple):
     def has_cfg(self) -> bool:
         return self.nblocks > 0
 
-    @property
-    def simple(self) -> bool:
-        return not self.obstacle
-
 
 class Code:
     """`selected` has a byte for each function: whether lite mode decodes it.

@@ -19,7 +19,8 @@ _MAGIC = b"\x7fELF"
 _HEADER = struct.Struct("<16xHH20xQ10xHHH")  # type, machine; section headers' offset, size, count, and names' index
 _SECTION_HEADER = struct.Struct("<IIQQQQII16x")
 _NOTE_HEADER = struct.Struct("<III")
-_ET_REL, _ET_EXEC, _ET_DYN, _ET_CORE = 1, 2, 3, 4
+_ET_EXEC, _ET_DYN = 2, 3
+_NOT_PROGRAMS = {1: "this is a relocatable object, not a linked program", 4: "this is a core dump, not a program"}
 _SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS = 0, 2, 6, 8
 _SHT_GNU_VERDEF = 0x6FFFFFFD
 _SHF_EXECINSTR = 4
@@ -165,12 +166,10 @@ def _identify(path: str, data: mmap.mmap | bytes) -> tuple[int, str, bool]:
 
 
 def _check_type(path: str, elf_type: int) -> None:
-    if elf_type == _ET_REL:
-        raise InputError(path, "this is a relocatable object, not a linked program", _WANTED)
-    if elf_type == _ET_CORE:
-        raise InputError(path, "this is a core dump, not a program", _WANTED)
     if elf_type not in (_ET_EXEC, _ET_DYN):
-        raise InputError(path, f"this ELF file is of type {elf_type}, not a program", _WANTED)
+        raise InputError(
+            path, _NOT_PROGRAMS.get(elf_type, f"this ELF file is of type {elf_type}, not a program"), _WANTED
+        )
 
 
 def _read_sections(

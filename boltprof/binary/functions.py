@@ -37,23 +37,14 @@ class FunctionTable:
         except _core.Damaged as error:
             raise damaged(elf.path, *error.args) from None
         self.has_symbols = elf.has_symbols
-        self.has_file_symbols = self.native.file_count() > 0
+        native = self.native
+        self.has_file_symbols = native.file_count() > 0
+        self.address, self.size, self.max_size, self.fid = native.address, native.size, native.max_size, native.fid
+        self.names, self.primary_name, self.containing = native.names, native.primary_name, native.containing
+        self.bytes_held, self.drop_pages = native.bytes_held, native.drop_pages
 
     def __len__(self) -> int:
         return len(self.native)
-
-    def address(self, function: int) -> int:
-        return self.native.address(function)
-
-    def size(self, function: int) -> int:
-        return self.native.size(function)
-
-    def max_size(self, function: int) -> int:
-        """Its size with the padding that follows."""
-        return self.native.max_size(function)
-
-    def fid(self, function: int) -> int:
-        return self.native.fid(function)
 
     def is_plt(self, function: int) -> bool:
         return bool(self.native.flags(function) & _core.FunctionFlag.PLT)
@@ -65,13 +56,6 @@ class FunctionTable:
     @cached_property
     def plt_count(self) -> int:
         return len(self.native.with_flags(_core.FunctionFlag.PLT))
-
-    def names(self, function: int) -> list[str]:
-        """In BOLT's order, the primary name first."""
-        return self.native.names(function)
-
-    def primary_name(self, function: int) -> str:
-        return self.native.primary_name(function)
 
     def find(self, name: bytes) -> NameLink | None:
         """Looks up one of BOLT's names exactly. A profile's `(*N)` must be cut off first."""
@@ -86,9 +70,6 @@ class FunctionTable:
         links = run_all([partial(self.native.link, names, batch) for batch in batches])
         functions = [None if function == _NO_FUNCTION else function for found, _ in links for function in found]
         return functions, b"".join(own for _, own in links)
-
-    def containing(self, address: int) -> int | None:
-        return self.native.containing(address)
 
     def dotted(self) -> Sequence[int]:
         """The functions with a dot in a symbol's name: the only ones that can be fragments or have LTO suffixes."""
@@ -121,14 +102,6 @@ class FunctionTable:
     def repeated_globals(self) -> list[str]:
         """Names that several global symbols bear. Each leads to the lowest address."""
         return list(dict.fromkeys(self.native.repeated_globals()))
-
-    def bytes_held(self) -> dict[str, int]:
-        """The heap that each of the table's structures keeps."""
-        return self.native.bytes_held()
-
-    def drop_pages(self) -> None:
-        """Takes the file out of the resident set. Look-ups do so by themselves after about 12 MB."""
-        self.native.drop_pages()
 
     def _locals_by_file(self, stem: bytes) -> dict[int | None, int | None]:
         """For each FILE symbol that has a local of this name, the function it leads to, if any."""

@@ -36,15 +36,6 @@ class Fit(NamedTuple):
     row: int
 
 
-class Placement(NamedTuple):
-    """Where a record's counts belong. A record may have several, or none."""
-
-    spot: int
-    row: int
-    block: int
-    detail: int  # an edge's position among the block's successors, or a call's offset in the function
-
-
 def check(code: Code, records: RecordStore, claims: Sequence[Claim], progress: Progress | None = None) -> list[Fit]:
     """Builds each function's CFG, checks the records, and keeps no graph."""
     if not claims:
@@ -60,12 +51,11 @@ def check(code: Code, records: RecordStore, claims: Sequence[Claim], progress: P
     return list(chain.from_iterable(run_all(tasks, stretch(progress, 500, 1000))))
 
 
-def place(code: Code, records: RecordStore, claim: Claim) -> list[Placement]:
-    return list(map(partial(tuple.__new__, Placement), next(place_all(code, records, [claim]))))
-
-
 def place_all(code: Code, records: RecordStore, claims: Sequence[Claim]) -> Iterator[Iterator[tuple[int, ...]]]:
-    """Each claim's placements, as plain tuples. Every run drops the binary's pages, so a run takes many claims."""
+    """Each claim's placements: a Spot, a record's row, a block, and an edge's position or a call's offset.
+
+    A record may have several, or none. Every run drops the binary's pages, so a run takes many claims.
+    """
     for start in range(0, len(claims), _BATCH):
         rows, found = _run(code.scanned(), records, claims[start : start + _BATCH], keep_placements=True)
         for low, high in pairwise(accumulate(rows[_FIT_FIELDS - 1 :: _FIT_FIELDS], initial=0)):

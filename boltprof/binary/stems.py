@@ -1,7 +1,7 @@
 """An index from stems, the names without the parts that change from build to build, to a binary's functions."""
 
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import count
 from typing import NamedTuple
 
@@ -26,11 +26,15 @@ class StemIndex:
     def __init__(self, table: FunctionTable, defines_versions: bool) -> None:
         self._table = table
         self._defines_versions = defines_versions
+        self._namesakes = cache(self._find)
 
     def namesakes(self, name: bytes) -> list[Namesake]:
         """The functions with this name's stem, by address, each once."""
         wanted = stem(name)
         needs_all = self._defines_versions or wanted != without_suffixes(without_version(symbol_of(name)))
+        return self._namesakes(wanted, needs_all)
+
+    def _find(self, wanted: bytes, needs_all: bool) -> list[Namesake]:
         found = dict((self._all if needs_all else self._dotted).get(wanted, ()))
         if (link := self._table.find(wanted)) and link.own_name:
             found[link.function] = wanted

@@ -1,7 +1,5 @@
 """`boltprof convert`: writes a profile in another format."""
 
-from __future__ import annotations
-
 import argparse
 
 from boltprof.cli import output
@@ -19,6 +17,7 @@ from boltprof.cli.options import (
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "convert",
         "write a profile as YAML, as fdata or for KCachegrind",
         "Write a profile in another format, with a warning for each thing that the format cannot carry.",
@@ -30,7 +29,6 @@ def add_parser(commands: Commands) -> None:
     )
     add_output(parser)
     add_bolt_version(parser)
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

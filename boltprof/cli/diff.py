@@ -1,7 +1,5 @@
 """`boltprof diff`: how two profiles differ."""
 
-from __future__ import annotations
-
 import argparse
 
 from boltprof.cli import output
@@ -11,6 +9,7 @@ from boltprof.cli.options import Commands, add_command, add_json, add_profile, a
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "diff",
         "compare two profiles",
         "Say how similar two profiles are, and which functions appeared, vanished, changed or moved.",
@@ -20,7 +19,6 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("b", metavar="B", help="the profile to compare with A, in either format")
     add_top(parser, "N functions of each kind", default=5)
     add_json(parser, "every function")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

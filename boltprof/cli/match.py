@@ -15,10 +15,10 @@ from boltprof.cli.options import (
     add_top,
     is_standard_output,
     path_to_write,
-    same_file,
     whole_number,
 )
 from boltprof.errors import InputError
+from boltprof.files.writing import spare_inputs, whole_file
 from boltprof.reports.wording import percent
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ _GATE_FAILED = 1
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "match",
         "tell how much of a profile still fits a binary",
         "Give llvm-bolt 22's verdict on each entry of a profile, and the share that is usable.",
@@ -61,7 +62,6 @@ def add_parser(commands: Commands) -> None:
         metavar="N",
         help="pair functions with as many blocks and names at most N edits apart",
     )
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -106,12 +106,9 @@ def _match(options: argparse.Namespace) -> Outcome:
 
 
 def _match_with_page(options: argparse.Namespace, path: str) -> Outcome:
-    from boltprof.files.writing import whole_file
     from boltprof.reports import html
 
-    for kind, source in (("profile", options.profile), ("binary", options.binary)):
-        if same_file(path, source):
-            raise InputError(options.html, f"the page would replace the {kind}", "give --html another path")
+    spare_inputs(path, "page", "give --html another path", profile=options.profile, binary=options.binary)
     # The file is opened first, so that a bad path does not cost a whole match.
     with whole_file(path) as stream:
         result = _match(options)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
 from typing import TYPE_CHECKING
 
 from boltprof._support.threads import Progress
 from boltprof.cli import output
-from boltprof.cli.options import Commands, add_command, add_json, add_profile, is_standard_output, same_file
+from boltprof.cli.options import Commands, add_command, add_json, add_profile, is_standard_output
 from boltprof.errors import InputError
+from boltprof.files.writing import spare_inputs
 
 if TYPE_CHECKING:
     from boltprof.matching import Match
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "memory",
         "show the memory that a profile, or a match, takes",
         "Load a profile, match it to a binary if one is given, and show the bytes in each structure.",
@@ -27,7 +28,6 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("binary", metavar="BINARY", nargs="?", help="the ELF file to match it to")
     add_json(parser, "the figures")
     parser.add_argument("--memray", metavar="FILE", help="record the run with memray, and leave its capture in FILE")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:
@@ -39,7 +39,10 @@ def run(options: argparse.Namespace) -> int:
     else:
         from boltprof.memory.recording import record
 
-        _check_destination(options)
+        advice = "give --memray a file of its own"
+        spare_inputs(options.memray, "capture", advice, profile=options.profile, binary=options.binary)
+        if is_standard_output(options.memray):
+            raise InputError(options.memray, "the report is printed there", advice)
         subject, recording = record(lambda: _load(options), options.memray)  # a progress bar would be recorded too
 
     from boltprof.memory.footprint import footprint
@@ -64,11 +67,3 @@ def _load(options: argparse.Namespace, progress: Progress | None = None) -> Prof
     from boltprof.matching import match
 
     return match(options.profile, options.binary, progress=progress)
-
-
-def _check_destination(options: argparse.Namespace) -> None:
-    for kind, source in (("profile", options.profile), ("binary", options.binary)):
-        if source is not None and options.memray != os.devnull and same_file(options.memray, source):
-            raise InputError(options.memray, f"the capture would replace the {kind}", "give --memray a file of its own")
-    if is_standard_output(options.memray):
-        raise InputError(options.memray, "the report is printed there", "give --memray a file of its own")

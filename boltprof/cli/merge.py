@@ -1,7 +1,5 @@
 """`boltprof merge`: writes the sum of many profiles, and says what went into it."""
 
-from __future__ import annotations
-
 import argparse
 
 from boltprof.cli import output
@@ -21,6 +19,7 @@ from boltprof.errors import BoltprofError, InputError
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "merge",
         "add up profiles",
         "Write the sum of YAML or fdata profiles of one build or, with --binary, of several builds.",
@@ -45,7 +44,6 @@ def add_parser(commands: Commands) -> None:
     add_bolt_version(parser)
     parser.add_argument("--skip-damaged", action="store_true", help="name and count a damaged input, and go on")
     add_json(parser, "the totals")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -3,10 +3,12 @@
 import argparse
 import os
 import re
+from collections.abc import Callable
 from typing import TypeAlias
 
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
+from boltprof.files.writing import same_file, spare_inputs
 from boltprof.releases import BOLT_VERSIONS, CURRENT
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
@@ -55,8 +57,8 @@ def whole_number(text: str) -> int:
 def destination(output: str, *binaries: str | None, json: bool) -> tuple[str, bool]:
     """The path to write for `-o`, and whether it is standard output, which then has no room for a report."""
     path = path_to_write(output)
-    if any(same_file(path, binary) for binary in binaries if binary):
-        raise InputError(output, "the output would replace the binary", "give -o another path")
+    for binary in binaries:
+        spare_inputs(path, "output", "give -o another path", binary=binary)
     is_piped = is_standard_output(path)
     if is_piped and json:
         raise InputError(output, "the profile and the JSON would both go to standard output", "give -o a file")
@@ -83,15 +85,15 @@ def is_standard_output(path: str) -> bool:
     return same_file(path, _STANDARD_OUTPUT) and not same_file(path, os.devnull)
 
 
-def same_file(first: str, second: str) -> bool:
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False
-
-
 def add_command(
-    commands: Commands, name: str, summary: str, description: str, statuses: str = "0 done, 2 bad input or usage"
+    commands: Commands,
+    run: Callable[[argparse.Namespace], int],
+    name: str,
+    summary: str,
+    description: str,
+    statuses: str = "0 done, 2 bad input or usage",
 ) -> argparse.ArgumentParser:
-    epilog = f"exit status: {statuses}"
-    return commands.add_parser(name, help=summary, description=description, epilog=epilog, allow_abbrev=False)
+    parser = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+    parser.epilog = f"exit status: {statuses}"
+    parser.set_defaults(run=run)
+    return parser

@@ -1,7 +1,5 @@
 """`boltprof repair`: writes the repaired profile, and says what was done."""
 
-from __future__ import annotations
-
 import argparse
 
 from boltprof.cli import output
@@ -21,6 +19,7 @@ from boltprof.cli.options import (
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "repair",
         "carry a stale profile to a new binary",
         "Write a YAML profile that llvm-bolt takes for a fresh one of BINARY, with no special flags.",
@@ -32,7 +31,6 @@ def add_parser(commands: Commands) -> None:
     add_bolt_version(parser)
     add_top(parser, "N doubtful functions", default=10)
     add_json(parser, "what became of every entry")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

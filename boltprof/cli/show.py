@@ -19,6 +19,7 @@ _MOST_SUGGESTIONS = 5
 def add_parser(commands: Commands) -> None:
     parser = add_command(
         commands,
+        run,
         "show",
         "show one function's blocks, calls and callers",
         "Show one function's verdict, blocks, edges, calls and callers, and where it stops fitting.",
@@ -29,7 +30,6 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("function", metavar="FUNCTION", help="a BOLT name, a plain or demangled name, or an address")
     add_top(parser, "the N hottest blocks and callers", default=40)
     parser.add_argument("--dot", action="store_true", help="print the CFG for Graphviz, not the report")
-    parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> int:

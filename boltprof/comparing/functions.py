@@ -1,7 +1,5 @@
 """Compares two profiles function by function, with no binary."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterator
 from typing import Literal, NamedTuple, cast
 

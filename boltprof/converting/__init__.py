@@ -1,21 +1,19 @@
 """Writes a profile in another format, and tells what that format cannot carry."""
 
-from __future__ import annotations
-
 import os
 from typing import Literal, get_args
 
 from boltprof._support.threads import Progress
-from boltprof.binary import Binary, program_of
+from boltprof.binary import Binary, GivenBinary, program_of
 from boltprof.converting.to_fdata import to_fdata
 from boltprof.converting.to_yaml import to_yaml
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.files.writing import whole_file
-from boltprof.formats import store_of, write_profile
+from boltprof.files.writing import spare_inputs, whole_file
+from boltprof.formats import GivenProfile, store_of, write_profile
 from boltprof.matching import BlockOutcome, Outcome, place
 from boltprof.matching.records.outcome import RecordOutcome
-from boltprof.profile import Profile, Store
+from boltprof.profile import Store
 from boltprof.releases import CURRENT, check_bolt_version
 
 Format = Literal["yaml", "fdata", "callgrind"]
@@ -28,11 +26,11 @@ _WHY_A_BINARY = {
 
 
 def convert(
-    profile: Profile | str | os.PathLike[str],
+    profile: GivenProfile,
     output: str | os.PathLike[str],
     *,
     to: Format,
-    binary: Binary | str | os.PathLike[str] | None = None,
+    binary: GivenBinary | None = None,
     bolt_version: int = CURRENT.release,
     progress: Progress | None = None,
 ) -> tuple[str, ...]:
@@ -44,7 +42,8 @@ def convert(
     if to not in get_args(Format):
         raise ValueError(f"to must be one of {', '.join(get_args(Format))}, not {to!r}")
     check_bolt_version(bolt_version)
-    _spare_binary(output, binary.path if isinstance(binary, Binary) else binary)
+    spared = binary.path if isinstance(binary, Binary) else None if binary is None else os.fsdecode(binary)
+    spare_inputs(os.fsdecode(output), "output", "give -o another path", binary=spared)
     with whole_file(output) as stream:  # first, so that a bad path does not cost a whole conversion
         source = store_of(profile)
         if source.format == to:
@@ -61,14 +60,6 @@ def convert(
             return (*outcome.diagnostics, *write_callgrind(outcome, stream))
         converted, losses = _other_format(outcome, progress)
         return (*outcome.diagnostics, *losses, *write_profile(converted, stream, bolt_version))
-
-
-def _spare_binary(output: str | os.PathLike[str], binary: str | os.PathLike[str] | None) -> None:
-    if binary is None:
-        return
-    output, binary = os.fsdecode(output), os.fsdecode(binary)  # os.path would take a number for an open file
-    if os.path.exists(output) and os.path.exists(binary) and os.path.samefile(output, binary):
-        raise InputError(output, "the output would replace the binary", "give -o another path")
 
 
 def _other_format(outcome: Outcome, progress: Progress | None) -> tuple[Store, list[Diagnostic]]:

@@ -1,7 +1,5 @@
 """YAML to fdata: records from which llvm-bolt derives the counts that the YAML has."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence

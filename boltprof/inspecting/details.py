@@ -1,7 +1,5 @@
 """All that is known of one function, in the same form whatever the profile's kind and the verdict."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,8 +1,5 @@
 """One function's counts on its blocks, edges and call sites."""
 
-from __future__ import annotations
-
-from bisect import bisect_left
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -104,22 +101,9 @@ class CountSheet:
     def _add_edges(self, block: int, record: BlockRow) -> None:
         for edge in record.edges:
             if edge.bid < len(self.order):
-                for source, position in self.route(block, self.order[edge.bid]):
+                for source, position in self.cfg.route(block, self.order[edge.bid]):
                     self.taken[source][position] += edge.taken_count
                     self.mispredicted[source][position] += edge.mispredicted
-
-    def route(self, source: int, target: int) -> list[tuple[int, int]]:
-        """The edges, as (block, position among its successors), that a record stands for."""
-        targets = self.successors[source]
-        if len(targets) > 2:  # only a jump table has this many, and they are sorted
-            position = bisect_left(targets, target)
-            return [(source, position)] if position < len(targets) and targets[position] == target else []
-        if target in targets:
-            return [(source, targets.index(target))]
-        # A record may skip a fall-through block that leads only to the target.
-        if len(targets) == 2 and self.successors[targets[1]] == [target]:
-            return [(source, targets.index(targets[1])), (targets[1], 0)]
-        return []
 
     def derive_block_counts(self) -> None:
         cfg = self.cfg

@@ -1,7 +1,5 @@
 """Finds a function by any name that a person would give it, among the profile's entries and the binary's functions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,10 +1,8 @@
 """What names alone settle, before any code is read: links, LTO groups and lite mode's choice of functions."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
@@ -66,11 +64,8 @@ def entries_with(profile: Store, pattern: re.Pattern[bytes]) -> list[int]:
 def select_lite(links: Links, table: FunctionTable) -> bytes:
     """A byte per function: whether llvm-bolt's lite mode, its default, builds a CFG for it."""
     selected = bytearray(len(table))
-    for function in links.named:
+    for function in chain(links.named, *(group.functions for group in links.lto_groups.values())):
         selected[function] = True
-    for group in links.lto_groups.values():
-        for function in group.functions:
-            selected[function] = True
     # A fragment follows its parents. An orphan, at which llvm-bolt stops, is left to stand for itself.
     for fragment, parents in sorted(table.fragment_parents.items()):
         if parents:

@@ -1,7 +1,5 @@
 """Tells where an entry's function is likely to be, when its name now leads nowhere or to other code."""
 
-from __future__ import annotations
-
 from boltprof.binary import Program
 from boltprof.binary.stems import Namesake
 from boltprof.names.bolt import as_text, is_local, symbol_of, without_suffixes, without_version

@@ -1,7 +1,5 @@
 """The bytes that a Profile or a Match holds, and what its ids would cost in other containers."""
 
-from __future__ import annotations
-
 import os
 import sys
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """`merge()`: reads one input at a time, has it checked and perhaps repaired, and adds it to the sum."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sized
 from typing import NamedTuple, cast

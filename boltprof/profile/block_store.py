@@ -1,9 +1,10 @@
 """A profile of blocks and hashes, as YAML holds it."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import pairwise, repeat
+from itertools import compress, count, pairwise, repeat
 from typing import Any
 
 from boltprof._native._core import sum_ranges
@@ -80,6 +81,13 @@ class BlockStore(Store):
             or any(columns.entry_guid[entry : entry + 1])
             or any(columns.call_probe[columns.block_first_call[start] : columns.block_first_call[stop]])
         )
+
+    def calls_to(self, fids: Container[int]) -> Iterator[tuple[int, int, int]]:
+        """The rows of the entry, the block and the call, for each call to one of the ids."""
+        columns = self.columns
+        for call in compress(count(), map(fids.__contains__, columns.call_fid)):
+            block = bisect_right(columns.block_first_call, call) - 1
+            yield bisect_right(columns.entry_first_block, block) - 1, block, call
 
     def parts(self) -> Iterator[tuple[str, object]]:
         for field, column in self.columns._asdict().items():

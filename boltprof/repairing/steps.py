@@ -1,7 +1,5 @@
 """`repair()`: reads the inputs, pairs functions, has the profile assembled, and accounts for every entry."""
 
-from __future__ import annotations
-
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress, stretch
 from boltprof.binary import GivenBinary, Program, program_of

@@ -1,7 +1,5 @@
 """A match in callgrind's format, for KCachegrind and callgrind_annotate. docs/convert.md describes it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from typing import BinaryIO

@@ -1,14 +1,12 @@
 """A comparison of two profiles as one screen of text, and as JSON."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 
 from boltprof.comparing.functions import STATUSES, ComparedFunction, Diff, Status
 from boltprof.names.demangling import demangle
 from boltprof.reports.json_document import document, warnings
-from boltprof.reports.text import Line, Span, align, heading
+from boltprof.reports.text import Line, Span, align, heading, tally_row
 from boltprof.reports.wording import percent, printable, shorten
 
 _STYLES = {"common": "", "changed": "yellow", "appeared": "green", "vanished": "red"}
@@ -73,8 +71,7 @@ def _status_table(diff: Diff) -> list[Line]:
         figures = f"{count:,}", percent(weight_a, diff.weight_a), percent(weight_b, diff.weight_b)
         if status == "changed" and not diff.hashes_compared:
             figures = "unknown", "-", "-"
-        style = "" if count else "dim"
-        rows.append([Span(status, style or _STYLES[status]), *(Span(text, style) for text in figures)])
+        rows.append(tally_row(status, _STYLES[status], count, *figures))
     return align(rows, "<>>>")
 
 

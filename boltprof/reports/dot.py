@@ -1,7 +1,5 @@
 """One function's CFG in Graphviz's DOT language, with heat."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from math import sqrt
 

@@ -1,7 +1,5 @@
 """One function as text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from boltprof._support.plurals import counted

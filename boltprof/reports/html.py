@@ -1,7 +1,5 @@
 """A match as one self-contained web page. Its markup, style and scripts are in page/."""
 
-from __future__ import annotations
-
 import json
 import os
 from base64 import b64encode

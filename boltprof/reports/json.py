@@ -1,7 +1,5 @@
 """A match as JSON. docs/json.md describes the keys."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from json.encoder import encode_basestring_ascii as _quote
 
@@ -15,16 +13,11 @@ _CONSTANTS = {True: "true", False: "false", None: "null"}
 
 
 def render(outcome: Outcome) -> Iterator[str]:
-    summary = outcome.summary
     head = {
         **inputs(outcome.profile, outcome.program),
         "code_checked": outcome.program.decodable,
         **warnings(outcome.diagnostics),
-        "summary": {
-            **summary._asdict(),
-            "verdicts": {verdict: tally._asdict() for verdict, tally in summary.verdicts.items()},
-            "llvm_bolt": summary.llvm_bolt._asdict(),
-        },
+        "summary": outcome.summary,
     }
     return document(head, _functions(outcome))
 

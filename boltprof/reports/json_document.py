@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
+from typing import Any
 
 from boltprof.diagnostics import Diagnostic
 
@@ -17,7 +18,7 @@ def warnings(found: Sequence[Diagnostic], of_the_command: Sequence[Diagnostic] =
 
 def document(head: dict[str, object], functions: Iterable[str] | None = None) -> Iterator[str]:
     """In pieces, so that a large one is never held whole. Each of the `functions` is JSON, and takes one line."""
-    text = json.dumps({"schema_version": SCHEMA_VERSION, **head}, indent=2)
+    text = json.dumps({"schema_version": SCHEMA_VERSION, **plain(head)}, indent=2)
     if functions is None:
         yield text + "\n"
         return
@@ -27,3 +28,11 @@ def document(head: dict[str, object], functions: Iterable[str] | None = None) ->
         yield separator + ",\n    ".join(batch)
         separator = ",\n    "
     yield "\n  ]\n}\n"
+
+
+def plain(value: Any) -> Any:
+    """Named tuples as objects, at any depth."""
+    value = value._asdict() if hasattr(value, "_asdict") else value
+    if isinstance(value, dict):
+        return {key: plain(inner) for key, inner in value.items()}
+    return list(map(plain, value)) if isinstance(value, tuple) else value

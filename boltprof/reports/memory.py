@@ -26,16 +26,7 @@ def render(footprint: Footprint, recording: Recording | None, width: int) -> lis
 
 
 def render_json(footprint: Footprint, recording: Recording | None, found: Sequence[Diagnostic]) -> Iterator[str]:
-    head = {
-        **warnings(found),
-        **footprint._asdict(),
-        "rows": [row._asdict() for row in footprint.rows],
-        "id_map": footprint.id_map._asdict(),
-        "computed": _COMPUTED,
-        "memray": recording
-        and {"path": recording.path, "live": recording.live._asdict(), "peak": recording.peak._asdict()},
-    }
-    return document(head)
+    return document({**warnings(found), **footprint._asdict(), "computed": _COMPUTED, "memray": recording})
 
 
 def size(count: int) -> str:

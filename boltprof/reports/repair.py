@@ -1,7 +1,5 @@
 """A repair as one screen of text, and as JSON. docs/repair.md describes both."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +11,7 @@ from boltprof.profile import Store
 from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
 from boltprof.reports.json import inputs
 from boltprof.reports.json_document import document, warnings
-from boltprof.reports.text import Line, Span, align, heading
+from boltprof.reports.text import Line, Span, align, heading, tally_row
 from boltprof.reports.wording import percent, printable, shorten
 
 _ACTION_STYLES = {"kept": "green", "renamed": "green", "inferred": "yellow", "dropped": "red"}
@@ -40,17 +38,11 @@ def render_text(repair: Repair, output: str, top: int, width: int) -> list[Line]
 def render_json(
     repair: Repair, source: Store, program: Program, output: str, bolt_version: int, notes: Sequence[Diagnostic]
 ) -> Iterator[str]:
-    summary = repair.summary
     head = {
         **inputs(source, program),
         "output": {"path": output, "format": repair.profile.format, "bolt_version": bolt_version},
         **warnings(repair.diagnostics, notes),
-        "summary": {
-            "before": summary.before._asdict(),
-            "after": summary.after._asdict(),
-            "actions": {action: tally._asdict() for action, tally in summary.actions.items()},
-            "guessed": summary.guessed,
-        },
+        "summary": repair.summary,
     }
     return document(head, (json.dumps(each._asdict()) for each in repair.functions))
 
@@ -66,15 +58,10 @@ def _headline(summary: RepairSummary) -> Line:
 
 
 def _action_table(summary: RepairSummary) -> list[Line]:
-    def row(label: Span, entries: int, weight: int, style: str) -> Line:
-        figures = f"{entries:,}", f"{weight:,}", percent(weight, summary.before.weight)
-        return [label, *(Span(text, style) for text in figures)]
-
-    rows = [heading("Action", "Entries", "Weight", "Share")]
-    for action, (entries, weight) in summary.actions.items():
-        style = "" if entries else "dim"
-        rows.append(row(Span(action, style or _ACTION_STYLES[action]), entries, weight, style))
-    rows.append(row(Span("total", "bold"), summary.before.entries, summary.before.weight, "bold"))
+    rows, before = [heading("Action", "Entries", "Weight", "Share")], summary.before
+    for label, (entries, weight) in (*summary.actions.items(), ("total", (before.entries, before.weight))):
+        figures = f"{entries:,}", f"{weight:,}", percent(weight, before.weight)
+        rows.append(tally_row(label, _ACTION_STYLES.get(label, ""), entries, *figures))
     return align(rows, "<>>>")
 
 

@@ -1,13 +1,11 @@
 """A match as one screen of text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from boltprof.matching import MatchedFunction, Outcome
 from boltprof.matching.file_checks import another_program
-from boltprof.matching.summary import Summary, VerdictTally, known_build_id
+from boltprof.matching.summary import Summary, known_build_id
 from boltprof.names.demangling import demangle
 from boltprof.reports.wording import percent, printable, shorten
 
@@ -85,19 +83,12 @@ def build_ids(outcome: Outcome) -> Line:
 
 
 def verdict_table(summary: Summary, checked: bool) -> list[Line]:
-    def row(label: Span, tally: VerdictTally, style: str) -> Line:
-        shares = percent(tally.weight, summary.weight), percent(tally.usable_weight, summary.weight)
-        return [label, *(Span(text, style) for text in (f"{tally.entries:,}", f"{tally.weight:,}", *shares))]
-
     rows = [heading("Verdict", "Entries", "Weight", "Share", "Usable")]
-    for verdict, tally in summary.verdicts.items():
-        if verdict != "unmatched" and (verdict == "unchecked") == checked:
-            continue  # no entry can have it
-        style = "" if tally.entries else "dim"
-        rows.append(row(Span(verdict, style or VERDICT_STYLES.get(verdict, "")), tally, style))
-    rows.append(
-        row(Span("total", "bold"), VerdictTally(summary.entries, summary.weight, summary.usable_weight), "bold")
-    )
+    total = summary.entries, summary.weight, summary.usable_weight
+    for label, (entries, weight, usable) in (*summary.verdicts.items(), ("total", total)):
+        if label in ("unmatched", "total") or (label == "unchecked") != checked:  # no entry can have the others
+            figures = f"{entries:,}", f"{weight:,}", percent(weight, summary.weight), percent(usable, summary.weight)
+            rows.append(tally_row(label, VERDICT_STYLES.get(label, ""), entries, *figures))
     return align(rows, "<>>>>")
 
 
@@ -139,3 +130,9 @@ def align(rows: Sequence[Line], sides: str) -> list[Line]:
         line = [Span(f"{cell.text:{side}{width}}{_GAP}", cell.style) for cell, side, width in cells]
         lines.append([*line[:-1], Span(line[-1].text.rstrip(), line[-1].style)])
     return lines
+
+
+def tally_row(label: str, colour: str, entries: int, *figures: str) -> Line:
+    """A row of a table of totals. One without entries is dim, and the last is bold."""
+    style = "bold" if label == "total" else "" if entries else "dim"
+    return [Span(label, style or colour), *(Span(text, style) for text in figures)]

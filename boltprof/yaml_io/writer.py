@@ -8,7 +8,7 @@ from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.names.bolt import as_bytes
 from boltprof.profile import BlockStore, Header
-from boltprof.releases import CURRENT, TRAITS, Traits, check_bolt_version
+from boltprof.releases import CURRENT, TRAITS, Traits
 from boltprof.yaml_io.schema import HEADER
 
 _PIECE_SIZE = 1 << 18
@@ -22,7 +22,6 @@ _INLINE_TREE_COLUMNS = (
 
 def write_yaml(profile: BlockStore, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[Diagnostic]:
     """Writes what that release of llvm-bolt reads, and returns a note on each thing that had to be left out."""
-    check_bolt_version(bolt_version)
     if "," in profile.header.events:
         cause = f"llvm-bolt refuses a profile of several events, and this one names {profile.header.events!r}"
         raise InputError(profile.path, cause, "keep one profile for each event")

@@ -1,7 +1,5 @@
 """The stage of `--match-with-call-graph`: a function whose callers and callees have the names of the entry's."""
 
-from __future__ import annotations
-
 from array import array
 from functools import cache
 from itertools import pairwise

@@ -1,15 +1,12 @@
 """The counts of a block store's entries on their functions, and the calls to a function."""
 
-from bisect import bisect_right
 from collections.abc import Iterator
 from functools import partial
-from itertools import compress, count
 
 from boltprof.binary.cfg import Site
 from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.matching.counts import Counts, CountSheet, matched_blocks
 from boltprof.profile import EntryCall
-from boltprof.profile.columns import Columns
 
 
 def attach(verdicts: Verdicts, entry: int) -> Counts:
@@ -44,26 +41,14 @@ def calls_to(verdicts: Verdicts, entries: set[int], function: int | None) -> Ite
     fids = {columns.entry_fid[entry] for entry in entries}
     if not entries and function is not None:
         fids = _ids_without_entry(verdicts, function)
-    for row in _rows_with(columns, fids):
-        yield _owners(columns, row)[0], columns.call_count[row]
-
-
-def _rows_with(columns: Columns, fids: set[int]) -> Iterator[int]:
-    return compress(count(), map(fids.__contains__, columns.call_fid))
-
-
-def _owners(columns: Columns, call: int) -> tuple[int, int]:
-    """The rows of the entry and the block that a call's row belongs to."""
-    block = bisect_right(columns.block_first_call, call) - 1
-    return bisect_right(columns.entry_first_block, block) - 1, block
+    return ((caller, columns.call_count[row]) for caller, _, row in verdicts.profile.calls_to(fids))
 
 
 def _ids_without_entry(verdicts: Verdicts, function: int) -> set[int]:
     """The ids that stand for a function with no entry, such as a PLT stub. One direct call that fits settles an id."""
     columns, found = verdicts.profile.columns, set()
     unsettled = set(columns.call_fid) - set(columns.entry_fid) - {0}
-    for row in _rows_with(columns, unsettled):
-        entry, block_row = _owners(columns, row)
+    for entry, block_row, row in verdicts.profile.calls_to(unsettled):
         caller = verdicts.function(entry)
         cfg = verdicts.code.cfg(caller) if caller is not None and verdicts.fits[entry] else None
         if cfg is None:

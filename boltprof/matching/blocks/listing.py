@@ -1,7 +1,5 @@
 """Lists an entry's blocks, and compares them with those of a CFG to find where it stops fitting."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from boltprof.binary import Cfg
@@ -69,7 +67,7 @@ def _misfit(sheet: CountSheet, record: BlockRow, block: int, other_opcodes: bool
         if cfg.offset(block) + call.offset not in sheet.sites[block]:
             return f"no call at +{call.offset:#x} now"
     for edge in record.edges:
-        if edge.bid >= len(sheet.order) or not sheet.route(block, sheet.order[edge.bid]):
+        if edge.bid >= len(sheet.order) or not cfg.route(block, sheet.order[edge.bid]):
             return f"no edge to block {edge.bid} now"
     return None
 

@@ -1,8 +1,8 @@
 """Finds the entries whose code is unchanged, and the view of it that each was written for."""
 
-from collections.abc import Iterator
+from itertools import product, starmap
 
-from boltprof.binary import Code, HashScheme
+from boltprof.binary import Code
 from boltprof.matching.blocks.outcome import BlockOutcome
 from boltprof.matching.blocks.producers import Origin
 from boltprof.releases import CURRENT, Dialect, releases_for
@@ -23,7 +23,8 @@ def find_origins(outcome: BlockOutcome, functions: dict[int, int], code: Code) -
         elif code is not outcome.code:
             misfits.append(entry)
 
-    for dialect in _dialects(scheme, outcome.program.elf.has_relocations):
+    modes = (False, True) if outcome.program.elf.has_relocations else (False,)
+    for dialect in starmap(Dialect, product(releases_for(*scheme), modes)):
         # The match has tried its misfits in every dialect, but with other functions decoded.
         entries = [entry for entry in untried if entry not in origins] + (misfits if dialect == CURRENT else [])
         wanted = [functions[entry] for entry in entries]
@@ -42,10 +43,3 @@ def _known_origin(outcome: BlockOutcome, entry: int, function: int) -> Origin | 
     if outcome.fits[entry] or (same_blocks and outcome.producers.has_unknown_hash(entry)):
         return Origin(CURRENT, outcome.code, function, profile.header.dfs_order)
     return outcome.producers.origin(entry)
-
-
-def _dialects(scheme: HashScheme, has_strict_mode: bool) -> Iterator[Dialect]:
-    for release in releases_for(*scheme):
-        yield Dialect(release)
-        if has_strict_mode:
-            yield Dialect(release, strict=True)

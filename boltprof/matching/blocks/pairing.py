@@ -1,7 +1,5 @@
 """Which entry of a YAML profile goes with which function, and what the stages need to know of both."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -51,8 +49,6 @@ class Pairing:
         self, functions: Sequence[int], entries: Sequence[int], progress: Progress | None = None
     ) -> list[Examination]:
         """Check each entry's records against the function at the same position."""
-        if not functions:
-            return []
         profile = self.profile
         return self.code.examine(functions, self.scheme, profile.columns, entries, progress, sample=profile.is_sample)
 

@@ -1,11 +1,7 @@
 """Finds a renamed function by its stem and its hash."""
 
 from collections.abc import Sequence
-from itertools import compress
-from operator import not_
 
-from boltprof.binary import Code
-from boltprof.binary.obstacles import Obstacle
 from boltprof.binary.stems import Namesake
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.renames import explain_move, explain_rename
@@ -66,20 +62,13 @@ class Renames:
 
     def _by_hash(self, namesakes: list[Namesake]) -> dict[int, list[Namesake]]:
         """Under the hash of every producer, since any of them may have written the profile."""
-        by_hash: dict[int, dict[Namesake, None]] = {}
-        for code, group in self._by_code(namesakes):
-            functions = [namesake.function for namesake in group]
+        by_hash: dict[int, set[Namesake]] = {}
+        # Lite mode leaves out the functions that no entry names. Their code takes a second scan of the binary.
+        for code, is_selected in ((self._code, True), (self._program.code(), False)):
+            group = [each for each in namesakes if self._code.is_selected(each.function) == is_selected]
             for dialect in _DIALECTS:
-                for namesake, found in zip(group, code.examine(functions, self._scheme, dialect=dialect), strict=True):
+                examined = code.examine([each.function for each in group], self._scheme, dialect=dialect)
+                for namesake, found in zip(group, examined, strict=True):
                     if found.has_cfg:
-                        by_hash.setdefault(found.hash, {})[namesake] = None
+                        by_hash.setdefault(found.hash, set()).add(namesake)
         return {digest: sorted(found) for digest, found in by_hash.items()}
-
-    def _by_code(self, namesakes: list[Namesake]) -> list[tuple[Code, list[Namesake]]]:
-        """Lite mode leaves out the functions that no entry names. Their code takes a second scan of the binary."""
-        examined = self._code.examine([namesake.function for namesake in namesakes], self._scheme)
-        selected = [found.obstacle != Obstacle.NOT_SELECTED for found in examined]
-        return [
-            (self._code, list(compress(namesakes, selected))),
-            (self._program.code(), list(compress(namesakes, map(not_, selected)))),
-        ]

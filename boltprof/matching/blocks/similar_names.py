@@ -4,8 +4,6 @@ llvm-bolt means to compare within a namespace. It looks for that in a name that 
 none, so all functions share one.
 """
 
-from __future__ import annotations
-
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 

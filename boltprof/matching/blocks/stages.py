@@ -1,7 +1,5 @@
 """The stages that pair entries with functions. They only form pairs; verdicts come afterwards."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from boltprof._support.threads import Progress

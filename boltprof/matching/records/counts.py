@@ -1,12 +1,10 @@
 """Sums the fdata records of one function on its blocks, edges and call sites."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 
 from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
-from boltprof.binary.placing import Placement, Spot, place
+from boltprof.binary.placing import Spot, place_all
 from boltprof.matching.counts import Counts, CountSheet, matched_blocks
 from boltprof.matching.records.pairing import RecordPairing
 from boltprof.matching.summary import Verdict
@@ -31,7 +29,7 @@ def attach(pairing: RecordPairing, entry: int, verdict: Verdict) -> Counts:
     sheet = CountSheet(cfg, pairing.profile.header)
     sheet.exec_count = exec_count
     if not pairing.fit_of[function].misfits:
-        for placement in place(pairing.code, pairing.profile, claim):
+        for placement in next(place_all(pairing.code, pairing.profile, [claim])):
             _add(sheet, pairing.profile.branches, placement)
     for calls in sheet.calls.values():  # in the order in which llvm-bolt writes an indirect call's targets
         calls.sort(key=partial(_callee_name, pairing))
@@ -42,7 +40,7 @@ def attach(pairing: RecordPairing, entry: int, verdict: Verdict) -> Counts:
     return Counts(sheet.exec_count, matched_blocks(sheet, pairing.program, partial(_callee, pairing)))
 
 
-def _add(sheet: CountSheet, rows: Rows, placement: Placement) -> None:
+def _add(sheet: CountSheet, rows: Rows, placement: tuple[int, ...]) -> None:
     spot, row, block, detail = placement
     count, mispredicted = rows.counts[row], rows.mispredicted[row] if rows.mispredicted else 0
     if spot == Spot.BLOCK:

@@ -1,7 +1,5 @@
 """Pairs the entries of an fdata profile with functions. With no hashes to go by, names decide, and then the fit."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import cached_property

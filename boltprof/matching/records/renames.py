@@ -1,7 +1,5 @@
 """Tells where an fdata entry's function is likely to be. With no hashes, the evidence is whether its records fit."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from boltprof.binary.obstacles import Obstacle
@@ -22,12 +20,13 @@ class RecordRenames:
     def __init__(self, pairing: RecordPairing, fits: Sequence[bool | None]) -> None:
         self._pairing = pairing
         self._fits = fits
-        self._by_stem: dict[bytes, list[Namesake]] = {}
 
     def for_missing(self, entry: int) -> str | None:
         """For a name that the binary lacks."""
         pairing, name = self._pairing, self._pairing.profile.raw_name(entry)
-        candidates = [found for found in self._namesakes(name) if not self._fitted(found.function)]
+        candidates = [
+            found for found in self._pairing.program.stems.namesakes(name) if not self._fitted(found.function)
+        ]
         tried = self._try(entry, candidates)
         if fitting := [found for found, fit in tried.items() if not fit.misfits]:
             return explain_rename(pairing.program, name, fitting, "its records fit", _RENAME)
@@ -43,18 +42,12 @@ class RecordRenames:
         name = self._pairing.profile.raw_name(entry)
         if stem(name) == name:  # nothing in it is numbered
             return None
-        others = [found for found in self._namesakes(name) if found.function != function]
+        others = [found for found in self._pairing.program.stems.namesakes(name) if found.function != function]
         fitting = [found for found, fit in self._try(entry, others).items() if not fit.misfits]
         fitting = [found for found in fitting if self._could_trade(found.function, function)]
         if not fitting:
             return None
         return explain_move(self._pairing.program, name, fitting, "its records fit", "its records fit", _RENAME)
-
-    def _namesakes(self, name: bytes) -> list[Namesake]:
-        key = stem(name)
-        if key not in self._by_stem:
-            self._by_stem[key] = self._pairing.program.stems.namesakes(name)
-        return self._by_stem[key]
 
     def _fitted(self, function: int) -> bool:
         entry = self._pairing.entry_of.get(function)

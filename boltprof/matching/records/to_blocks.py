@@ -1,7 +1,5 @@
 """Turns matched fdata into the profile that `llvm-bolt -w` writes for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple, cast
@@ -19,7 +17,7 @@ from boltprof.names.bolt import as_bytes
 from boltprof.profile import BlockRow, BlockStore, EntryCall, EntryEdge, EntryHead, Header
 from boltprof.profile.block_builder import BlockBuilder
 
-_Placements = Iterable[tuple[int, ...]]  # each with the fields of a `Placement`
+_Placements = Iterable[tuple[int, ...]]  # as from `place_all`
 _NEVER_MISPREDICTED = (SiteKind.CALL, SiteKind.TAIL_CALL)
 
 # These make a named tuple in half the time that its class takes, which counts when there are millions.

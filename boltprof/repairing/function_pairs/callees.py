@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from boltprof.matching import BlockOutcome
 from boltprof.repairing.function_pairs.outlines import Outlines, counterparts
-from boltprof.repairing.function_pairs.surroundings import calls_to
 
 _MOST_WITNESSES = 8
 
@@ -20,9 +19,9 @@ def map_callees(
     callees = {fids[entry]: partners[entry] for entry in sorted(partners)}
     nameless = set(profile.columns.call_fid) - set(fids) - {0}
     callers: dict[int, set[int]] = {}
-    for fid, caller, _ in calls_to(profile, nameless):
+    for caller, _, row in profile.calls_to(nameless):
         if caller in partners:
-            callers.setdefault(fid, set()).add(caller)
+            callers.setdefault(profile.columns.call_fid[row], set()).add(caller)
 
     taken = set(callees.values())
     ballots = []

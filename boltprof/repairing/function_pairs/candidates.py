@@ -65,7 +65,6 @@ class Candidates:
         self._surroundings = surroundings
         self._holders = holders
         self._relatives: dict[int, dict[int, tuple[float, str]]] = {}
-        self._by_stem: dict[bytes, list[Namesake]] = {}
         self._named: dict[int, dict[int, tuple[float, str]]] = {}
         self._strangers: dict[int, tuple[_Context, list[Candidate]]] = {}
         self._called: dict[int, tuple[list[int], dict[int, Called]]] = {}
@@ -177,10 +176,7 @@ class Candidates:
 
     def _likeliest_namesakes(self, entry: int, linked: int | None) -> list[Namesake]:
         """A name may have thousands of statics, too many to compare each with each."""
-        key = stem(self._names[entry])
-        if key not in self._by_stem:
-            self._by_stem[key] = self._program.stems.namesakes(self._names[entry])
-        namesakes = self._by_stem[key]
+        namesakes = self._program.stems.namesakes(self._names[entry])
         if len(namesakes) <= _MOST_NAMESAKES:
             return namesakes
         outlines, callees = self._outlines, self._callees_of_callers(entry)

@@ -40,8 +40,8 @@ class Surroundings:
         columns = self._profile.columns
         wanted = {fid: entry for entry, fid in enumerate(columns.entry_fid) if entry in entries}
         counts: dict[int, Counter[int]] = {entry: Counter() for entry in wanted.values()}
-        for fid, caller, count in calls_to(self._profile, wanted):
-            counts[wanted[fid]][caller] += count
+        for caller, _, row in self._profile.calls_to(wanted):
+            counts[wanted[columns.call_fid[row]]][caller] += columns.call_count[row]
         self._callers = {entry: [caller for caller, _ in found.most_common()] for entry, found in counts.items()}
         self._anchors = sorted((columns.entry_fid[e], f) for e, f in self._partners.items())
 
@@ -107,16 +107,3 @@ class Surroundings:
             for call in self._outlines.old_calls(entry):
                 by_callee.setdefault(call.callee, []).append(call)
         return self._old_calls[entry]
-
-
-def calls_to(profile: BlockStore, fids: Container[int]) -> list[tuple[int, int, int]]:
-    """The callee, the calling entry and the count of each call to one of the fids."""
-    columns = profile.columns
-    if not columns.call_fid:
-        return []
-    first_call = [columns.block_first_call[block] for block in columns.entry_first_block]
-    return [
-        (fid, bisect_left(first_call, row + 1) - 1, columns.call_count[row])
-        for row, fid in enumerate(columns.call_fid)
-        if fid in fids
-    ]

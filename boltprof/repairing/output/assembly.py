@@ -1,7 +1,5 @@
 """Drafts every function, and puts the drafts together as a profile that llvm-bolt takes for a fresh one."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -53,7 +51,8 @@ class Assembly:
         self._draft(sorted(self._entries), self._code, progress)
         self._guess_new_callees()
         # llvm-bolt finds an indirect call's target only through an entry with its id. A direct call needs none.
-        self._named.enter_all(sorted(self._drafter.indirect_callees))
+        for function in sorted(self._drafter.indirect_callees):
+            self._named.enter(function)
 
         # The functions entered since show their jump tables, which may cut short those of others.
         code, functions = self._named.code(), sorted(self._named.names)

@@ -48,7 +48,7 @@ def recut(rows: Sequence[BlockRow], old: Cfg, new: Cfg, *, sample: bool) -> tupl
             target = holding(old.offset(edge.bid))
             if starts[target] != old.offset(edge.bid):  # inside one block, which needs no count to run on
                 lost += 0 if edge.bid == row.bid + 1 else edge.taken_count
-            elif (source := next((b for b in reversed(blocks) if _leads_to(new, b, target)), None)) is None:
+            elif (source := next((b for b in reversed(blocks) if new.route(b, target)), None)) is None:
                 lost += edge.taken_count
             else:
                 parts.append(_bare(source)._replace(edges=[edge._replace(bid=target)]))
@@ -63,12 +63,6 @@ def recut(rows: Sequence[BlockRow], old: Cfg, new: Cfg, *, sample: bool) -> tupl
 
 def _bare(block: int) -> BlockRow:
     return BlockRow(block, 0, 0, 0, 0, (), ())
-
-
-def _leads_to(cfg: Cfg, source: int, target: int) -> bool:
-    """A record may skip a fall-through block that leads only to its target."""
-    targets = cfg.successors(source)
-    return target in targets or (len(targets) == 2 and cfg.successors(targets[1]) == [target])
 
 
 def _spread(row: BlockRow, cfg: Cfg, blocks: range) -> list[BlockRow]:

@@ -1,6 +1,5 @@
 """The functions that the repaired profile names. In lite mode their CFGs depend on that choice."""
 
-from collections.abc import Iterable
 from functools import cached_property
 
 from boltprof.binary import Code
@@ -28,10 +27,6 @@ class NamedFunctions:
             for parent in self._table.fragment_parents.get(function, ()):
                 self.enter(parent)
         return True
-
-    def enter_all(self, functions: Iterable[int]) -> None:
-        for function in functions:
-            self.enter(function)
 
     def code(self) -> Code:
         """As llvm-bolt decodes the binary, given a profile with the names entered so far."""

@@ -23,6 +23,9 @@ class Graph:
     def successors(self, block):
         return self.targets[block]
 
+    def route(self, source, target):
+        return target in self.targets[source]
+
     def falls_through(self, block):
         return block + 1 in self.targets[block]
 
