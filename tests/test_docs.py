@@ -224,3 +224,9 @@ def test_the_stated_layers_are_the_checked_ones():
 def test_every_warning_code_is_listed_once():
     listed = re.findall(r"^\| `([a-z0-9]+(?:-[a-z0-9]+)+)` \|", prose(ROOT / "docs/warnings.md"), re.MULTILINE)
     assert sorted(listed) == sorted(warning_codes())
+
+
+def test_the_architecture_names_files_that_exist():
+    paths = re.findall(r"`([\w/]+/\w+\.(?:py|c|h))`", prose(ROOT / "docs/architecture.md"))
+    assert len(paths) > 20
+    assert [path for path in paths if not any((root / path).exists() for root in (ROOT, ROOT / "boltprof"))] == []
