@@ -27,7 +27,7 @@ class BlockStore(Store):
         super().__init__(path, header, diagnostics)
 
     @cached_property
-    def weights(self) -> list[int]:
+    def weights(self) -> Sequence[int]:
         columns = self.columns
         if self.is_sample:
             return self._sums(columns.block_events)
@@ -35,11 +35,11 @@ class BlockStore(Store):
         return [entered + edges + calls for entered, edges, calls in zip(*parts, strict=True)]
 
     @property
-    def inner_weights(self) -> list[int]:
+    def inner_weights(self) -> Sequence[int]:
         return self.weights if self.is_sample else list(map(int.__sub__, self.weights, self.columns.entry_exec))
 
     @cached_property
-    def edge_totals(self) -> list[int]:
+    def edge_totals(self) -> Sequence[int]:
         return self._sums(self.columns.edge_count, self.columns.block_first_edge)
 
     def exec_count(self, entry: int) -> int:
@@ -95,7 +95,7 @@ class BlockStore(Store):
                 words = field.split("_")
                 yield "pseudo probes" if _PROBE_WORDS.intersection(words) else _ROW_OF_RECORD[words[0]], column
 
-    def _sums(self, counts: memoryview, block_first: memoryview | None = None) -> list[int]:
+    def _sums(self, counts: memoryview, block_first: memoryview | None = None) -> Sequence[int]:
         """Each entry's exact sum of a column of its blocks or, given their `block_first`, of its edges or calls."""
         bounds = self.columns.entry_first_block
         if not counts:
@@ -104,4 +104,4 @@ class BlockStore(Store):
             bounds = memoryview(array("I", map(block_first.__getitem__, bounds)))
         halves = sum_ranges(counts, bounds)
         lows, highs = halves[::2], halves[1::2]
-        return [high << 64 | low for low, high in zip(lows, highs, strict=True)] if any(highs) else lows.tolist()
+        return [high << 64 | low for low, high in zip(lows, highs, strict=True)] if any(highs) else lows

@@ -79,13 +79,17 @@ class Verdicts(Outcome):
                 self._judge(entry, function, found.obstacle, fits if found.nblocks else None)
 
     def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
-        # Of several entries that go to one function, the last sets its sample count.
-        edge_totals = dict(zip(self.target, self.profile.edge_totals, strict=True))
-        owners = [entry for function, entry in self.entry_of.items() if self.target[entry] == function]
-        samples = dict.fromkeys(VERDICTS, 0)
-        for entry in owners:
-            samples[self.verdict[entry]] += edge_totals[self.target[entry]]
-        return Counter(map(self.verdict.__getitem__, owners)), Counter(samples), self.target.count(None)
+        functions, samples, edge_totals = (
+            dict.fromkeys(VERDICTS, 0),
+            dict.fromkeys(VERDICTS, 0),
+            self.profile.edge_totals,
+        )
+        for function, entry in self.entry_of.items():
+            if self.target[entry] == function:
+                functions[verdict := self.verdict[entry]] += 1
+                # Of several entries that go to one function, the last sets its sample count.
+                samples[verdict] += edge_totals[self.applied_with(entry)[-1] if self.sharers else entry]
+        return Counter(functions), Counter(samples), self.target.count(None)
 
     def _judge_sharers(self, fid: int, entries: list[int]) -> None:
         # One fitting entry makes the function valid, whatever the others add to it.
