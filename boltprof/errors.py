@@ -1,5 +1,11 @@
 """The exceptions that boltprof raises."""
 
+_LONGEST = 1000  # of a path or a cause in a message, either of which can repeat a user's text
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 5]}...{text[-_LONGEST // 5 :]}"
+
 
 class BoltprofError(Exception):
     """The base of every error that boltprof raises on purpose."""
@@ -14,6 +20,7 @@ class InputError(BoltprofError):
     advice: str
 
     def __init__(self, path: str, cause: str, advice: str, line: int | None = None) -> None:
+        cause = _clipped(cause)
         super().__init__(path, cause, advice, line)
         self.path = path
         self.cause = cause
@@ -21,7 +28,7 @@ class InputError(BoltprofError):
         self.line = line
 
     def __str__(self) -> str:
-        path = self.path or "''"  # as from a shell variable that is not set
+        path = _clipped(self.path) or "''"  # as from a shell variable that is not set
         place = path if self.line is None else f"{path}:{self.line}"
         return f"{place}: {self.cause}; {self.advice}"
 

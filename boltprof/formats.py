@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, BinaryIO
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError, StreamError
 from boltprof.files.lines import CHUNK_SIZE, LineWindow
-from boltprof.files.signatures import HEAD_SIZE, is_fdata
+from boltprof.files.paths import STANDARD_INPUT, input_path
+from boltprof.files.signatures import HEAD_SIZE, is_fdata, other_text
 from boltprof.files.sources import Source
 from boltprof.files.writing import whole_file
 from boltprof.profile import BlockStore, Profile, RecordStore, Store
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
 
 GivenProfile = Profile | str | os.PathLike[str]
 
-_STANDARD_INPUT = 0
-
 
 def store_of(given: GivenProfile) -> Store:
     """What is behind a profile, or in the file at a path."""
@@ -29,9 +28,9 @@ def store_of(given: GivenProfile) -> Store:
         is_intact = (given.path, given.header) == (store.path, store.header)  # a program may have assigned to them
         return store if is_intact else store.restated(given.path, given.header, store.diagnostics)
     is_piped = given == "-"
-    name = "<stdin>" if is_piped else os.fsdecode(given)
+    name = STANDARD_INPUT if is_piped else input_path(given)
     try:
-        with open(_STANDARD_INPUT if is_piped else name, "rb", closefd=not is_piped) as file:
+        with open(0 if is_piped else name, "rb", closefd=not is_piped) as file:
             return _read(name, Source(file))
     except StreamError as error:
         raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
@@ -63,11 +62,17 @@ def _read(name: str, source: Source) -> Store:
 
 
 def _parse(name: str, window: LineWindow) -> Store:
-    if is_fdata(window.peek(window.filler_size(), HEAD_SIZE, at_most=CHUNK_SIZE)):
-        from boltprof.fdata_io.reader import read_fdata
+    head = window.peek(window.filler_size(), HEAD_SIZE, at_most=CHUNK_SIZE)
+    try:
+        if is_fdata(head):
+            from boltprof.fdata_io.reader import read_fdata
 
-        return read_fdata(name, window)
-    return read_yaml(name, window)
+            return read_fdata(name, window)
+        return read_yaml(name, window)
+    except InputError:
+        if found := other_text(head):  # asked only after a failure, so that a likeness costs no valid profile
+            raise InputError(name, *found) from None
+        raise
 
 
 def save_profile(

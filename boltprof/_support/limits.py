@@ -1,6 +1,6 @@
 """Every limit on input. docs/inputs.md states them."""
 
-from boltprof.errors import InputError
+from boltprof.errors import InputError, StreamError
 
 KIB = 1 << 10
 MIB = 1 << 20
@@ -18,8 +18,10 @@ MAX_WINDOW_SIZE = 256 * MIB  # of the history that an xz or zstd stream asks for
 # YAML that the C scanner declines. Aliases have no number: llvm-bolt accepts none.
 MAX_DEPTH = 64
 MAX_VALUE_SIZE = 4 * MIB
-MAX_UNKNOWN_SIZE = 256 * KIB  # of the value of a key that is not in the schema
+MAX_UNKNOWN_SIZE = 256 * KIB  # of a list or a mapping under a key that is not in the schema
 MAX_PARSED_LINE_SIZE = 64 * MIB
+
+MAX_LIST_LINE_SIZE = 64 * KIB  # in the file of `merge --list`
 
 MAX_SECTIONS = 1_000_000
 MAX_SECTION_NAMES_SIZE = 64 * MIB  # of all sections together; they can share one long name in the file
@@ -30,6 +32,12 @@ MAX_PIPED_BINARY_SIZE = 8 * GIB  # a binary that cannot be mapped is held whole
 def check(path: str, count: int, limit: int, what: str, advice: str) -> None:
     if count > limit:
         raise InputError(path, f"it has more than the limit of {limit:,} {what}", advice)
+
+
+def check_profile_size(size: int) -> None:
+    if size > MAX_SIZE:
+        cause = f"the profile is larger than the limit of {in_units(MAX_SIZE)}"
+        raise StreamError(cause, "check that this is the right file")
 
 
 def in_units(size: int) -> str:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from boltprof._native import _core
 from boltprof._support import limits
 from boltprof.errors import InputError
+from boltprof.files.paths import input_path
 from boltprof.files.signatures import HEAD_SIZE, not_a_binary
 
 _MAGIC = b"\x7fELF"
@@ -108,7 +109,7 @@ def damaged(path: str, cause: str, offset: int) -> InputError:
 
 
 def open_elf(path: str | os.PathLike[str]) -> Elf:
-    name = os.fsdecode(path)
+    name = input_path(path)
     data = _read(name)
     elf_type, machine_name, decodable = _identify(name, data)
     _check_type(name, elf_type)

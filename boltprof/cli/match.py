@@ -18,7 +18,8 @@ from boltprof.cli.options import (
     whole_number,
 )
 from boltprof.errors import InputError
-from boltprof.files.writing import spare_inputs, whole_file
+from boltprof.files.paths import spare_inputs
+from boltprof.files.writing import whole_file
 from boltprof.reports.wording import percent
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from boltprof._support.threads import Progress
 from boltprof.cli import output
 from boltprof.cli.options import Commands, add_command, add_json, add_profile, is_standard_output
 from boltprof.errors import InputError
-from boltprof.files.writing import spare_inputs
+from boltprof.files.paths import spare_inputs
 
 if TYPE_CHECKING:
     from boltprof.matching import Match

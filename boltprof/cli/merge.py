@@ -48,6 +48,7 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
+    from boltprof.files.paths import spare_counts, spare_inputs
     from boltprof.files.writing import whole_file
     from boltprof.formats import store_of, write_profile
     from boltprof.merging.inputs import expand, read_list
@@ -57,6 +58,8 @@ def run(options: argparse.Namespace) -> int:
     if options.old_binary and not options.binary:
         raise BoltprofError("--old-binary needs --binary, the build to merge onto")
     path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
+    for file in options.list:
+        spare_inputs(path, "output", "give -o another path", list=file)
     listed = (each for file in options.list for each in read_list(file))
     inputs = list(expand([*options.inputs, *options.weighted, *listed], leaving_out=path))
     if [*(given for given, _ in inputs), *options.list].count("-") > 1:
@@ -72,9 +75,10 @@ def run(options: argparse.Namespace) -> int:
                 skip_damaged=options.skip_damaged,
                 progress=progress,
             )
+        skipped = [located("input-skipped", each.path, f"skipped {each}", each.line, "") for each in result.skipped]
+        spare_counts(path, (*skipped, *result.warnings))
         notes = write_profile(store_of(result.profile), stream, options.bolt_version)
     result = result._replace(warnings=(*result.warnings, *notes))
-    skipped = [located("input-skipped", each.path, f"skipped {each}", each.line, "") for each in result.skipped]
     misnamed = name_warnings(options.output, result.profile.format)
     output.warn((*skipped, *result.warnings, *misnamed))
 

@@ -3,12 +3,13 @@
 import argparse
 import os
 import re
+import reprlib
 from collections.abc import Callable
 from typing import TypeAlias
 
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.files.writing import same_file, spare_inputs
+from boltprof.files.paths import same_file, spare_inputs
 from boltprof.releases import BOLT_VERSIONS, CURRENT
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
@@ -50,7 +51,7 @@ def add_bolt_version(parser: argparse.ArgumentParser) -> None:
 
 def whole_number(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {text!r}")
+        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not {reprlib.repr(text)}")
     return int(text)
 
 

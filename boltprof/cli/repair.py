@@ -37,6 +37,7 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.binary import program_of
     from boltprof.binary.views import open_binary
     from boltprof.cli.progress import DelayedProgress
+    from boltprof.files.paths import spare_counts
     from boltprof.files.writing import whole_file
     from boltprof.formats import load_profile, store_of, write_profile
     from boltprof.repairing.steps import repair
@@ -48,6 +49,7 @@ def run(options: argparse.Namespace) -> int:
     with whole_file(path) as stream:
         with DelayedProgress("Reading", "Repairing") as progress:
             source, binary = load_profile(options.profile), open_binary(options.binary)
+            spare_counts(path, source.warnings)
             result = repair(
                 source, binary, old_binary=options.old_binary, bolt_version=options.bolt_version, progress=progress
             )

@@ -1,7 +1,7 @@
 """Writes a profile in another format, and tells what that format cannot carry."""
 
 import os
-from typing import Literal, get_args
+from typing import BinaryIO, Literal, get_args
 
 from boltprof._support.threads import Progress
 from boltprof.binary import Binary, GivenBinary, program_of
@@ -9,7 +9,8 @@ from boltprof.converting.to_fdata import to_fdata
 from boltprof.converting.to_yaml import to_yaml
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.files.writing import spare_inputs, whole_file
+from boltprof.files.paths import spare_counts, spare_inputs
+from boltprof.files.writing import whole_file
 from boltprof.formats import GivenProfile, store_of, write_profile
 from boltprof.matching import BlockOutcome, Outcome, place
 from boltprof.matching.records.outcome import RecordOutcome
@@ -18,6 +19,7 @@ from boltprof.releases import CURRENT, check_bolt_version
 
 Format = Literal["yaml", "fdata", "callgrind"]
 
+_LOSSES = ("entries-left-out", "left-out-for-format", "output-partly-stale", "weight-dropped", "counts-capped")
 _WHY_A_BINARY = {
     "yaml": "YAML has blocks and hashes, and fdata only offsets",
     "fdata": "fdata has offsets, and YAML only block numbers",
@@ -37,29 +39,45 @@ def convert(
     """Writes a profile in the format `to`, and returns the warnings, with one for each thing that was left out.
 
     A change of format needs the binary that the profile was recorded on. The file is written whole or not at all.
-    Raises InputError for a file that cannot be used.
+    Raises InputError for a file that cannot be used, and for an output that would replace the profile with less.
     """
     if to not in get_args(Format):
         raise ValueError(f"to must be one of {', '.join(get_args(Format))}, not {to!r}")
     check_bolt_version(bolt_version)
     spared = binary.path if isinstance(binary, Binary) else None if binary is None else os.fsdecode(binary)
-    spare_inputs(os.fsdecode(output), "output", "give -o another path", binary=spared)
+    path = os.fsdecode(output)
+    spare_inputs(path, "output", "give -o another path", binary=spared)
     with whole_file(output) as stream:  # first, so that a bad path does not cost a whole conversion
         source = store_of(profile)
-        if source.format == to:
-            text = f"the profile is {to} already, so it is not checked against the binary"
-            unchecked = [about("option-ignored", source.path, text)] * (binary is not None)
-            return (*source.diagnostics, *unchecked, *write_profile(source, stream, bolt_version))
-        if binary is None:
-            cause = f"converting to {to} needs the binary: {_WHY_A_BINARY[to]}"
-            raise InputError(source.path, cause, "give --binary the ELF file that the profile was recorded on")
-        outcome = place(source, program_of(binary))
         if to == "callgrind":
-            from boltprof.reports.callgrind import write_callgrind
+            spare_inputs(path, "export, which cannot be read back,", "give -o another path", profile=source.path)
+        warnings = _write(source, stream, to, binary, bolt_version, progress)
+        spare_counts(path, warnings, _LOSSES)
+    return warnings
 
-            return (*outcome.diagnostics, *write_callgrind(outcome, stream))
-        converted, losses = _other_format(outcome, progress)
-        return (*outcome.diagnostics, *losses, *write_profile(converted, stream, bolt_version))
+
+def _write(
+    source: Store,
+    stream: BinaryIO,
+    to: Format,
+    binary: GivenBinary | None,
+    bolt_version: int,
+    progress: Progress | None,
+) -> tuple[Diagnostic, ...]:
+    if source.format == to:
+        text = f"the profile is {to} already, so it is not checked against the binary"
+        unchecked = [about("option-ignored", source.path, text)] * (binary is not None)
+        return (*source.diagnostics, *unchecked, *write_profile(source, stream, bolt_version))
+    if binary is None:
+        cause = f"converting to {to} needs the binary: {_WHY_A_BINARY[to]}"
+        raise InputError(source.path, cause, "give --binary the ELF file that the profile was recorded on")
+    outcome = place(source, program_of(binary))
+    if to == "callgrind":
+        from boltprof.reports.callgrind import write_callgrind
+
+        return (*outcome.diagnostics, *write_callgrind(outcome, stream))
+    converted, losses = _other_format(outcome, progress)
+    return (*outcome.diagnostics, *losses, *write_profile(converted, stream, bolt_version))
 
 
 def _other_format(outcome: Outcome, progress: Progress | None) -> tuple[Store, list[Diagnostic]]:

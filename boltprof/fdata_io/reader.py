@@ -5,7 +5,7 @@ import re
 from boltprof._native._core import FdataScanner, Oddity
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError
-from boltprof.files.lines import LineWindow
+from boltprof.files.lines import CHUNK_SIZE, LineWindow
 from boltprof.profile import Header, RecordStore
 
 _SAMPLE = re.compile(rb"\s*[0-2]\s+\S+\s+[0-9a-fA-F]+\s+\d+\s*")
@@ -64,6 +64,13 @@ class _Reader:
     def _read_header(self) -> None:
         line = self.window.line
         word, *events = self.window.peek().split() or [b""]
+        if word == b"symbols" and not events and not self.headers and not self.scanner.record_count():
+            self._warn_of_release(word, "boltprof convert --to yaml --binary BINARY writes a profile that it reads")
+            self._read_symbols()
+            return
+        if word == b"no_brstack":
+            self._warn_of_release(word, "change it to 'no_lbr', as boltprof convert --to fdata does")
+            word = b"no_lbr"
         if word != b"no_lbr" and (word != b"boltedcollection" or events):
             raise self._error("this line is neither a record nor a header of fdata", _RESTORE)
         if word in self.headers or self.scanner.record_count():
@@ -75,6 +82,24 @@ class _Reader:
             self._warn("'no_lbr' after 'boltedcollection'", line, True, "swap the two lines")
         self.headers[word] = events
         self.window.advance_to(line + 1)
+
+    def _read_symbols(self) -> None:
+        """Each line after the header is a name, which becomes one sample at that function's start."""
+        window, seen = self.window, {b""}
+        self.headers = {b"no_lbr": [], b"symbols": []}
+        window.advance_to(window.line + 1)
+        while lines := window.peek(size=CHUNK_SIZE):
+            for number, name in enumerate(map(bytes.strip, lines.split(b"\n")), window.line):
+                if name not in seen and not name.startswith(b"#"):
+                    seen.add(name)
+                    escaped = name.replace(b"\\", b"\\\\").replace(b" ", b"\\ ")
+                    if b"\t" in name or self.scanner.scan(b"1 %b 0 1\n" % escaped, number, True)[2]:
+                        raise InputError(self.path, "this line is no symbol's name", "list one name a line", number)
+            window.advance_to(window.line + lines.count(b"\n"))
+
+    def _warn_of_release(self, word: bytes, advice: str) -> None:
+        text = f"llvm-bolt 22 will not read this file: the header '{word.decode()}' is of a later release; {advice}"
+        self.warnings.setdefault(text, located("unreadable-by-bolt", self.path, text, self.window.line))
 
     def _warn(self, what: str, line: int, fatal: bool, advice: str) -> None:
         outcome = "refuse this file" if fatal else "ignore the rest of this file, or refuse it,"
@@ -104,4 +129,6 @@ class _Reader:
             dfs_order=False,
             hash_func="xxh3",
         )
-        return RecordStore(self.path, header, warnings, self.scanner, b"boltedcollection" in self.headers)
+        store = RecordStore(self.path, header, warnings, self.scanner, b"boltedcollection" in self.headers)
+        store.has_bare_names = b"symbols" in self.headers
+        return store

@@ -28,6 +28,9 @@ def write_fdata(profile: RecordStore, stream: BinaryIO) -> list[Diagnostic]:
             stream.write(lines)
             capped += capped_here
     notes = []
+    if profile.has_bare_names:
+        text = "the symbols are written as samples, in which a static function is not found by its bare name"
+        notes.append(about("left-out-for-format", profile.path, f"{text}; convert --to yaml --binary keeps those"))
     if capped:
         text = f"counts that do not fit in fdata's 63 bits were cut to {MAX_RECORD_COUNT}: {capped:,} in all"
         notes.append(about("counts-capped", profile.path, text))

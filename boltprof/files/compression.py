@@ -32,6 +32,7 @@ def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> I
         nonlocal stored_size
         data = read(_INPUT_SIZE)
         stored_size += len(data)
+        limits.check_profile_size(stored_size)
         return data
 
     # Text that grows too fast is held back until it is cleared, so that no time goes into parsing a bomb.
@@ -63,7 +64,9 @@ def _members(compression: str, data: bytes, read: Callable[[], bytes]) -> Iterat
                 yield chunk
             elif not member.eof and not (data := data or read()):
                 raise StreamError(f"the {compression} data is cut short", _COPY_AGAIN)
-        data = member.unused_data.lstrip(b"\0") or read().lstrip(b"\0") or read()  # a few zeros are padding
+        data = member.unused_data.lstrip(b"\0")  # zeros are padding
+        while not data and (more := read()):
+            data = more.lstrip(b"\0")
 
 
 def _library(compression: str) -> tuple[Callable[[], Any], type[Exception]]:

@@ -1,6 +1,5 @@
 """A moving window over the lines of a byte stream, so that a large file is never in memory at once."""
 
-import codecs
 import re
 from collections.abc import Callable
 
@@ -10,6 +9,10 @@ from boltprof.errors import StreamError
 CHUNK_SIZE = 512 * 1024
 
 FILLER = re.compile(rb"[ \t\r\n]*+(?:#[^\r\n]*+[ \t\r\n]*+)*+")  # blank lines and comments
+
+_LINE_PAST_ASCII = re.compile(rb"(?m)^[^\n\x80-\xff]*+[\x80-\xff].*")
+# A quote opens only where a YAML value starts, and not inside single quotes or a comment.
+_QUOTED_OR_COMMENT = re.compile(rb"""(?:^|[:,\[{]|- )[ \t]*+(?:("(?:[^"\\]++|\\.)*+")|'(?:[^']++|'')*+')|(?<!\S)#.*""")
 
 
 class LineWindow:
@@ -21,8 +24,8 @@ class LineWindow:
 
     __slots__ = (
         "_chunk_size",
-        "_decoder",
         "_filler_run",
+        "_is_ascii",
         "_read",
         "buffer",
         "end",
@@ -43,8 +46,8 @@ class LineWindow:
         self.line = 1
         self.is_last = False  # whether the source has nothing after `end`
         self.lacks_final_newline = False  # known once `is_last` is set
-        self.line_not_in_utf8: int | None = None  # the first such line so far
-        self._decoder = codecs.getincrementaldecoder("utf-8")()
+        self.line_not_in_utf8: int | None = None  # the first so far with such bytes outside double quotes
+        self._is_ascii = True  # of all that is not checked for UTF-8 yet
 
     def extend(self) -> bool:
         """Drops the consumed lines and adds more. False if there are no more."""
@@ -107,26 +110,30 @@ class LineWindow:
             error.line = self.line_at(size)
             raise
         self.buffer += chunk
-        self._check_utf8(chunk)
+        self._is_ascii &= chunk.isascii()
         if not chunk:
             self.is_last = True
             self.lacks_final_newline = size > old_end
             if self.lacks_final_newline:
                 self.buffer += b"\n"
         self.end = self.buffer.rfind(b"\n", size) + 1 or old_end
+        if not self._is_ascii and self.end > old_end:
+            self._check_utf8(old_end)
+            self._is_ascii = self.buffer[self.end :].isascii()
         is_filler = FILLER.fullmatch(self.buffer, old_end, self.end)
         self._filler_run = self._filler_run + self.end - old_end if is_filler else 0
         if self._filler_run > limits.MAX_FILLER_SIZE:
             cause = f"blank lines and comments go on past the limit of {limits.in_units(limits.MAX_FILLER_SIZE)}"
             raise StreamError(cause, "remove them", self.line_at(self.end) - 1)
 
-    def _check_utf8(self, chunk: bytes) -> None:
-        if self.line_not_in_utf8 or (chunk.isascii() and not self._decoder.getstate()[0]):
+    def _check_utf8(self, start: int) -> None:
+        """Looks at the whole lines from `start` on."""
+        if self.line_not_in_utf8 or _is_utf8(self.buffer[start : self.end]):
             return
-        try:
-            self._decoder.decode(chunk)
-        except UnicodeDecodeError as error:
-            self.line_not_in_utf8 = self.line_at(len(self.buffer) - len(error.object) + error.start)
+        for line in _LINE_PAST_ASCII.finditer(self.buffer, start, self.end):
+            if not _is_utf8(_QUOTED_OR_COMMENT.sub(lambda found: b" " if found[1] else found[0], line[0])):
+                self.line_not_in_utf8 = self.line_at(line.start())
+                return
 
     def _check_held_size(self) -> None:
         if len(self.buffer) <= limits.MAX_ENTRY_SIZE:
@@ -135,3 +142,11 @@ class LineWindow:
         what, position = ("this line", self.end) if is_one_line else ("the entry or section that starts here", 0)
         cause = f"{what} is longer than the limit of {limits.in_units(limits.MAX_ENTRY_SIZE)}"
         raise StreamError(cause, "the file is damaged or no profile: write or copy it again", self.line_at(position))
+
+
+def _is_utf8(text: bytes | bytearray) -> bool:
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return False
+    return True

@@ -10,7 +10,7 @@ _LFS_POINTER = b"version https://git-lfs"
 _FETCH = "fetch it with 'git lfs pull'"
 _ORDER = "give the profile first, then the binary"
 _ARCHIVE = rb"PK\x03\x04|7z\xbc\xaf|(?s:.{257})ustar[\0 ][0 ][0\0]"
-_FDATA_START = rb"[ \t]*(?:(?:no_lbr|boltedcollection)\s|\d+[ \t])"
+_FDATA_START = rb"[ \t]*(?:(?:no_lbr|no_brstack|boltedcollection)\s|symbols[ \t\r]*\n|\d+[ \t])"
 _FDATA_RECORD = rb"[0-5] [^\n]* [0-9a-fA-F]+ -?\d+\r?\n"
 
 _NOT_PROFILES = (
@@ -20,6 +20,32 @@ _NOT_PROFILES = (
     (_LFS_POINTER, "this is a Git LFS pointer, not the profile", _FETCH),
     (_ARCHIVE, "this is an archive, not a profile", "extract the profile from it"),
     (rb"BZh\d1AY|\x04\x22\x4d\x18", "the file is compressed, but not with gzip, xz or zstd", "decompress it first"),
+)
+
+_PERF_SCRIPT = (
+    rb"\b0x[0-9a-f]+(?:\([^()\n]*\))?/0x[0-9a-f]+(?:\([^()\n]*\))?/[MP-]"  # a branch stack
+    rb"|\bPERF_RECORD_[A-Z]"
+    rb"|^[^\n:]* \d+\.\d{6,9}: "  # a command, a process and a time
+    rb"|^[ \d/]*+[a-z]\S*: +[0-9a-f]{6,16}(?: |\r?$)"  # an event and an address
+    rb"|\A +(?:\d+(?:/\d+)? +)?[0-9a-f]{4,16}(?: [^\n]*\))? *\r?$"  # an address, perhaps with its symbol and file
+)
+_PLACE = rb" (?:\w+:)?-?[0-9a-fA-F]+"
+_OTHER_TEXTS = (
+    (
+        rb"\A(?:E \S+\r?\n)?(?:S(?:%b){2}|[TRBFfr](?:%b){3,5}) *\r?$" % (_PLACE, _PLACE),
+        "this is a pre-aggregated profile, which has addresses and no names",
+        "convert it: perf2bolt BINARY --pa -p FILE -o profile.fdata",
+    ),
+    (
+        rb"\A(?:version: 1\r?\n)?(?:creator|positions|events): ",
+        "this is callgrind's format, which cannot be read back",
+        "give the YAML or fdata profile",
+    ),
+    (
+        _PERF_SCRIPT,
+        "this is the text of 'perf script', not a BOLT profile",
+        "convert the recording itself: perf2bolt BINARY -p perf.data -o profile.fdata (-nl without branches)",
+    ),
 )
 
 
@@ -47,6 +73,14 @@ def is_fdata(lines: bytes) -> bool:
     return bool(re.match(_FDATA_START, lines) or re.match(rb"[^\n]*\n" + _FDATA_RECORD, lines))
 
 
+def other_text(lines: bytes) -> tuple[str, str] | None:
+    """The cause and the advice, if the first lines with content are of a format that is mistaken for a profile."""
+    head = lines[:HEAD_SIZE]
+    if re.search(rb"(?m)^(?:---|header:|no_lbr|no_brstack|symbols|%b)" % _FDATA_RECORD, head):
+        return None
+    return next(((cause, advice) for sign, cause, advice in _OTHER_TEXTS if re.search(sign, head, re.MULTILINE)), None)
+
+
 def not_a_binary(head: bytes) -> tuple[str, str] | None:
     """The cause and the advice, if a file that is not ELF is something that can be named."""
     if head.startswith(_LFS_POINTER):
@@ -55,6 +89,6 @@ def not_a_binary(head: bytes) -> tuple[str, str] | None:
         return f"not an ELF file: it is compressed with {compression}", "decompress it first; only a profile may be"
     if re.match(_ARCHIVE, head):
         return "not an ELF file: it is an archive", "extract the binary from it"
-    if is_fdata(head):
+    if is_fdata(head) and not other_text(head):
         return "not an ELF file: it looks like an fdata profile", _ORDER
     return None

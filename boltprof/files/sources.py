@@ -21,7 +21,7 @@ class Source:
     def __init__(self, file: BinaryIO) -> None:
         status = os.fstat(file.fileno())
         if stat.S_ISREG(status.st_mode):
-            _check_size(status.st_size)
+            limits.check_profile_size(status.st_size)
         head = file.read(HEAD_SIZE)
         self.compression = compression_of(head)
         if self.compression:
@@ -78,14 +78,8 @@ def _within_size(chunks: Iterator[bytes]) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
         size += len(chunk)
-        _check_size(size)
+        limits.check_profile_size(size)
         yield chunk
-
-
-def _check_size(size: int) -> None:
-    if size > limits.MAX_SIZE:
-        cause = f"the profile is larger than the limit of {limits.in_units(limits.MAX_SIZE)}"
-        raise StreamError(cause, "check that this is the right file")
 
 
 def _as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:

@@ -107,17 +107,3 @@ def _replacing(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
 
 def _error(number: int) -> OSError:
     return OSError(number, os.strerror(number))
-
-
-def same_file(first: str, second: str) -> bool:
-    try:
-        return os.path.samefile(first, second)
-    except OSError:
-        return False
-
-
-def spare_inputs(output: str, what: str, advice: str, **inputs: str | None) -> None:
-    """Refuses an output that is one of the inputs, which are named by their kind."""
-    for kind, path in inputs.items():
-        if path and output != os.devnull and same_file(output, path):
-            raise InputError(output, f"the {what} would replace the {kind}", advice)

@@ -2,9 +2,12 @@
 
 import os
 import re
+import reprlib
 from collections.abc import Iterable, Iterator
 
+from boltprof._support.limits import MAX_LIST_LINE_SIZE
 from boltprof.errors import InputError
+from boltprof.files.paths import STANDARD_INPUT, input_path
 from boltprof.formats import GivenProfile
 from boltprof.profile import Profile
 
@@ -12,7 +15,6 @@ MAX_WEIGHT = 2**64 - 1
 
 _WEIGHTED = re.compile(r"([-+]?[0-9][0-9.]*),(.+)", re.DOTALL)
 _DRAFT = re.compile(r"\.boltprof-[0-9a-f]{16}\.tmp")  # an output that is being written
-_LONGEST_LINE = 1 << 16
 
 
 def expand(
@@ -23,7 +25,7 @@ def expand(
     for each in inputs:
         given, weight = each if isinstance(each, tuple) else (each, 1)
         if not isinstance(weight, int) or not 1 <= weight <= MAX_WEIGHT:
-            raise ValueError(f"a weight must be a whole number from 1 to 2**64 - 1, not {weight!r}")
+            raise ValueError(f"a weight must be a whole number from 1 to 2**64 - 1, not {reprlib.repr(weight)}")
         if isinstance(given, Profile) or given == "-":
             yield given, weight
         elif os.path.isdir(path := os.fsdecode(given)):
@@ -48,20 +50,27 @@ def split_weight(text: str) -> tuple[str, int] | None:
 
 def read_list(path: str) -> Iterator[tuple[str, int]]:
     """The lines of a list file, each `PATH` or `WEIGHT,PATH`. The path "-" is standard input."""
-    name = "<stdin>" if path == "-" else path
+    name = STANDARD_INPUT if path == "-" else input_path(path)
     try:
         with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            for number, line in enumerate(iter(lambda: file.readline(_LONGEST_LINE), b""), 1):
-                if b"\0" in line or len(line) == _LONGEST_LINE or (number == 1 and line.rstrip() == b"---"):
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LIST_LINE_SIZE + 1), b""), 1):
+                if b"\0" in line or len(line) > MAX_LIST_LINE_SIZE or (number == 1 and line.rstrip() == b"---"):
                     raise InputError(name, "this is no list of paths", "give --list a file with one a line", number)
                 text = os.fsdecode(line.removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n"))
-                if text.strip() and not text.startswith("#"):
+                if (text := _trimmed(text)) and not text.startswith("#"):
                     try:
-                        yield split_weight(text) or (text, 1)
+                        given, weight = split_weight(text) or (text, 1)
+                        yield _trimmed(given), weight
                     except ValueError as error:
                         raise InputError(name, str(error), "write PATH or WEIGHT,PATH", number) from None
     except OSError as error:
         raise InputError(name, f"cannot read the list: {error.strerror}", "check the path") from error
+
+
+def _trimmed(text: str) -> str:
+    """Without the blanks around it, unless a file's name really has them."""
+    weighted = _WEIGHTED.fullmatch(text)
+    return text if text.strip() and os.path.lexists(weighted[2] if weighted else text) else text.strip()
 
 
 def _files_below(folder: str, seen: set[tuple[int, int] | None]) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Index(NamedTuple):
 
 class RecordStore(Store):
     format, describes_code = "fdata", False
+    has_bare_names = False  # as in a list of symbols, where a static function lacks its `/1`
 
     def __init__(
         self, path: str, header: Header, diagnostics: Iterable[Diagnostic], scanner: FdataScanner, bolted: bool

@@ -57,6 +57,11 @@ class Document:
         self._warn_of_keys()
         columns = dict(self.scanner.take_columns())
         header = _take_header(columns)
+        if "brstack" in header.flags:
+            others = (flag for flag in header.flags if flag not in ("lbr", "brstack"))
+            header = header._replace(flags=("lbr", *others))
+            text = "llvm-bolt 22 will not read this file: the flag 'brstack' is of a later release"
+            self.warn("unreadable-by-bolt", f"{text}; change it to 'lbr', as boltprof convert --to yaml does")
         return BlockStore(self.path, header, self._warnings, Columns(**columns))
 
     def _warn_of_keys(self) -> None:

@@ -142,3 +142,42 @@ def test_a_binary_past_a_limit_on_bytes(limit, monkeypatch):
     cat = subprocess.Popen(["cat", DEMO / "v1"], stdout=subprocess.PIPE)
     with cat, pytest.raises(InputError, match="more than the limit of 100 bytes"):
         open_binary(f"/dev/fd/{cat.stdout.fileno()}")
+
+
+def slow(text):
+    return ENTRY.replace(b"fid", b"'fid'") + text
+
+
+def items(size):
+    return b"    x:\n" + (b"    - " + b"a" * 57 + b"\n") * (size // 64)
+
+
+# What makes an entry of a size, a size that the manual allows, and one that it does not.
+STATED = {
+    "flow name": (lambda n: b"  - { name: %b, fid: 1, hash: 1, exec: 1, nblocks: 1 }\n" % (b"a" * n), 5 << 20, None),
+    "unknown list": (lambda n: ENTRY + items(n), 300_000, None),
+    "slow value": (lambda n: slow(b"    x: " + b"a" * n + b"\n"), 4 << 20, 5 << 20),
+    "slow unknown list": (lambda n: slow(items(n)), 256 << 10, 300_000),
+    "nesting": (lambda n: ENTRY + b"    x: " + b"[" * n + b"1" + b"]" * n + b"\n", 64, 65),
+    "comments": (lambda n: ENTRY + (b"#" * 1023 + b"\n") * (n >> 10), 16 << 20, 17 << 20),
+}
+
+
+@pytest.mark.parametrize("case", STATED)
+def test_the_stated_limits_are_the_real_ones(case, tmp_path):
+    make, allowed, refused = STATED[case]
+    path = tmp_path / "profile"
+    path.write_bytes(HEAD + make(allowed) + ENTRY + b"...\n")
+    assert len(load_profile(path)) == 2
+    if refused:
+        path.write_bytes(HEAD + make(refused) + ENTRY + b"...\n")
+        with pytest.raises(InputError, match=r"the limit|levels deep"):
+            load_profile(path)
+
+
+def test_padding_counts_towards_the_size_of_a_pipe(monkeypatch, tmp_path):
+    (tmp_path / "padded").write_bytes(gzip.compress(YAML) + bytes(limits.MIB))
+    monkeypatch.setattr(limits, "MAX_SIZE", limits.MIB)
+    cat = subprocess.Popen(["cat", tmp_path / "padded"], stdout=subprocess.PIPE)
+    with cat, pytest.raises(InputError, match="larger than the limit"):
+        load_profile(f"/dev/fd/{cat.stdout.fileno()}")

@@ -35,6 +35,10 @@ class RecordLinks(Links):
         for entry in entries_with(profile, _NAME_COUNT):  # `(*2)` is not cut off
             if table.find(profile.raw_name(entry)) is None:
                 self.function_of[entry], own_name[entry] = None, False
+        if profile.has_bare_names:
+            for entry, function in enumerate(self.function_of):
+                if function is None and (link := table.find(profile.raw_name(entry) + b"/1")):
+                    self.function_of[entry], own_name[entry] = link.function, link.own_name
         self.own_name = bytes(own_name)
 
         self.holder_of = {}

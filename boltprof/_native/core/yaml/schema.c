@@ -17,7 +17,8 @@ static const bp_yaml_field document[] = {
     {KEY("pseudo_probe_desc"), RECORD(DESCRIPTOR)},
 };
 
-static const char *const profile_flags[] = {"lbr", "sample", "memevent", NULL};
+/* "brstack" is what releases after 22 call "lbr". It is read, and never written. */
+static const char *const profile_flags[] = {"lbr", "sample", "memevent", "brstack", NULL};
 static const char *const hash_functions[] = {"std-hash", "xxh3", NULL};
 
 static const bp_yaml_field header[] = {
