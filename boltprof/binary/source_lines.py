@@ -23,6 +23,7 @@ _SHF_EXECINSTR, _SHF_COMPRESSED = 0x4, 0x800
 _COMPRESSION_HEADER = struct.Struct("<I4xQ8x")
 _GNU_COMPRESSION_HEADER = struct.Struct(">4xQ")  # of a .zdebug section
 _ZLIB, _ZSTD = 1, 2
+_MARK_OF_64_BITS = b"\xff" * 4
 
 _Table = tuple["array[int]", list[Place]]  # each place holds from its address up to the next
 
@@ -93,6 +94,12 @@ class SourceLines:
 
     def _read_table(self, offset: int) -> _Table:
         unit = self._dwarf.get_CU_at(offset)
+        if table := unit.get_top_DIE().attributes.get("DW_AT_stmt_list"):
+            # pyelftools takes a table to be as wide as its unit, but GNU as writes 32-bit tables for 64-bit units.
+            stream, structs = self._dwarf.debug_line_sec.stream, unit.structs
+            stream.seek(table.value)
+            width = 64 if stream.read(len(_MARK_OF_64_BITS)) == _MARK_OF_64_BITS else 32
+            unit.structs = type(structs)(True, width, structs.address_size, structs.dwarf_version)
         program = self._dwarf.line_program_for_CU(unit)
         rows: dict[int, Place] = {}
         if program is not None:

@@ -55,3 +55,19 @@ def test_damage_is_a_fault_and_no_exception(fixtures, name):
         assert all(lines.place(address)[1] >= 0 for address in code_of(binary, "main", "steps"))
         faults += lines.faults
     assert faults
+
+
+@pytest.mark.needs("gcc", "clang-22")
+@pytest.mark.parametrize("compiler", ["gcc", "clang-22"])
+@pytest.mark.parametrize("version", [4, 5])
+def test_64_bit_dwarf_gives_the_lines_of_32_bit_dwarf(tmp_path, compiler, version):
+    source = tmp_path / "wide.c"
+    source.write_text("int main(int count, char **words) {\n  count *= 3;\n  return count;\n}\n")
+    places = {}
+    for width in (32, 64):
+        flags = [f"-gdwarf-{version}", f"-gdwarf{width}"]
+        subprocess.run([compiler, *flags, source, "-o", tmp_path / str(width)], check=True)
+        binary = open_binary(tmp_path / str(width))
+        places[width] = list(map(SourceLines(binary._program.elf).place, code_of(binary, "main")))
+    assert places[64] == places[32]
+    assert {(str(source), 2), (str(source), 3)} <= set(places[64])
