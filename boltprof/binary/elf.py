@@ -28,6 +28,7 @@ _SHF_EXECINSTR = 4
 _SYMBOL_SIZE = 24
 _SHN_XINDEX = 0xFFFF
 _NT_GNU_BUILD_ID = 3
+_KERNEL_START = 0xFFFF_FFFF_8000_0000
 _MACHINE_NAMES = {  # of those that the C core knows nothing of
     3: "i386",
     8: "mips",
@@ -74,9 +75,14 @@ class Elf(NamedTuple):
     build_id: str | None
 
     @property
+    def is_kernel(self) -> bool:
+        """llvm-bolt knows Linux by its address alone, and only on x86-64."""
+        return self.machine == "x86-64" and any(section.address >= _KERNEL_START for section in self.sections)
+
+    @property
     def has_relocations(self) -> bool:
-        """Whether it was linked with --emit-relocs, which puts BOLT in relocation mode."""
-        return any(section.name in (b".rela.text", b".crel.text") for section in self.sections)
+        """Whether it was linked with --emit-relocs, which puts BOLT in relocation mode, unless it is a kernel."""
+        return not self.is_kernel and any(section.name in (b".rela.text", b".crel.text") for section in self.sections)
 
     @property
     def decodable(self) -> bool:

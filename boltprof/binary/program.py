@@ -5,7 +5,7 @@ from functools import cached_property
 from boltprof.binary.code import Code, UnreadCode
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
-from boltprof.binary.kernel import is_kernel
+from boltprof.binary.kernel import KernelPatches
 from boltprof.binary.stems import StemIndex
 from boltprof.names.bolt import as_bytes
 
@@ -14,8 +14,9 @@ class Program:
     def __init__(self, elf: Elf) -> None:
         self.elf, self.path, self.build_id, self.decodable = elf, elf.path, elf.build_id, elf.decodable
         self.table = FunctionTable(elf)
-        self.is_kernel = is_kernel(elf)
+        self.is_kernel = elf.is_kernel
         self._whole_code = (Code if elf.decodable else UnreadCode)(elf, self.table)
+        self.patches = KernelPatches(elf, self.table, self._whole_code)
 
     def code(self, selected: bytes | None = None) -> Code:
         """The CFGs when lite mode decodes the `selected` functions, or else all."""

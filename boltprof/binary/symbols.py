@@ -1,4 +1,4 @@
-"""Finds symbols by address. The function table finds them only by name."""
+"""Finds symbols of any kind. The function table knows only those in code, and only by name."""
 
 import struct
 from bisect import bisect_left
@@ -26,3 +26,9 @@ class SymbolsByAddress:
         for _, start in symbols[bisect_left(symbols, (address,)) : bisect_left(symbols, (address + 1,))]:
             if (end := self._data.find(b"\0", start, self._strings_end)) > start:
                 yield self._data[start:end]
+
+    def address_of(self, name: bytes) -> int | None:
+        wanted = name + b"\0"
+        return next(
+            (value for value, start in self._symbols if self._data[start : start + len(wanted)] == wanted), None
+        )

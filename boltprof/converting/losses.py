@@ -9,6 +9,7 @@ from boltprof.reports.wording import percent, shorten
 
 _NAME_WIDTH = 60
 _REPAIR = "boltprof repair can carry them over"
+_PATCHED = "llvm-bolt patches their code, so give it the profile as it is"
 _NO_CFG = "llvm-bolt builds no CFG for them"
 
 
@@ -17,7 +18,9 @@ def entries_left_out(outcome: Outcome, entries: Iterable[int]) -> list[Diagnosti
     weights = outcome.profile.weights
     by_cause: dict[tuple[str, str], list[int]] = {}
     for entry in entries:
-        if outcome.fits[entry] is False:
+        if outcome.program.patches.of(outcome.function(entry)):
+            cause = "kernel", _PATCHED
+        elif outcome.fits[entry] is False:
             cause = "stale", _REPAIR
         elif not outcome.usable[entry]:
             cause = "unmatched", "boltprof match says why"

@@ -24,6 +24,7 @@ def check_files(
     found: list[tuple[str, Store | Program, str | None]] = [
         ("no-entries", profile, _no_entries(profile)),
         ("code-not-decoded", program, _not_decoded(program)),
+        ("linux-kernel", program, _kernel(program)),
         ("already-optimised", program, _rewritten(program)),
         ("symbols-missing", program, stripped),
         ("another-program", profile, None if stripped else another_program(profile, program, builds_agree)),
@@ -48,6 +49,15 @@ def _not_decoded(program: Program) -> str | None:
     machine = program.elf.machine
     bolt = "run llvm-bolt for its verdicts" if machine == "riscv" else "llvm-bolt stops at such a file"
     return f"{machine} code is not decoded, so entries were matched by name and nothing else was checked; {bolt}"
+
+
+def _kernel(program: Program) -> str | None:
+    if not program.is_kernel:
+        return None
+    return (
+        "the binary is a Linux kernel, whose code llvm-bolt patches before it reads a profile, so verdicts are not "
+        "exact for functions with static keys, exception fixups, traps or alternatives; run llvm-bolt for its own"
+    )
 
 
 def _rewritten(program: Program) -> str | None:

@@ -11,6 +11,7 @@ from boltprof.profile import BlockStore, Profile
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
 from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
 from boltprof.repairing.output.assembly import Assembled, Assembly
+from boltprof.repairing.output.patched import warn_of_patched
 from boltprof.repairing.result import Action, Repair, RepairedFunction, RepairSummary, tally_actions, usability
 
 
@@ -83,7 +84,8 @@ def _account(
     """`given` is an entry of the user's profile, and `entry` has its counts: the same, unless that is fdata."""
     name, weight = recorded.profile.name(given), recorded.profile.weights[given]
     if entry is None:
-        reason = f"it does not fit the old binary: {recorded.reasons(given)[0]}"
+        patch = recorded.program.patches.of(recorded.function(given))
+        reason = patch.reason if patch else f"it does not fit the old binary: {recorded.reasons(given)[0]}"
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
     pair, fate, table = pairs.of_entry[entry], assembled.fates.get(entry), stale.table
     if pair is None or fate is None:
@@ -101,15 +103,16 @@ def _account(
 
 
 def _warn_of_misfits(recorded: Outcome) -> list[Diagnostic]:
-    summary = recorded.summary
-    lost = summary.weight - summary.usable_weight
+    summary, profile, patches = recorded.summary, recorded.profile, recorded.program.patches
+    patched = [entry for entry in range(len(profile)) if patches.of(recorded.function(entry))]
+    lost = summary.weight - summary.usable_weight - sum(profile.weights[e] for e in patched if not recorded.usable[e])
     if 100 * lost < summary.weight or not lost:
-        return []
+        return warn_of_patched(profile, patched)
     text = (
         f"{100 * lost // summary.weight}% of the weight does not fit {recorded.program.path}, and is dropped; "
         "check that the profile was recorded on that very binary"
     )
-    return [about("weight-dropped", recorded.profile.path, text)]
+    return [about("weight-dropped", profile.path, text), *warn_of_patched(profile, patched)]
 
 
 def _warn_of_lost_probes(profile: BlockStore, assembled: Assembled) -> list[Diagnostic]:

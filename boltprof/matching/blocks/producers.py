@@ -50,7 +50,7 @@ class Producers:
         misfits = {
             entry: function
             for entry, (fits, function) in enumerate(zip(verdicts.fits, verdicts.target, strict=True))
-            if fits is False and function is not None and nblocks[entry]
+            if fits is False and function is not None and nblocks[entry] and not verdicts.program.patches.of(function)
         }
         self._search(misfits)
         # A hash that nothing confirms is no evidence that the code changed.
@@ -67,6 +67,8 @@ class Producers:
 
     def explain(self, entry: int) -> str | None:
         """The reason for a misfit that is not known to come from changed code."""
+        if patch := self._verdicts.program.patches.of(self._verdicts.target[entry]):
+            return patch.reason
         if entry in self._origins:
             return f"same code, hashed {_manner(self._origins[entry].dialect)}"
         if entry in self._same_shape:

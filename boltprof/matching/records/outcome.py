@@ -88,6 +88,8 @@ class RecordOutcome(Outcome):
         return (*found, *self._remarks(entry, fit.obstacle))
 
     def _why_misfit(self, function: int, fit: Fit) -> str:
+        if patch := self.program.patches.of(function):
+            return patch.reason
         rows = self.profile.branches
         target = f"{rows.target_offset[fit.row]:#x}"
         if rows.target[fit.row] != rows.source[fit.row]:

@@ -45,7 +45,8 @@ def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress:
     """The binary's code must be decodable.
 
     Like llvm-bolt, this leaves out the functions that the records do not fit and, unless `with_undecoded`, those with
-    no CFG, such as PLT stubs. Unlike it, this does not scale samples, because reading the result scales them.
+    no CFG, such as PLT stubs. Unlike it, this leaves out a kernel's patched functions, whose hashes are not known, and
+    does not scale samples, because reading the result scales them.
     """
     pairing, source = outcome.pairing, outcome.profile.header
     header = source._replace(
@@ -55,6 +56,7 @@ def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress:
     )
     fits = sorted(pairing.fit_of.items())
     functions = [function for function, fit in fits if not fit.misfits and (fit.nblocks or with_undecoded)]
+    functions = [function for function in functions if not outcome.program.patches.of(function)]
     builder, converter = BlockBuilder(header, outcome.profile.path), _Converter(pairing, header)
     examined = pairing.code.examine(functions, HashScheme())
     placed = place_all(pairing.code, pairing.profile, list(map(pairing.claim, functions)))

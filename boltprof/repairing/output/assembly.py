@@ -16,6 +16,7 @@ from boltprof.releases import Dialect
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.drafting import Drafter, Fate
 from boltprof.repairing.output.named_functions import NamedFunctions
+from boltprof.repairing.output.patched import sort_patched
 
 
 class Assembled(NamedTuple):
@@ -34,7 +35,8 @@ class Assembly:
         self._header = outcome.profile.header._replace(
             binary_name=program.path, build_id=program.build_id or "<unknown>", dfs_order=False, hash_func="xxh3"
         )
-        self._named = NamedFunctions(outcome)
+        self._old, self._patched = outcome.profile, sort_patched(outcome, pairs, dialect)
+        self._named = NamedFunctions(outcome, self._patched.verbatim)
         functions = {e: pair.function for e, pair in enumerate(pairs.of_entry) if pair}
         functions = {entry: function for entry, function in functions.items() if self._named.enter(function)}
         self._entries: dict[int, list[int]] = {}
@@ -45,7 +47,7 @@ class Assembly:
         self._drafter = Drafter(outcome, pairs, origins, self._named, self._code, dialect)
         self._guessed: dict[int, int] = {}  # by function: its execution count
         self._drafts: dict[int, tuple[BlockStore, int]] = {}  # by function: a batch, and the entry in it
-        self._warnings: list[Diagnostic] = []
+        self._warnings: list[Diagnostic] = [*self._patched.warnings]
 
     def run(self, progress: Progress) -> Assembled:
         self._draft(sorted(self._entries), self._code, progress)
@@ -64,12 +66,14 @@ class Assembly:
             profile = self._joined(functions)
             fits = self._fits(profile, functions, code)
         profile = profile.restated(profile.path, profile.header, dict.fromkeys(self._warnings))
-        return Assembled(profile, fits, self._drafter.fates, len(self._guessed))
+        return Assembled(profile, fits, self._drafter.fates | self._patched.fates, len(self._guessed))
 
     def _draft(self, functions: Sequence[int], code: Code, progress: Progress | None = None) -> None:
         batch = BlockBuilder(self._header)
         for function, shape in zip(functions, self._shapes(functions, code), strict=True):
-            if function in self._guessed:
+            if (entry := self._patched.verbatim.get(function)) is not None:
+                batch.copy(self._old, entry, self._old.head(entry), int)
+            elif function in self._guessed:
                 self._drafter.guess(batch, function, self._guessed[function], code, shape)
             else:
                 self._drafter.draft(batch, function, self._entries.get(function, ()), code, shape)
@@ -115,6 +119,8 @@ class Assembly:
         columns, entries = profile.columns, range(len(profile))
         examined = code.examine(functions, HashScheme(), columns, entries, sample=self._sample, dialect=self._dialect)
         return [
-            (found.hash, found.nblocks, found.misfit) == (digest, nblocks, None)
-            for found, digest, nblocks in zip(examined, columns.entry_hash, columns.entry_nblocks, strict=True)
+            function in self._patched.verbatim or (found.hash, found.nblocks, found.misfit) == (digest, nblocks, None)
+            for function, found, digest, nblocks in zip(
+                functions, examined, columns.entry_hash, columns.entry_nblocks, strict=True
+            )
         ]

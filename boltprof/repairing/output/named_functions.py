@@ -1,5 +1,6 @@
 """The functions that the repaired profile names. In lite mode their CFGs depend on that choice."""
 
+from collections.abc import Container
 from functools import cached_property
 
 from boltprof.binary import Code
@@ -11,7 +12,8 @@ from boltprof.profile.block_builder import BlockBuilder
 
 
 class NamedFunctions:
-    def __init__(self, outcome: Outcome) -> None:
+    def __init__(self, outcome: Outcome, verbatim: Container[int] = ()) -> None:
+        self._verbatim = verbatim
         self._program, self._table, self._header = outcome.program, outcome.table, outcome.profile.header
         self._last_code = outcome.code
         self.names: dict[int, bytes] = {}
@@ -20,6 +22,8 @@ class NamedFunctions:
     def enter(self, function: int) -> bool:
         """Names a function, unless no name leads to it. A part brings its parents: without them it has no CFG."""
         if function not in self.names:
+            if function not in self._verbatim and self._program.patches.of(function):
+                return False  # llvm-bolt would reject whatever entry we made for it
             name = next(filter(None, (self._usable(function, name) for name in self._table.names(function))), None)
             if name is None:
                 return False
