@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from boltprof import InputError, convert, load_profile, match, save_profile
+from boltprof import InputError, convert, load_profile, match, merge, save_profile
 from tests.files.test_sources import COMPRESSORS, DEMO, YAML
 
 SAMPLES = b"no_lbr cycles:u\n1 main 0 5\n"
@@ -59,6 +59,7 @@ def test_a_listed_static_function_needs_no_suffix(path):
     static = next(each.name for each in load_profile(DEMO / "v1.yaml") if "/" in each.name).partition("/")[0]
     profile = load(path, f"symbols\nmain\n{static}\nabsent\n".encode())
     assert [each.function is not None for each in match(profile, DEMO / "v1")] == [True, True, False]
+    assert [each.code for each in save_profile(merge([profile] * 2).profile, path)] == ["left-out-for-format"]
     convert(profile, path.with_name("out"), to="yaml", binary=DEMO / "v1")
     assert {each.name.partition("/")[0] for each in load_profile(path.with_name("out"))} == {"main", static}
 
@@ -83,6 +84,10 @@ def test_llvm_bolt_22_refuses_the_later_form_and_reads_ours(later, path):
         ("app 42 51.000100: 1 cycles:\n\t  401104 main+0x4 (/bin/app)\n\n", "perf script"),
         ("app 42 PERF_RECORD_COMM exec: app:42/42\n", "perf script"),
         (" 4242           401104\n 4242           401108\n", "perf script"),
+        ("28090     7f06ba28394c\n", "perf script"),
+        ("     7f06ba28394c main\n", "perf script"),
+        ("             app 28090     7f06ba28394c main (/bin/app)\n", "perf script"),
+        ("1 main ffffffff81000000 1 main 8 0\n", "the record's count is missing"),
         ("B 401104 401200 3 0\nF 401200 401210 3\n", "pre-aggregated"),
         ("E cycles\nS 401104 3\n", "pre-aggregated"),
         ("T X:7f00 ab12:1104 -1 2\n", "pre-aggregated"),

@@ -16,10 +16,11 @@ class RecordSum(Sum):
     def __init__(self, *, keeps_variants: bool = False) -> None:
         self._numbers: dict[bytes, int] = {}
         self._branches, self._memory = Tally(5, 2, 0, MAX_RECORD_COUNT), Tally(5, 2, 0, MAX_RECORD_COUNT)
-        self._bolted = False
+        self._bolted = self._has_bare_names = False
 
     def add(self, profile: RecordStore, weight: int) -> None:
         self._bolted, known = profile.bolted, self._numbers
+        self._has_bare_names |= profile.has_bare_names
         text, bounds = profile.by_entry.names, pairwise(profile.by_entry.name_start)
         numbers = array("I", [known.setdefault(text[start:end].tobytes(), len(known)) for start, end in bounds])
         for tally, rows in ((self._branches, profile.branches), (self._memory, profile.memory)):
@@ -45,7 +46,9 @@ class RecordSum(Sum):
         warning = about(
             "counts-capped", path, f"sums that do not fit in fdata's 63 bits were cut to {MAX_RECORD_COUNT}"
         )
-        return RecordStore(path, header, [warning] * saturated, store, self._bolted)
+        total = RecordStore(path, header, [warning] * saturated, store, self._bolted)
+        total.has_bare_names = self._has_bare_names
+        return total
 
 
 def _sorted_rows(tally: Tally) -> Rows:
