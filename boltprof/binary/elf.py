@@ -94,7 +94,7 @@ class Elf(NamedTuple):
 
     @property
     def rewritten_by_bolt(self) -> bool:
-        return any(section.name.startswith(b".bolt.org") for section in self.sections)
+        return any(section.name.startswith((b".bolt.org", b".bolt.text")) for section in self.sections)
 
     @property
     def defines_versions(self) -> bool:

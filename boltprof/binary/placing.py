@@ -32,7 +32,7 @@ class Fit(NamedTuple):
     obstacle: Obstacle
     nblocks: int
     misfits: int
-    fault: int  # of the first misfit
+    fault: int  # of the first misfit, or of the first sample that lies where no instruction starts
     row: int
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from boltprof.cli import output
@@ -15,6 +15,7 @@ from boltprof.cli.options import (
     add_top,
     is_standard_output,
     path_to_write,
+    percentage,
     whole_number,
 )
 from boltprof.errors import InputError
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from decimal import Decimal
 
     from boltprof.matching import Outcome
-    from boltprof.matching.summary import Summary
 
 _GATE_FAILED = 1
 
@@ -38,13 +38,19 @@ def add_parser(commands: Commands) -> None:
         "match",
         "tell how much of a profile still fits a binary",
         "Give llvm-bolt 22's verdict on each entry of a profile, and the share that is usable.",
-        "0 done, 1 below --fail-under, 2 bad input or usage",
+        "0 done, 1 a gate failed, 2 bad input or usage",
     )
     add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
     add_top(parser, "N problems", default=10)
     parser.add_argument(
-        "--fail-under", type=_percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
+        "--fail-under", type=percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
+    )
+    parser.add_argument(
+        "--min-coverage",
+        type=percentage,
+        metavar="PERCENT",
+        help="exit 1 if functions with a usable profile hold less than PERCENT of the binary's code",
     )
     add_json(parser, "every entry's verdict")
     parser.add_argument(
@@ -83,10 +89,10 @@ def run(options: argparse.Namespace) -> int:
 
         output.show(text.render(result, options.top, output.width()))
 
-    if options.fail_under is not None and (shortfall := _shortfall(result.summary, options.fail_under)):
-        output.note(shortfall)
-        return _GATE_FAILED
-    return 0
+    failures = list(_failures(result, options.fail_under, options.min_coverage))
+    for failure in failures:
+        output.note(failure)
+    return _GATE_FAILED if failures else 0
 
 
 def _match(options: argparse.Namespace) -> Outcome:
@@ -117,14 +123,25 @@ def _match_with_page(options: argparse.Namespace, path: str) -> Outcome:
     return result
 
 
-def _shortfall(summary: Summary, threshold: Decimal) -> str | None:
-    """Why the gate fails, or None. It compares in whole numbers, so nothing is rounded."""
-    if not summary.weight:
-        return f"the profile has no weight, so it fails --fail-under {threshold:f}"
+def _failures(outcome: Outcome, fail_under: Decimal | None, min_coverage: Decimal | None) -> Iterator[str]:
+    summary = outcome.summary
+    if outcome.refusals and (fail_under, min_coverage) != (None, None):
+        yield "llvm-bolt refuses this binary, so it passes no gate"
+        return
+    if fail_under is not None and not summary.weight:
+        yield f"the profile has no weight, so it fails --fail-under {fail_under:f}"
+    elif fail_under is not None and _is_below(summary.trusted_weight, summary.weight, fail_under):
+        kind = "usable" if summary.trusted_weight == summary.usable_weight else "usable and of this code"
+        yield f"{percent(summary.trusted_weight, summary.weight)} {kind} is below --fail-under {fail_under:f}"
+    if min_coverage is not None and _is_below(summary.covered_bytes, summary.code_bytes or 1, min_coverage):
+        share = percent(summary.covered_bytes, summary.code_bytes or 1)
+        yield f"{share} of the code has a usable profile, which is below --min-coverage {min_coverage:f}"
+
+
+def _is_below(part: int, whole: int, threshold: Decimal) -> bool:
+    """In whole numbers, so that nothing is rounded."""
     numerator, denominator = threshold.as_integer_ratio()
-    if summary.usable_weight * 100 * denominator >= numerator * summary.weight:
-        return None
-    return f"{percent(summary.usable_weight, summary.weight)} usable is below --fail-under {threshold:f}"
+    return part * 100 * denominator < numerator * whole
 
 
 def _threshold(text: str) -> int:
@@ -133,12 +150,3 @@ def _threshold(text: str) -> int:
     if whole_number(text) > LARGEST_THRESHOLD:
         raise argparse.ArgumentTypeError(f"expected at most {LARGEST_THRESHOLD}, not {text}")
     return int(text)
-
-
-def _percentage(text: str) -> Decimal:
-    from decimal import Decimal
-
-    number = text.removesuffix("%")
-    if not re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", number) or Decimal(number) > 100:
-        raise argparse.ArgumentTypeError(f"expected a percentage from 0 to 100, such as 97.5, not {text!r}")
-    return Decimal(number)

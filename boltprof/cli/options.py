@@ -5,12 +5,15 @@ import os
 import re
 import reprlib
 from collections.abc import Callable
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.files.paths import same_file, spare_inputs
 from boltprof.releases import BOLT_VERSIONS, CURRENT
+
+if TYPE_CHECKING:
+    from decimal import Decimal
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"  # noqa: SLF001
 
@@ -98,3 +101,12 @@ def add_command(
     parser.epilog = f"exit status: {statuses}"
     parser.set_defaults(run=run)
     return parser
+
+
+def percentage(text: str) -> "Decimal":
+    from decimal import Decimal
+
+    number = text.removesuffix("%")
+    if not re.fullmatch(r"[0-9]+\.?[0-9]*|\.[0-9]+", number) or Decimal(number) > 100:
+        raise argparse.ArgumentTypeError(f"expected a percentage from 0 to 100, such as 97.5, not {text!r}")
+    return Decimal(number)

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, cast
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.formats import GivenProfile, store_of
-from boltprof.matching.summary import known_build_id
 from boltprof.names.bolt import as_text, is_local, lookup_name, stem
 from boltprof.profile import Store
+from boltprof.profile.history import known_build_id
 
 Status = Literal["common", "changed", "appeared", "vanished"]
 STATUSES: tuple[Status, ...] = ("common", "changed", "appeared", "vanished")

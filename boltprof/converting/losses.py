@@ -5,12 +5,20 @@ from collections.abc import Iterable
 from boltprof._support.plurals import counted
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching import Outcome
+from boltprof.profile.history import History, thousandths
 from boltprof.reports.wording import percent, shorten
 
 _NAME_WIDTH = 60
 _REPAIR = "boltprof repair can carry them over"
 _PATCHED = "llvm-bolt patches their code, so give it the profile as it is"
 _NO_CFG = "llvm-bolt builds no CFG for them"
+
+
+def history_after(outcome: Outcome, left_out: Iterable[int]) -> History:
+    """A little does not fit in most sampled recordings, and is not worth a warning ever after."""
+    weights = outcome.profile.weights
+    unfit = sum(weights[entry] for entry in {*outcome.astray, *(each for each in left_out if not outcome.usable[each])})
+    return outcome.history.then(History(thousandths(unfit, sum(weights)) if 100 * unfit >= sum(weights) else 0))
 
 
 def entries_left_out(outcome: Outcome, entries: Iterable[int]) -> list[Diagnostic]:

@@ -9,7 +9,7 @@ from io import BytesIO
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
 from boltprof.binary import Cfg
-from boltprof.converting.losses import entries_left_out
+from boltprof.converting.losses import entries_left_out, history_after
 from boltprof.converting.places import Places
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.fdata_io.reader import read_fdata
@@ -55,12 +55,13 @@ def to_fdata(outcome: BlockOutcome, progress: Progress | None = None) -> tuple[R
         recorder.add(entry, function, origins.get(entry))
         if progress:
             progress(done, len(kept))
-    profile = recorder.finish()
+    left_out = [entry for entry in range(len(source)) if entry not in kept]
+    profile = recorder.finish(history_after(outcome, left_out).note)
 
     losses = [note.format(counted(count, one, many)) for (one, many, note), count in recorder.losses.items() if count]
     if source.header.events and not source.is_sample:
         losses.append(f"left out: the event {source.header.events!r}, since fdata names only the events of samples")
-    notes = entries_left_out(outcome, (entry for entry in range(len(source)) if entry not in kept))
+    notes = entries_left_out(outcome, left_out)
     notes += (about("left-out-for-format", source.path, text) for text in losses)
     # fdata names more functions, llvm-bolt then decodes more, and that can change what it makes of a jump table.
     summary = place_on(profile, outcome.program).summary
@@ -110,7 +111,7 @@ class _Recorder:
                 samples = [(cfg.offset(order[row.bid]), row.events) for row in rows if row.events] or [(0, 0)]
                 self._text.writelines(b"%s %x %d\n" % (name, at, self._capped(count)) for at, count in samples)
 
-    def finish(self) -> RecordStore:
+    def finish(self, note: str) -> RecordStore:
         source = self._profile
         if not source.is_sample:
             for side_call in self._side_calls:
@@ -118,6 +119,8 @@ class _Recorder:
             for function, entry in self._entry_of.items():
                 if name := self._places.name(function):
                     self._add_arrivals(function, name, entry)
+        if note:
+            self._text.write(b"0 %s 0 %s\n" % (note.encode(), b"0" if source.is_sample else _OUTSIDE + b" 0 0"))
         self._text.seek(0)
         profile = read_fdata(source.path, LineWindow(self._text.read))
         header = profile.header._replace(events=source.header.events if source.is_sample else "")

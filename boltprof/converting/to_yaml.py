@@ -4,11 +4,12 @@ from itertools import compress
 
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
-from boltprof.converting.losses import entries_left_out
+from boltprof.converting.losses import entries_left_out, history_after
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching.records.outcome import RecordOutcome
 from boltprof.matching.records.to_blocks import Converted, to_blocks
 from boltprof.profile import BlockStore, RecordStore
+from boltprof.profile.history import with_history
 from boltprof.reports.wording import percent
 
 _NEGATED = bytes([1]).ljust(256, b"\0")
@@ -17,7 +18,8 @@ _NEGATED = bytes([1]).ljust(256, b"\0")
 def to_yaml(outcome: RecordOutcome, progress: Progress | None = None) -> tuple[BlockStore, list[Diagnostic]]:
     records, converted = outcome.profile, to_blocks(outcome, progress=progress)
     profile, notes = converted.profile, []
-    lost = entries_left_out(outcome, (entry for entry, kept in enumerate(converted.entry_of) if kept is None))
+    left_out = [entry for entry, kept in enumerate(converted.entry_of) if kept is None]
+    lost, header = entries_left_out(outcome, left_out), with_history(profile.header, history_after(outcome, left_out))
     if counts := _unplaced_counts(records, converted):
         share = percent(sum(counts), sum(records.branches.counts))
         example = "samples past a function's end" if profile.is_sample else "returns"
@@ -32,9 +34,9 @@ def to_yaml(outcome: RecordOutcome, progress: Progress | None = None) -> tuple[B
         notes.append("left out: the 'boltedcollection' header, which YAML does not need")
     if "," in profile.header.events:
         # llvm-bolt looks for an event's name anywhere in the text, so it scales the samples as before.
-        header = profile.header._replace(events=profile.header.events.replace(",", ";"))
-        profile = profile.restated(profile.path, header, profile.diagnostics)
-        notes.append(f"llvm-bolt refuses a comma among YAML's events, so they are written as {profile.header.events!r}")
+        header = header._replace(events=header.events.replace(",", ";"))
+        notes.append(f"llvm-bolt refuses a comma among YAML's events, so they are written as {header.events!r}")
+    profile = profile.restated(profile.path, header, profile.diagnostics)
     return profile, [*lost, *(about("left-out-for-format", records.path, note) for note in notes), *profile.diagnostics]
 
 

@@ -1,5 +1,7 @@
 """Checks of a profile and a binary as a whole. Each finding says what is wrong and what to do."""
 
+import re
+
 from boltprof._support.plurals import and_more
 from boltprof.binary import Program
 from boltprof.diagnostics import Diagnostic, about
@@ -15,23 +17,63 @@ _IN_EVERY_PROGRAM = frozenset(
 _FEWEST_TELLING_NAMES = 3
 _MOST_NAMES_TRIED = 400
 _LEAST_SHARE_FOUND = 0.25
+_UNSTRIPPED = "give the binary as it was before it was stripped"
+_NO_LOCALS = f"the binary's local symbols are stripped, so its static functions have no names; {_UNSTRIPPED}"
+_COMPILERS_PART = re.compile(r"[^.]\.(?:cold|warm)(?:\.[0-9]+)?(?:\.\w+\.[0-9]+)*(?:/.*)?\Z")
 
 
-def check_files(
-    profile: Store, program: Program, builds_agree: bool | None, needs_file_symbols: bool
-) -> list[Diagnostic]:
-    stripped = _missing_symbols(profile, program, needs_file_symbols)
+def find_refusals(program: Program, needs_file_symbols: bool) -> list[Diagnostic]:
+    """What llvm-bolt stops at."""
+    found = [
+        ("already-optimised", _rewritten(program)),
+        ("sanitized-binary", _sanitized(program)),
+        ("symbols-missing", _missing_symbols(program, needs_file_symbols)),
+        ("orphan-fragment", _orphans(program)),
+        ("symbol-defined-twice", _two_versions(program)),
+    ]
+    return [about(code, program.path, text) for code, text in found if text]
+
+
+def find_doubts(profile: Store, program: Program, builds_agree: bool | None) -> list[Diagnostic]:
+    """What llvm-bolt goes on with, although it should not, or cannot do its best."""
+    has_names = program.table.has_symbols and not _lost_its_locals(profile, program)
     found: list[tuple[str, Store | Program, str | None]] = [
         ("no-entries", profile, _no_entries(profile)),
+        ("no-counts", profile, _no_counts(profile)),
         ("code-not-decoded", program, _not_decoded(program)),
         ("linux-kernel", program, _kernel(program)),
-        ("already-optimised", program, _rewritten(program)),
-        ("symbols-missing", program, stripped),
-        ("another-program", profile, None if stripped else another_program(profile, program, builds_agree)),
-        ("orphan-fragment", program, _orphans(program)),
-        ("symbol-defined-twice", program, _two_versions(program)),
+        ("symbols-missing", program, _NO_LOCALS if program.table.has_symbols and not has_names else None),
+        ("another-program", profile, another_program(profile, program, builds_agree) if has_names else None),
+        ("no-relocations", program, _no_relocations(program)),
     ]
     return [about(code, file.path, text) for code, file, text in found if text]
+
+
+def _no_counts(profile: Store) -> str | None:
+    if not len(profile) or any(profile.weights):
+        return None
+    if profile.is_sample and "aggregator" in profile.header.origin:
+        return (
+            "the profile's counts are all zero, as perf2bolt writes them when it makes YAML of plain samples; "
+            "have it write fdata with -o, and give that to llvm-bolt or to boltprof convert"
+        )
+    return "the profile's counts are all zero; check that the workload ran this binary, and record it again"
+
+
+def _no_relocations(program: Program) -> str | None:
+    elf = program.elf
+    if elf.has_relocations or elf.rewritten_by_bolt or program.is_kernel or not (elf.decodable and elf.has_symbols):
+        return None
+    return (
+        "the binary has no relocations, so llvm-bolt can reorder only the blocks within a function, and not functions; "
+        "link it with -Wl,--emit-relocs"
+    )
+
+
+def _sanitized(program: Program) -> str | None:
+    if not any(map(program.table.find, (b"__asan_init", b"__asan_init/1", b"__asan_init@PLT"))):
+        return None
+    return "the binary is built with AddressSanitizer; llvm-bolt stops at this, so build it without -fsanitize=address"
 
 
 def _no_entries(profile: Store) -> str | None:
@@ -66,16 +108,13 @@ def _rewritten(program: Program) -> str | None:
     return "BOLT has already rewritten this binary; llvm-bolt stops at this, so give the binary that BOLT started from"
 
 
-def _missing_symbols(profile: Store, program: Program, needs_file_symbols: bool) -> str | None:
+def _missing_symbols(program: Program, needs_file_symbols: bool) -> str | None:
     table = program.table
     stop = "llvm-bolt stops at this unless it is given --allow-stripped"
-    remedy = "give the binary as it was before it was stripped"
     if not table.has_symbols:
-        return f"the binary is stripped, so its functions have no names; {stop}, so {remedy}"
+        return f"the binary is stripped, so its functions have no names; {stop}, so {_UNSTRIPPED}"
     if needs_file_symbols:
-        return f"the profile names source files, but the binary has no FILE symbols; {stop}, so {remedy}"
-    if _lost_its_locals(profile, program):
-        return f"the binary's local symbols are stripped, so its static functions have no names; {remedy}"
+        return f"the profile names source files, but the binary has no FILE symbols; {stop}, so {_UNSTRIPPED}"
     return None
 
 
@@ -124,10 +163,16 @@ def _orphans(program: Program) -> str | None:
     orphans = program.table.orphan_fragments
     if not orphans:
         return None
+    name = program.table.primary_name(min(orphans))
+    shown = demangle(name) + and_more(len(orphans))
+    if not _COMPILERS_PART.search(name):
+        return (
+            f"the symbol of {shown} holds '.cold' or '.warm', so llvm-bolt takes it for a part of another function, "
+            "finds no parent and stops; rename the function, or its module or type"
+        )
     return (
-        f"the fragment {demangle(program.table.primary_name(min(orphans)))}{and_more(len(orphans))} has no parent "
-        "function; llvm-bolt stops at this, so keep the parent's symbol in the binary, "
-        "or compile with -fno-reorder-blocks-and-partition"
+        f"the fragment {shown} has no parent function; llvm-bolt stops at this, so keep the parent's symbol in the "
+        "binary, or compile with -fno-reorder-blocks-and-partition"
     )
 
 

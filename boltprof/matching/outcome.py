@@ -6,25 +6,18 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import TYPE_CHECKING
 
 from boltprof.binary import Code, Program
 from boltprof.binary.obstacles import DESCRIPTIONS, Obstacle
 from boltprof.diagnostics import Diagnostic
-from boltprof.matching.file_checks import check_files
+from boltprof.matching.file_checks import find_doubts, find_refusals
 from boltprof.matching.links import Links
-from boltprof.matching.summary import (
-    VERDICTS,
-    BoltFigures,
-    MatchedBy,
-    Summary,
-    Verdict,
-    VerdictTally,
-    known_build_id,
-    usable_percent,
-)
+from boltprof.matching.summary import VERDICTS, BoltFigures, MatchedBy, Summary, Verdict, VerdictTally, usable_percent
 from boltprof.names.bolt import as_bytes, lookup_name
 from boltprof.profile import Store
+from boltprof.profile.history import WHOLE, History, history_of, known_build_id, same_build
 
 if TYPE_CHECKING:
     from boltprof.matching.counts import Counts
@@ -51,6 +44,8 @@ class Outcome(ABC):
         self.verdict: list[Verdict] = ["unmatched"] * len(profile)
         self.fits: list[bool | None] = [None] * len(profile)
         self.usable = [False] * len(profile)
+        self.astray: list[int] = []
+        """Usable entries that cannot have been recorded on their function's code."""
         self.notes: list[Diagnostic] = []
         """On the options that it was made with."""
 
@@ -94,6 +89,28 @@ class Outcome(ABC):
         return {caller: times for caller, times in totals.most_common() if times}
 
     @cached_property
+    def history(self) -> History:
+        return history_of(self.profile.header)
+
+    @cached_property
+    def refusals(self) -> list[Diagnostic]:
+        """Why llvm-bolt would stop at this binary."""
+        return find_refusals(self.program, self.links.needs_file_symbols)
+
+    @property
+    def sound_weight(self) -> int:
+        """The weight that fits, and that may have been recorded on this code."""
+        weights = self.profile.weights
+        return sum(compress(weights, self.usable)) - sum(weights[entry] for entry in self.astray)
+
+    def _covered_bytes(self) -> int:
+        weights, entered = self.profile.weights, self.profile.exec_count
+        entries = compress(enumerate(self.verdict), self.usable)
+        functions = {self.target[e] for e, verdict in entries if verdict != "plt" and (weights[e] or entered(e))}
+        sizes = sum(self.table.size(function) for function in functions if function is not None)
+        return min(sizes, self.table.native.code_size())
+
+    @cached_property
     def summary(self) -> Summary:
         entries, weights, usable = Counter(self.verdict), dict.fromkeys(VERDICTS, 0), dict.fromkeys(VERDICTS, 0)
         for verdict, is_usable, weight in zip(self.verdict, self.usable, self.profile.weights, strict=True):
@@ -101,6 +118,7 @@ class Outcome(ABC):
             if is_usable:
                 usable[verdict] += weight
         recorded, actual = known_build_id(self.profile.header.build_id), known_build_id(self.program.build_id)
+        covered, code_size = self._covered_bytes(), self.table.native.code_size()
         profiled, samples, ignored = self._bolt_counts()
         return Summary(
             usable_percent=usable_percent(sum(usable.values()), sum(weights.values())),
@@ -108,7 +126,11 @@ class Outcome(ABC):
             usable_entries=sum(self.usable),
             weight=sum(weights.values()),
             usable_weight=sum(usable.values()),
-            build_ids_agree=recorded == actual if recorded and actual else None,
+            build_ids_agree=same_build(recorded, actual) if recorded and actual else None,
+            trusted_weight=0 if self.refusals else -(-self.sound_weight * (WHOLE - self.history.unfit) // WHOLE),
+            coverage_percent=usable_percent(covered, code_size),
+            covered_bytes=covered,
+            code_bytes=code_size,
             verdicts={each: VerdictTally(entries[each], weights[each], usable[each]) for each in VERDICTS},
             llvm_bolt=BoltFigures(
                 functions=len(self.table) - self.table.plt_count,
@@ -124,14 +146,14 @@ class Outcome(ABC):
     @cached_property
     def file_diagnostics(self) -> tuple[Diagnostic, ...]:
         """Oddities of the two files as a whole."""
-        found = check_files(self.profile, self.program, self.summary.build_ids_agree, self.links.needs_file_symbols)
-        return (*self.profile.diagnostics, *found)
+        found = find_doubts(self.profile, self.program, self.summary.build_ids_agree)
+        return (*self.profile.diagnostics, *self.refusals, *found, *self.history.diagnostics(self.profile.path))
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return (*self.file_diagnostics, *self._entry_diagnostics(), *self.notes)
+        return (*self.file_diagnostics, *self.entry_diagnostics(), *self.notes)
 
-    def _entry_diagnostics(self) -> Iterable[Diagnostic]:
+    def entry_diagnostics(self) -> Iterable[Diagnostic]:
         return ()
 
     def _remarks(self, entry: int, obstacle: Obstacle) -> list[str]:

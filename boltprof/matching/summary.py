@@ -46,11 +46,12 @@ class Summary(NamedTuple):
     """None when either file has no build id."""
     verdicts: dict[Verdict, VerdictTally]
     llvm_bolt: BoltFigures
-
-
-def known_build_id(text: str | None) -> str | None:
-    """A build id in lower case, or None for the ways in which a file says that it has none."""
-    return text.lower() if text and text != "<unknown>" else None
+    trusted_weight: int
+    """What a gate goes by: the usable weight, less what is not of this binary. 0 if llvm-bolt refuses the binary."""
+    coverage_percent: float | None
+    """The share of the binary's code in functions that have a usable profile; None if it has no code."""
+    covered_bytes: int
+    code_bytes: int
 
 
 def usable_percent(part: int, whole: int) -> float | None:

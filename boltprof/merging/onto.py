@@ -6,7 +6,8 @@ from boltprof.errors import InputError
 from boltprof.formats import store_of
 from boltprof.matching import place
 from boltprof.profile import Profile, Store
-from boltprof.profile.sums.headers import RENUMBERED, origins
+from boltprof.profile.history import history_of, origins, with_history
+from boltprof.profile.sums.headers import RENUMBERED
 from boltprof.repairing.steps import repair
 
 # fdata has no hashes. Records of another build can fit by chance, so nearly all must.
@@ -21,21 +22,26 @@ class Target:
 
     def carry(self, profile: Store) -> Store:
         """The repaired profile. It has the input's path, and as warnings those that the repair added."""
-        recorded_on = None if profile.describes_code else Binary(self._recorded_on(profile))
+        old, is_unsure = (None, False) if profile.describes_code else self._recorded_on(profile)
+        recorded_on = Binary(old) if old else None
         result = repair(Profile(profile), Binary(self._binary), old_binary=recorded_on, bolt_version=self._bolt_version)
         path, carried = profile.path, store_of(result.profile)
         notes = [
             note if note.startswith(path) else located(note.code, path, note.text)
             for note in result.diagnostics
-            if note not in profile.diagnostics
+            if note not in profile.diagnostics and note not in history_of(profile.header).diagnostics(path)
         ]
+        if old and is_unsure and result.summary.actions["inferred"].weight:
+            text = f"it fits both builds, and is taken to be of {old.path}; if it is not, merge it without --old-binary"
+            notes.append(located("build-assumed", path, text))
         if dropped := result.summary.actions["dropped"].weight:
             share = f"{dropped:,} of its weight of {result.summary.before.weight:,}"
             notes.append(
                 located("weight-dropped", path, f"{share} has no place in {self._binary.path}, and is dropped")
             )
         origin = "; ".join(sorted(origins(carried.header) - {RENUMBERED}))
-        return carried.restated(path, carried.header._replace(origin=origin), notes)
+        header = with_history(carried.header._replace(origin=origin), history_of(carried.header))
+        return carried.restated(path, header, notes)
 
     def settle(self, total: Store) -> Store:
         """In lite mode a CFG depends on which other functions have a profile, so a sum can need a repair of its own."""
@@ -45,12 +51,14 @@ class Target:
         settled = self.carry(total)
         return settled.restated(settled.path, settled.header, (*total.diagnostics, *settled.diagnostics))
 
-    def _recorded_on(self, profile: Store) -> Program:
-        here = place(profile, self._binary).summary
+    def _recorded_on(self, profile: Store) -> tuple[Program, bool]:
+        """The binary that the records fit better, and whether the other is as likely."""
+        here = place(profile, self._binary)
         if self._old_binary is not None:
-            there = place(profile, self._old_binary).summary
-            return self._old_binary if there.usable_weight >= here.usable_weight else self._binary
-        if 100 * here.usable_weight < _FITTING_PERCENT * here.weight:
-            cause = f"only {100 * here.usable_weight // here.weight}% of this fdata fits {self._binary.path}"
+            lead = place(profile, self._old_binary).sound_weight - here.sound_weight
+            return self._old_binary if lead >= 0 else self._binary, not lead
+        usable, weight = here.summary.usable_weight, here.summary.weight
+        if 100 * usable < _FITTING_PERCENT * weight:
+            cause = f"only {100 * usable // weight}% of this fdata fits {self._binary.path}"
             raise InputError(profile.path, cause, "name the binary that it was recorded on with --old-binary")
-        return self._binary
+        return self._binary, False

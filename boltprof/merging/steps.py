@@ -11,6 +11,7 @@ from boltprof.errors import BoltprofError, InputError
 from boltprof.formats import GivenProfile, store_of, sum_type
 from boltprof.merging.inputs import expand
 from boltprof.profile import Profile
+from boltprof.profile.history import history_of
 from boltprof.profile.sums import Sum
 from boltprof.profile.sums.headers import Headers
 from boltprof.releases import CURRENT, check_bolt_version
@@ -73,11 +74,12 @@ def merge(
             skipped.append(InputError(error.path, error.cause, error.advice, error.line))
         else:
             warnings.add(profile.diagnostics)
+            warnings.add(history_of(profile.header).diagnostics(profile.path))
             headers.check_counts(profile)
             if target:
                 profile = target.carry(profile)
                 warnings.add(profile.diagnostics)
-            headers.add(profile)
+            headers.add(profile, weight)
             total = total or sum_type(profile)(keeps_variants=target is not None)
             total.add(profile, weight)
             merged += 1
@@ -93,7 +95,9 @@ def merge(
     profile = total.finish(headers, _PATH)
     if target:
         profile = target.settle(profile)
-    return Merge(Profile(profile), merged, tuple(skipped), (*warnings.all(), *profile.diagnostics))
+    return Merge(
+        Profile(profile), merged, tuple(skipped), (*warnings.all(), *headers.diagnostics(), *profile.diagnostics)
+    )
 
 
 class _Warnings:

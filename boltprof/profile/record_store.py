@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from boltprof._native._core import FdataScanner
 from boltprof.diagnostics import Diagnostic
+from boltprof.profile.history import NOTE_PREFIX
 from boltprof.profile.rows import Header
 from boltprof.profile.store import Store
 
@@ -49,7 +50,9 @@ class RecordStore(Store):
         self.by_entry, self.branches, self.memory, self.bolted = Index(*index), Rows(*branches), Rows(*memory), bolted
         self.name_starts = self.by_entry.name_start[: len(self.by_entry.first_leaving)]
         self.names = self.by_entry.names[: self.name_starts[-1]]
-        super().__init__(path, header, diagnostics)
+        others = map(self.name, range(len(self), len(self.by_entry.name_start) - 1))
+        origin = "; ".join(name for name in others if name.startswith(NOTE_PREFIX))
+        super().__init__(path, header._replace(origin=origin), diagnostics)
 
     def raw_name(self, entry: int) -> bytes:
         starts = self.by_entry.name_start

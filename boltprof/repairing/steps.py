@@ -8,6 +8,7 @@ from boltprof.errors import InputError
 from boltprof.formats import GivenProfile, store_of
 from boltprof.matching import BlockOutcome, Outcome, in_blocks, place
 from boltprof.profile import BlockStore, Profile
+from boltprof.profile.history import History, known_build_id, thousandths, with_history
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
 from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
 from boltprof.repairing.output.assembly import Assembled, Assembly
@@ -42,7 +43,7 @@ def repair(
     stale, entry_of = in_blocks(recorded, program, stretch(progress, 50, 200))
     warnings = [*before.file_diagnostics]
     if recorded is not before:
-        warnings += (*stale.profile.diagnostics, *_warn_of_misfits(recorded))
+        warnings += (*stale.profile.diagnostics, *_warn_of_misfits(recorded), *recorded.entry_diagnostics())
     elif old_binary is not None:
         warnings.append(about("option-ignored", source.path, "ignoring the old binary: only fdata needs one"))
 
@@ -61,10 +62,30 @@ def repair(
         actions=tally_actions(functions),
         guessed=assembled.guessed,
     )
-    warnings += (*assembled.profile.diagnostics, *_warn_of_lost_probes(stale.profile, assembled))
-    return Repair(
-        f"{source.path!r} for {program.path!r}", Profile(assembled.profile), functions, summary, tuple(warnings)
+    repaired = assembled.profile
+    repaired = repaired.restated(
+        "", with_history(repaired.header, _history(recorded, summary, assembled)), repaired.diagnostics
     )
+    warnings += (*assembled.profile.diagnostics, *_warn_of_lost_probes(stale.profile, assembled))
+    return Repair(f"{source.path!r} for {program.path!r}", Profile(repaired), functions, summary, tuple(warnings))
+
+
+def _history(recorded: Outcome, summary: RepairSummary, assembled: Assembled) -> History:
+    """A repair that only renames and renumbers leaves measured counts, and so leaves no note."""
+    weights = recorded.profile.weights
+    astray = sum(weights[entry] for entry in recorded.astray)
+    change = History(
+        unfit=thousandths(astray, sum(weights)) if 100 * astray >= sum(weights) else 0,
+        dropped=thousandths(summary.actions["dropped"].weight, summary.before.weight),
+        inferred=thousandths(assembled.inferred_weight, summary.after.weight),
+    )
+    if change.dropped or change.inferred:
+        build_id = known_build_id(recorded.profile.header.build_id)
+        build_id = build_id if recorded.profile.describes_code else recorded.program.build_id
+        change = change._replace(
+            repaired_from=build_id if build_id and build_id.isalnum() and build_id.isascii() else "unknown"
+        )
+    return recorded.history.then(change)
 
 
 def _readable(given: GivenBinary) -> Program:

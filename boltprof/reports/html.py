@@ -22,8 +22,9 @@ def render(outcome: Outcome) -> Iterator[str]:
     """The page in pieces. The summary is plain markup, so it shows even where scripts are forbidden."""
     style, script = _asset("style.css"), "\n".join(map(_asset, _SCRIPTS))
     checked = outcome.program.decodable
-    claim, rest = text.headline(outcome.summary, checked)
+    claim, rest = text.headline(outcome)
     warnings = [] if checked else [f"Nothing else was checked: {outcome.program.elf.machine} is not decoded."]
+    facts = text.build_ids(outcome), text.coverage(outcome.summary)
     fields = {
         # Only these two texts may run, and nothing may be fetched.
         "policy": f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
@@ -36,7 +37,7 @@ def render(outcome: Outcome) -> Iterator[str]:
         "rest": _as_text(rest.text.lstrip(",: ")),
         "profile": _as_text(outcome.profile.path),
         "binary": _as_text(outcome.program.path),
-        "build_ids": _as_text("".join(span.text for span in text.build_ids(outcome))),
+        "build_ids": _as_text(" ".join("".join(span.text for span in line) for line in facts)),
         "warnings": "".join(f"<li>{_as_text(warning)}</li>" for warning in (*warnings, *outcome.diagnostics)),
         "verdicts": _verdict_table(text.verdict_table(outcome.summary, checked)),
     }

@@ -5,8 +5,8 @@ from json.encoder import encode_basestring_ascii as _quote
 
 from boltprof.binary import Program
 from boltprof.matching import Outcome
-from boltprof.matching.summary import known_build_id
 from boltprof.profile import Store
+from boltprof.profile.history import known_build_id
 from boltprof.reports.json_document import document, warnings
 
 _CONSTANTS = {True: "true", False: "false", None: "null"}

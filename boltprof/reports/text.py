@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from boltprof.matching import MatchedFunction, Outcome
 from boltprof.matching.file_checks import another_program
-from boltprof.matching.summary import Summary, known_build_id
+from boltprof.matching.summary import Summary
 from boltprof.names.demangling import demangle
+from boltprof.profile.history import known_build_id
 from boltprof.reports.wording import percent, printable, shorten
 
 VERDICT_STYLES = {"valid": "green", "stale": "red", "unmatched": "yellow"}
@@ -30,12 +31,21 @@ Line = list[Span]
 def render(outcome: Outcome, top: int, width: int) -> list[Line]:
     """The report, with at most `top` problems, each shortened to a line of `width` columns."""
     checked = outcome.program.decodable
-    lines = [headline(outcome.summary, checked), build_ids(outcome), [], *verdict_table(outcome.summary, checked)]
+    lines = [
+        headline(outcome),
+        build_ids(outcome),
+        coverage(outcome.summary),
+        [],
+        *verdict_table(outcome.summary, checked),
+    ]
     if not checked:
         lines.insert(
             1, [Span("Nothing else was checked", "yellow"), Span(f": {outcome.program.elf.machine} is not decoded.")]
         )
-    problems = outcome.heaviest_first(entry for entry, usable in enumerate(outcome.usable) if not usable)
+    astray = set(outcome.astray)
+    problems = outcome.heaviest_first(
+        entry for entry, usable in enumerate(outcome.usable) if not usable or entry in astray
+    )
     if problems and top:
         shown = [MatchedFunction(outcome, entry) for entry in problems[:top]]
         title = f"Heaviest problems ({len(shown):,} of {len(problems):,})"
@@ -52,22 +62,39 @@ def plain(lines: Sequence[Line]) -> str:
 
 def _repair_would_help(outcome: Outcome) -> bool:
     summary, program = outcome.summary, outcome.program
-    if summary.usable_weight == summary.weight or not (program.decodable and program.table.has_symbols):
+    if outcome.sound_weight == summary.weight or outcome.refusals or not program.decodable:
         return False
     return not another_program(outcome.profile, program, summary.build_ids_agree)
 
 
-def headline(summary: Summary, checked: bool) -> Line:
+def coverage(summary: Summary) -> Line:
+    share = percent(summary.covered_bytes, summary.code_bytes or 1)
+    return [Span(f"Functions with a usable profile hold {share} of the binary's code.")]
+
+
+def headline(outcome: Outcome) -> Line:
+    summary, checked = outcome.summary, outcome.program.decodable
     if not summary.weight:
         lack = "its counts are all zero" if summary.entries else "it has no entries"
         return [Span("The profile has no usable share", "bold red"), Span(f": {lack}.")]
-    style = "bold green" if checked and summary.usable_weight == summary.weight else "bold"
+    if outcome.refusals:
+        fits = percent(summary.usable_weight, summary.weight)
+        return [Span("llvm-bolt refuses this binary", "bold red"), Span(f", although {fits} of the profile fits it.")]
+    is_sound = checked and summary.trusted_weight == summary.weight and not outcome.history.repaired_from
+    style = "bold green" if is_sound else "bold"
     claim = "is usable" if checked else "matches by name"
     entries = "entry" if summary.entries == 1 else "entries"
     return [
         Span(f"{percent(summary.usable_weight, summary.weight)} of the profile {claim}", style),
-        Span(f", by weight ({summary.usable_entries:,} of {summary.entries:,} {entries})."),
+        Span(f", by weight ({summary.usable_entries:,} of {summary.entries:,} {entries}){_reservation(outcome)}."),
     ]
+
+
+def _reservation(outcome: Outcome) -> str:
+    summary = outcome.summary
+    if summary.trusted_weight < summary.usable_weight:
+        return f", but only {percent(summary.trusted_weight, summary.weight)} of the recording is of this code"
+    return f", but {outcome.history.inferred / 10}% is inferred" if outcome.history.inferred else ""
 
 
 def build_ids(outcome: Outcome) -> Line:
@@ -77,6 +104,8 @@ def build_ids(outcome: Outcome) -> Line:
         return [Span(f"Build ids cannot be compared: {lacking}.")]
     if recorded == actual:
         return [Span(f"Build ids agree: {printable(actual[:_BUILD_ID_DIGITS])}.")]
+    if outcome.summary.build_ids_agree:
+        return [Span(f"Build ids agree, but for the bit that BOLT flips: {printable(actual[:_BUILD_ID_DIGITS])}.")]
     if recorded[:_BUILD_ID_DIGITS] != actual[:_BUILD_ID_DIGITS]:
         recorded, actual = recorded[:_BUILD_ID_DIGITS], actual[:_BUILD_ID_DIGITS]
     return [Span("Build ids differ", "yellow"), Span(printable(f": profile {recorded}, binary {actual}."))]

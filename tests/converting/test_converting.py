@@ -52,7 +52,8 @@ def with_lines(tmp_path, before="", after="", source=V1_FDATA):
 def test_yaml_survives_the_way_through_fdata(fdata):
     written = load_profile(fdata.with_suffix(".yaml"))
     back, notes = there_and_back(written, fdata.with_suffix(""))
-    assert (entries(back), notes) == (entries(written), ())
+    assert entries(back) == entries(written)
+    assert {note.code for note in notes} == ({"no-relocations"} if "norelocs" in fdata.name else set())
 
 
 @pytest.mark.parametrize("order", ["dfs", "std-hash", "std-hash-dfs"])

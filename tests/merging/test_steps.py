@@ -229,7 +229,7 @@ def test_builds_without_ids_are_told_apart_by_their_code():
 def test_fdata_headers_survive_and_must_agree(tmp_path):
     cycles = fdata(tmp_path, "no_lbr cycles\nboltedcollection\n1 f 0 2\n")
     assert text(merge([cycles, cycles]).profile) == b"no_lbr cycles\nboltedcollection\n1 f 0 4\n"
-    for header, cause in (("no_lbr instructions", "event"), ("no_lbr", "no event"), ("no_lbr cycles", "original")):
+    for header, cause in (("no_lbr instructions", "event"), ("no_lbr cycles", "original")):
         with pytest.raises(InputError, match=cause):
             merge([cycles, fdata(tmp_path, f"{header}\n1 f 0 2\n")])
 

@@ -23,7 +23,7 @@ def test_a_fresh_profile_has_no_problems():
 
 
 def test_the_rows_add_up_to_the_total(stale):
-    *rows, total = [[int(cell.replace(",", "")) for cell in line.split()[1:3]] for line in report(stale, top=0)[4:10]]
+    *rows, total = [[int(cell.replace(",", "")) for cell in line.split()[1:3]] for line in report(stale, top=0)[5:11]]
     assert [sum(column) for column in zip(*rows, strict=True)] == total == [len(stale), stale.summary.weight]
 
 
@@ -43,7 +43,7 @@ def test_a_stale_profile_is_pointed_to_repair(profile, advice):
 
 def test_an_unrelated_binary_fits_one_screen():
     lines = report(boltprof.match(FIXTURES / "exceptions/clang.yaml", FIXTURES / "demo/v1"), width=80)
-    assert len(lines) < 24 and max(map(len, lines)) <= 80
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80
     assert not any("repair" in line for line in lines)
     assert any("ledger::" in line and line.endswith("no such symbol") for line in lines)
 

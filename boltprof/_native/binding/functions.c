@@ -225,6 +225,14 @@ static PyObject *functions_repeated_globals(Functions *self, PyObject *Py_UNUSED
     return names;
 }
 
+static PyObject *functions_code_size(Functions *self, PyObject *Py_UNUSED(nothing)) {
+    const bp_function *functions = self->table.functions.items;
+    uint64_t size = 0;
+    for (size_t i = 0; i < self->table.functions.count; i++)
+        size += functions[i].flags & BP_FUNCTION_PSEUDO ? 0 : functions[i].size;
+    return PyLong_FromUnsignedLongLong(size);
+}
+
 static PyObject *functions_file_count(Functions *self, PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromSize_t(self->table.names.files.count);
 }
@@ -265,6 +273,7 @@ bool bp_add_functions(PyObject *module) {
         METHOD(with_flags, METH_O),
         METHOD(symbol_entries, METH_NOARGS),
         METHOD(repeated_globals, METH_NOARGS),
+        METHOD(code_size, METH_NOARGS),
         METHOD(file_count, METH_NOARGS),
         METHOD(bytes_held, METH_NOARGS),
         METHOD(drop_pages, METH_NOARGS),

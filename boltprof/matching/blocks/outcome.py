@@ -44,7 +44,7 @@ class BlockOutcome(Verdicts):
 
         return Renames(self.pairing, self.fits)
 
-    def _entry_diagnostics(self) -> Sequence[Diagnostic]:
+    def entry_diagnostics(self) -> Sequence[Diagnostic]:
         return self.producers.diagnostics() if False in self.fits else ()
 
     def counts(self, entry: int) -> Counts:

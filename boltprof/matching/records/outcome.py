@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from boltprof._support.plurals import and_more
 from boltprof.binary.placing import Fault, Fit
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching.counts import Counts
 from boltprof.matching.listing import Listing
 from boltprof.matching.outcome import Outcome
@@ -22,6 +23,7 @@ _FAULTS = {
     Fault.MID_BLOCK: "ends inside a block",
     Fault.NOT_A_BRANCH: "starts where nothing branches",
     Fault.NO_EDGE: "is no edge",
+    Fault.MID_INSTRUCTION: "lies inside an instruction",
 }
 
 
@@ -37,6 +39,19 @@ class RecordOutcome(Outcome):
             if function is not None:
                 fit = pairing.fit_of[function]
                 self._judge(entry, function, fit.obstacle, not fit.misfits if fit.nblocks else None)
+                if fit.fault and not fit.misfits:
+                    self.astray.append(entry)
+
+    def entry_diagnostics(self) -> Iterator[Diagnostic]:
+        weights = self.profile.weights
+        weight, total = sum(weights[entry] for entry in self.astray), sum(weights)
+        if weight and 100 * weight >= total:
+            text = (
+                f"the samples seem to be of another build: {100 * weight // total}% of them are in functions, led by "
+                f"{self._name(self.heaviest_first(self.astray)[0])}, where some lie inside an instruction or past the "
+                "end; llvm-bolt would use them all the same, so repair them with --old-binary, or record again"
+            )
+            yield about("samples-astray", self.profile.path, text)
 
     def counts(self, entry: int) -> Counts:
         return attach(self.pairing, entry, self.verdict[entry])
@@ -82,7 +97,7 @@ class RecordOutcome(Outcome):
         if function is None:
             return self._why_unmatched(entry)
         fit = self.pairing.fit_of[function]
-        found = [self._why_misfit(function, fit)] if fit.misfits else []
+        found = [self._why_misfit(function, fit)] if fit.fault else []
         if fit.misfits and (moved := self._renames.for_misfit(entry, function)):
             found.insert(0, moved)
         return (*found, *self._remarks(entry, fit.obstacle))
@@ -91,10 +106,12 @@ class RecordOutcome(Outcome):
         if patch := self.program.patches.of(function):
             return patch.reason
         rows = self.profile.branches
+        fault = _FAULTS[Fault(fit.fault)].format(size=self.table.size(function))
+        if self.profile.is_sample:
+            return f"recorded on other code: the sample at {rows.source_offset[fit.row]:#x} {fault}"
         target = f"{rows.target_offset[fit.row]:#x}"
         if rows.target[fit.row] != rows.source[fit.row]:
             target = self._name(rows.target[fit.row])
-        fault = _FAULTS[Fault(fit.fault)].format(size=self.table.size(function))
         return f"the record from {rows.source_offset[fit.row]:#x} to {target} {fault}{and_more(fit.misfits)}"
 
     def _why_unmatched(self, entry: int) -> tuple[str, ...]:

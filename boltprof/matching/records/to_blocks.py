@@ -16,6 +16,7 @@ from boltprof.matching.records.target_order import in_bolt_order
 from boltprof.names.bolt import as_bytes
 from boltprof.profile import BlockRow, BlockStore, EntryCall, EntryEdge, EntryHead, Header
 from boltprof.profile.block_builder import BlockBuilder
+from boltprof.profile.history import with_history
 
 _Placements = Iterable[tuple[int, ...]]  # as from `place_all`
 _NEVER_MISPREDICTED = (SiteKind.CALL, SiteKind.TAIL_CALL)
@@ -54,6 +55,7 @@ def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress:
         build_id=outcome.program.build_id or "<unknown>",
         origin="branch profile reader",
     )
+    header = with_history(header, outcome.history)
     fits = sorted(pairing.fit_of.items())
     functions = [function for function, fit in fits if not fit.misfits and (fit.nblocks or with_undecoded)]
     functions = [function for function in functions if not outcome.program.patches.of(function)]

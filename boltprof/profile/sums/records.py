@@ -7,6 +7,7 @@ from boltprof._native._core import FdataScanner, Tally, gather
 from boltprof.diagnostics import about
 from boltprof.profile.record_store import MAX_RECORD_COUNT, RecordStore, Rows
 from boltprof.profile.sums import Sum
+from boltprof.profile.sums.builds import BuildCheck
 from boltprof.profile.sums.headers import Headers
 
 _SOURCE, _TARGET = 0, 2  # the fields that hold a name's number
@@ -17,6 +18,7 @@ class RecordSum(Sum):
         self._numbers: dict[bytes, int] = {}
         self._branches, self._memory = Tally(5, 2, 0, MAX_RECORD_COUNT), Tally(5, 2, 0, MAX_RECORD_COUNT)
         self._bolted = self._has_bare_names = False
+        self._builds, self._last_row = BuildCheck(), -1
 
     def add(self, profile: RecordStore, weight: int) -> None:
         self._bolted, known = profile.bolted, self._numbers
@@ -30,7 +32,11 @@ class RecordSum(Sum):
                 gather(numbers, rows.target),
                 rows.target_offset,
             )
-            tally.add((*places, rows.kinds, rows.counts, rows.mispredicted), weight)
+            added = tally.add((*places, rows.kinds, rows.counts, rows.mispredicted), weight)
+            # An input that brings no new record cannot be of another build, and most of a fleet's bring none.
+            if tally is self._branches and (last := max(added, default=-1)) > self._last_row:
+                self._last_row = last
+                self._builds.add(profile)
 
     def finish(self, headers: Headers, path: str) -> RecordStore:
         """Records are sorted by name and offset."""
@@ -46,7 +52,7 @@ class RecordSum(Sum):
         warning = about(
             "counts-capped", path, f"sums that do not fit in fdata's 63 bits were cut to {MAX_RECORD_COUNT}"
         )
-        total = RecordStore(path, header, [warning] * saturated, store, self._bolted)
+        total = RecordStore(path, header, [warning] * saturated + self._builds.diagnostics[:1], store, self._bolted)
         total.has_bare_names = self._has_bare_names
         return total
 

@@ -1,6 +1,7 @@
 """Drafts every function, and puts the drafts together as a profile that llvm-bolt takes for a fresh one."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.drafting import Drafter, Fate
 from boltprof.repairing.output.named_functions import NamedFunctions
 from boltprof.repairing.output.patched import sort_patched
+from boltprof.repairing.output.retargeting import follow_calls
 
 
 class Assembled(NamedTuple):
@@ -24,6 +26,7 @@ class Assembled(NamedTuple):
     fits: list[bool]  # by entry of `profile`
     fates: dict[int, Fate]  # by entry of the old profile; one that has none found no function
     guessed: int  # how many functions had no entry, and have counts now
+    inferred_weight: int
 
 
 class Assembly:
@@ -51,22 +54,44 @@ class Assembly:
 
     def run(self, progress: Progress) -> Assembled:
         self._draft(sorted(self._entries), self._code, progress)
+        profile, functions, fits, code = self._completed()
+        if not all(fits):
+            self._draft([function for function, fit in zip(functions, fits, strict=True) if not fit], code)
+            profile, functions, fits, code = self._completed()
+        profile, scaled = follow_calls(profile, self._moved_calls())
+        fates, inferred = (
+            self._drafter.fates | self._patched.fates,
+            {*self._guessed, *(functions[entry] for entry in scaled)},
+        )
+        for function, entries in self._entries.items():
+            if function in inferred:
+                fates.update((entry, fates[entry]._replace(inferred=True)) for entry in entries)
+            elif any(fates[entry].inferred for entry in entries):
+                inferred.add(function)
+        weight = sum(each for function, each in zip(functions, profile.weights, strict=True) if function in inferred)
+        profile = profile.restated(profile.path, profile.header, dict.fromkeys(self._warnings))
+        return Assembled(profile, fits, fates, len(self._guessed), weight)
+
+    def _completed(self) -> tuple[BlockStore, list[int], list[bool], Code]:
         self._guess_new_callees()
         # llvm-bolt finds an indirect call's target only through an entry with its id. A direct call needs none.
         for function in sorted(self._drafter.indirect_callees):
             self._named.enter(function)
-
         # The functions entered since show their jump tables, which may cut short those of others.
         code, functions = self._named.code(), sorted(self._named.names)
         self._draft([function for function in functions if function not in self._drafts], code)
         profile = self._joined(functions)
-        fits = self._fits(profile, functions, code)
-        if not all(fits):
-            self._draft([function for function, fit in zip(functions, fits, strict=True) if not fit], code)
-            profile = self._joined(functions)
-            fits = self._fits(profile, functions, code)
-        profile = profile.restated(profile.path, profile.header, dict.fromkeys(self._warnings))
-        return Assembled(profile, fits, self._drafter.fates | self._patched.fates, len(self._guessed))
+        return profile, functions, self._fits(profile, functions, code), code
+
+    def _moved_calls(self) -> Counter[int]:
+        """By id. A guessed function has counted its callers already."""
+        moved, fid = Counter[int](), self._program.table.fid
+        for old, new, count in self._drafter.moved_calls.values():
+            if old is not None:
+                moved[fid(old)] -= count
+            if new not in self._guessed:
+                moved[fid(new)] += count
+        return moved
 
     def _draft(self, functions: Sequence[int], code: Code, progress: Progress | None = None) -> None:
         batch = BlockBuilder(self._header)
@@ -85,6 +110,7 @@ class Assembly:
         """The most called first, so that a callee of guessed functions has heard from its main callers by its turn."""
         code, batch = self._program.code(), BlockBuilder(self._header)
         fresh_calls, counts = self._drafter.inferred_calls, dict[int, int]()
+        known = set(self._guessed)
         queue: list[tuple[int, int]] = []
         while fresh_calls or queue:
             for function, count in fresh_calls.items():
@@ -98,7 +124,7 @@ class Assembly:
             if shape.has_cfg and self._named.enter(function):
                 self._guessed[function] = counts[function]
                 self._drafter.guess(batch, function, counts[function], code, shape)
-        self._keep(batch, list(self._guessed))
+        self._keep(batch, [function for function in self._guessed if function not in known])
 
     def _shapes(self, functions: Sequence[int], code: Code) -> list[Examination]:
         return code.examine(functions, HashScheme(), dialect=self._dialect)

@@ -60,6 +60,8 @@ class Drafter:
         )
         self.fates: dict[int, Fate] = {}
         """By entry."""
+        self.moved_calls: dict[tuple[int, int], tuple[int | None, int, int]] = {}
+        """By caller's address and offset: the old callee, the new one and the count of a call that changed in place."""
         self.indirect_callees: set[int] = set()
         self.inferred_calls: Counter[int] = Counter()
         """By function: how often inferred code calls it, if it had no entry at the time."""
@@ -168,6 +170,10 @@ class Drafter:
                 callee = table.containing(target)
                 if callee is None or table.address(callee) == target:
                     entry_point = 0
+                if callee is not None and count and not self._same_build and self._is_retargeted(fid, callee):
+                    self.moved_calls[cfg.address, start + offset] = self._pairs.callees.get(fid), callee, count
+                    if callee not in self._named.names:
+                        self.inferred_calls[callee] += count
             elif (callee := self._indirect_callee(fid)) is not None:
                 self.indirect_callees.add(callee)
             else:
@@ -176,6 +182,10 @@ class Drafter:
                 EntryCall(offset, 0 if callee is None else table.fid(callee), entry_point, count, mispredicted)
             )
         return renamed
+
+    def _is_retargeted(self, fid: int, callee: int) -> bool:
+        """Only an id with an entry tells which function the call went to."""
+        return fid in self._profile.ids and self._pairs.callees.get(fid) != callee
 
     def _indirect_callee(self, fid: int) -> int | None:
         return self._named.function_of_fid.get(fid) if self._same_build else self._pairs.callees.get(fid)

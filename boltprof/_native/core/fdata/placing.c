@@ -133,12 +133,24 @@ static uint32_t target_part(const placer *self, uint32_t part) {
     return found >= part ? found : BP_NONE;
 }
 
+/* BOLT takes any sample, so one where no instruction starts has a fault but is no misfit. Translating the samples of
+ * an optimised binary back makes such offsets too. */
+static void place_sample(placer *self, uint32_t block, uint64_t offset) {
+    const bp_body *body = &self->cfg->body;
+    if (block != BP_NONE) place(self, BP_ON_BLOCK, block, 0);
+    if (self->first_fault || self->records->bolted ||
+        bp_instruction_at(body, 0, (uint32_t)body->instructions.count, offset) != BP_NONE)
+        return;
+    self->first_fault = block == BP_NONE ? BP_RECORD_OUTSIDE : BP_RECORD_MID_INSTRUCTION;
+    self->first_misfit = self->row;
+}
+
 static bp_record_fault place_leaving(placer *self, uint32_t part) {
     const bp_fdata_view *records = self->records;
     uint64_t from = rebased(records->source_offset[self->row], self->parts[part].base);
     uint32_t block = block_holding(self->cfg, from);
     if (records->samples) {
-        if (block != BP_NONE) place(self, BP_ON_BLOCK, block, 0);
+        place_sample(self, block, from);
         return BP_RECORD_FITS;
     }
     const bp_instruction *branch = instruction_at(self->cfg, block, from);

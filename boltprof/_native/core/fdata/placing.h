@@ -23,7 +23,8 @@ BP_SHARED_ENUM(bp_record_fault,
     BP_RECORD_OUTSIDE,      /* one of its ends lies beyond the function */
     BP_RECORD_MID_BLOCK,    /* it leads into the middle of a block */
     BP_RECORD_NOT_A_BRANCH, /* nothing branches where it starts */
-    BP_RECORD_NO_EDGE
+    BP_RECORD_NO_EDGE,
+    BP_RECORD_MID_INSTRUCTION
 );
 
 BP_SHARED_ENUM(bp_placement_kind, BP_ON_BLOCK, BP_ON_EDGE, BP_ON_CALL);
