@@ -44,6 +44,8 @@ struct bp_architecture {
     bool (*decode)(bp_body *body, size_t *end);
     /* Optional, and much cheaper than decoding: false if no branch in these bytes can be to bp_may_enter_cfg(). */
     bool (*may_enter_others)(const bp_code *code, uint64_t address, bp_bytes bytes);
+    /* Optional: whether a direct branch's distance has too few bytes for BOLT to point it at a moved function. */
+    bool (*is_short_branch)(const bp_body *body, const bp_instruction *branch);
     bool (*padding_is_valid)(bp_body *body, bp_bytes padding);
 
     /* Gives a branch the flow and the opcode that BOLT hashes it under. */

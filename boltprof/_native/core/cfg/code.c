@@ -203,12 +203,79 @@ static bool settle_reference(bp_code *code, const bp_reference *reference) {
     return true;
 }
 
+/* BOLT gives up a scan at a short branch to a function that it means to move. It goes through the functions by
+ * address, so it has found the faults of an earlier one, and not yet those of a later one. */
+static bool ends_scan(const bp_code *code, const bp_reference *branch) {
+    uint32_t index = bp_function_before(code->table, branch->target);
+    if (index == BP_NONE) return false;
+    uint64_t offset = branch->target - bp_function_of(code, index)->address;
+    if (offset >= bp_function_of(code, index)->size) return false;
+    bool is_later = index > branch->source;
+    switch (code->obstacles[index]) {
+    case BP_OBSTACLE_NONE:
+    case BP_OBSTACLE_BAD_TARGET:
+    case BP_OBSTACLE_BAD_PADDING: return is_later || bp_starts_instruction(code, index, offset);
+    case BP_OBSTACLE_UNDECODABLE:
+    case BP_OBSTACLE_UNSUPPORTED_BRANCH: return is_later;
+    default: return false;
+    }
+}
+
+/* The function, so far without an obstacle, that has `address` inside one of its instructions. */
+static uint32_t function_cut_at(const bp_code *code, uint64_t address) {
+    uint32_t index = bp_function_before(code->table, address);
+    if (index == BP_NONE || code->obstacles[index] != BP_OBSTACLE_NONE) return BP_NONE;
+    uint64_t offset = address - bp_function_of(code, index)->address;
+    bool in_code = offset < bp_function_of(code, index)->size && !bp_in_island(code->table, address);
+    return offset && in_code && !bp_starts_instruction(code, index, offset) ? index : BP_NONE;
+}
+
+/* Needs the references as they were collected: those of one function together, and in the order of its code. */
+static void settle_scans(bp_code *code) {
+    size_t kept = 0;
+    uint64_t ended = BP_NONE;
+    for (size_t i = 0; i < code->found.references.count; i++) {
+        bp_reference reference = code->found.references.items[i];
+        if (reference.kind == BP_REFERENCE_SCANNED || reference.kind == BP_REFERENCE_SCANNED_SHORT) {
+            if (reference.source == ended) continue;
+            if (reference.kind == BP_REFERENCE_SCANNED_SHORT && ends_scan(code, &reference)) ended = reference.source;
+            uint32_t cut = function_cut_at(code, reference.target);
+            if (cut < reference.source) code->obstacles[cut] = BP_OBSTACLE_BAD_TARGET;
+            reference = (bp_reference){.target = reference.target, .kind = BP_REFERENCE_ENTRY};
+        }
+        code->found.references.items[kept++] = reference;
+    }
+    code->found.references.count = kept;
+}
+
+static int compare_sources(const void *left, const void *right) {
+    const bp_reference *a = left, *b = right;
+    return a->source != b->source ? (a->source > b->source) - (a->source < b->source) : bp_compare_keys(a, b);
+}
+
+/* A branch into an instruction costs its own function only if the target is not lost yet, so BOLT's order matters:
+ * by source, and before any other reference but a scan's to an earlier function. */
+static bool settle_bad_branches(bp_code *code) {
+    BP_VECTOR(bp_reference) bad = {0};
+    bool listed = true;
+    for (size_t i = 0; listed && i < code->found.references.count; i++) {
+        const bp_reference *branch = &code->found.references.items[i];
+        if (branch->kind == BP_REFERENCE_BRANCH && function_cut_at(code, branch->target) != BP_NONE)
+            listed = BP_PUSH(&bad, *branch);
+    }
+    BP_SORT(&bad, compare_sources);
+    for (size_t i = 0; i < bad.count; i++) settle_reference(code, &bad.items[i]);
+    BP_FREE(&bad);
+    return listed;
+}
+
 bool bp_code_settle(bp_code *code) {
+    settle_scans(code);
     const bp_u64_vector *symbols = &code->table->symbol_entries;
     for (size_t i = 0; i < symbols->count; i++)
         if (!BP_PUSH(&code->found.references, (bp_reference){.target = symbols->items[i], .kind = BP_REFERENCE_ENTRY}))
             return false;
-    if (!settle_tables(code)) return false;
+    if (!settle_tables(code) || !settle_bad_branches(code)) return false;
 
     BP_SORT(&code->found.references, compare_references);
     size_t kept = 0;

@@ -46,6 +46,9 @@ typedef enum {
     BP_REFERENCE_POINTER,     /* from data: a plain label */
     BP_REFERENCE_LABEL,       /* from a relocation in the same function: a plain label too */
     BP_REFERENCE_UNSUPPORTED, /* from a branch that BOLT cannot rewrite, so the target must stay as it is */
+    /* From a function that BOLT only scans. Settling drops those past the scan's end, and makes entries of the rest. */
+    BP_REFERENCE_SCANNED,
+    BP_REFERENCE_SCANNED_SHORT,
 } bp_reference_kind;
 
 typedef struct {

@@ -27,11 +27,15 @@ static bool add_table(bp_findings *findings, const bp_body *body, uint64_t addre
 
 /* All that BOLT takes from a function that it does not decode for itself. */
 static bool scan_outgoing_branches(const bp_body *body, bp_findings *findings) {
+    const bp_code *code = body->code;
     for (size_t n = 0; n < body->notable.count; n++) {
         const bp_instruction *instruction = &body->instructions.items[body->notable.items[n]];
         uint64_t target = bp_target_of(body, instruction);
-        if (bp_flows(instruction, BP_DIRECT_FLOWS) && !bp_body_holds(body, target) &&
-            !refer_if_inner(body->code, findings, target, 0, BP_REFERENCE_ENTRY))
+        if (!bp_flows(instruction, BP_DIRECT_FLOWS) || bp_body_holds(body, target)) continue;
+        bool is_short = code->has_relocations && code->architecture->is_short_branch &&
+                        code->architecture->is_short_branch(body, instruction);
+        if (!(is_short ? refer(findings, target, body->function, BP_REFERENCE_SCANNED_SHORT)
+                       : refer_if_inner(code, findings, target, body->function, BP_REFERENCE_SCANNED)))
             return false;
     }
     return true;

@@ -106,6 +106,12 @@ static uint16_t encoded_opcode(const bp_body *body, const bp_instruction *instru
     return is_long ? BP_X86_OP_JCC_4 : instruction->opcode;
 }
 
+/* The distance ends the instruction, and an opcode never looks like the sign extension of a shorter one. */
+static bool is_short_branch(const bp_body *body, const bp_instruction *branch) {
+    const uint8_t *end = body->bytes.data + branch->offset + branch->size;
+    return branch->size < 5 || (int32_t)bp_load(end - 4, 4) != branch->relative;
+}
+
 const bp_architecture bp_x86_architecture = {
     .machine = 62,
     .name = "x86-64",
@@ -121,6 +127,7 @@ const bp_architecture bp_x86_architecture = {
     .writes = bp_x86_writes,
     .decode = decode,
     .may_enter_others = bp_x86_may_enter_others,
+    .is_short_branch = is_short_branch,
     .padding_is_valid = padding_is_valid,
     .rewrite_branch = rewrite_branch,
     .explain_jump = bp_x86_explain_jump,
