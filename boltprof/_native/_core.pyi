@@ -1,5 +1,6 @@
 """The binding's types. A `memoryview` result is a typed column that owns its memory."""
 
+from collections.abc import Callable
 from enum import IntEnum
 from mmap import mmap
 
@@ -178,10 +179,21 @@ class FdataScanner:
     def finish(self) -> tuple[tuple[memoryview, ...], tuple[memoryview, ...], tuple[memoryview, ...], int]:
         """The fields of `Records`. It leaves the scanner empty."""
 
+# binding/watch.c
+
+class Watch:
+    """Notes an open file's size and time of modification."""
+
+    def __init__(self, descriptor: int, make_error: Callable[[], Exception], /) -> None: ...
+    def cover(self, mapping: mmap, /) -> None:
+        """Lost pages of the file's mapping read as zeros from here on. The mapping must outlive the watch."""
+    def check(self) -> None:
+        """Raises the error if the file has changed, or a page was lost."""
+
 # binding/functions.c
 
 class Functions:
-    """A binary's functions. `mapped` promises that `file` is a read-only file mapping, whose pages can be dropped."""
+    """A binary's functions. A `watch` promises that `file` is a read-only file mapping, whose pages can be dropped."""
 
     def __init__(
         self,
@@ -189,7 +201,7 @@ class Functions:
         sections: tuple[tuple[bytes, int, int, int, int, int, int, int], ...],
         machine: int,
         fixed_address: bool,
-        mapped: bool,
+        watch: Watch | None,
     ) -> None: ...
     def __len__(self) -> int: ...
     def address(self, function: int, /) -> int: ...

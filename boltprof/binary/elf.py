@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof._support import limits
+from boltprof.binary.mapping import MappedFile, unchanged
+from boltprof.binary.notes import find_build_id
 from boltprof.errors import InputError
 from boltprof.files.paths import input_path
 from boltprof.files.signatures import HEAD_SIZE, not_a_binary
@@ -22,12 +24,11 @@ _SECTION_HEADER = struct.Struct("<IIQQQQII16x")
 _NOTE_HEADER = struct.Struct("<III")
 _ET_EXEC, _ET_DYN = 2, 3
 _NOT_PROGRAMS = {1: "this is a relocatable object, not a linked program", 4: "this is a core dump, not a program"}
-_SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOBITS = 0, 2, 6, 8
+_SHT_NULL, _SHT_SYMTAB, _SHT_DYNAMIC, _SHT_NOTE, _SHT_NOBITS = 0, 2, 6, 7, 8
 _SHT_GNU_VERDEF = 0x6FFFFFFD
 _SHF_EXECINSTR = 4
 _SYMBOL_SIZE = 24
 _SHN_XINDEX = 0xFFFF
-_NT_GNU_BUILD_ID = 3
 _KERNEL_START = 0xFFFF_FFFF_8000_0000
 _MACHINE_NAMES = {  # of those that the C core knows nothing of
     3: "i386",
@@ -81,8 +82,8 @@ class Elf(NamedTuple):
 
     @property
     def has_relocations(self) -> bool:
-        """Whether it was linked with --emit-relocs, which puts BOLT in relocation mode, unless it is a kernel."""
-        return not self.is_kernel and any(section.name in (b".rela.text", b".crel.text") for section in self.sections)
+        """Whether --emit-relocs puts BOLT in relocation mode. It does not for a kernel, nor with CREL relocations."""
+        return not self.is_kernel and any(section.name == b".rela.text" for section in self.sections)
 
     @property
     def decodable(self) -> bool:
@@ -117,6 +118,11 @@ def damaged(path: str, cause: str, offset: int) -> InputError:
 def open_elf(path: str | os.PathLike[str]) -> Elf:
     name = input_path(path)
     data = _read(name)
+    with unchanged(data):
+        return _parse(name, data)
+
+
+def _parse(name: str, data: mmap.mmap | bytes) -> Elf:
     elf_type, machine_name, decodable = _identify(name, data)
     _check_type(name, elf_type)
     if not decodable:
@@ -141,7 +147,7 @@ def _read(path: str) -> mmap.mmap | bytes:
                 named = not_a_binary(magic + stream.read(HEAD_SIZE))
                 raise InputError(path, *(named or (_describe_other_file(magic), _WANTED)))
             if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-                return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+                return MappedFile(path, stream.fileno())
             with io.BytesIO() as content:
                 content.write(magic)
                 while content.write(stream.read(limits.MIB)):
@@ -222,14 +228,12 @@ def _check_end(path: str, what: str, end: int, data: mmap.mmap | bytes) -> None:
 
 
 def _read_build_id(path: str, data: mmap.mmap | bytes, sections: tuple[Section, ...]) -> str | None:
-    """BOLT reads the first note of this one section, so a note elsewhere never reaches a profile."""
-    for section in sections:
-        if section.name == b".note.gnu.build-id" and section.in_file and section.size >= _NOTE_HEADER.size:
-            name_size, size, note_type = _NOTE_HEADER.unpack_from(data, section.offset)
-            name_start = section.offset + _NOTE_HEADER.size
-            start = name_start + -(-name_size // 4) * 4
-            if start + size > section.offset + section.size:
-                raise damaged(path, "its build id is longer than its section", section.offset)
-            if note_type == _NT_GNU_BUILD_ID and data[name_start:start] == b"GNU\0":
-                return data[start : start + size].hex() or None
-    return None
+    """BOLT's own section comes first, for a profile has the id from there."""
+    usual = [section for section in sections if section.name == b".note.gnu.build-id" and section.in_file]
+    if usual and usual[0].size >= _NOTE_HEADER.size:
+        name_size, size, _ = _NOTE_HEADER.unpack_from(data, usual[0].offset)
+        if _NOTE_HEADER.size + -(-name_size // 4) * 4 + size > usual[0].size:
+            raise damaged(path, "its build id is longer than its section", usual[0].offset)
+    notes = usual + [section for section in sections if section.type == _SHT_NOTE]
+    found = find_build_id(data, ((section.offset, section.size) for section in notes))
+    return found.hex() if found else None

@@ -11,12 +11,13 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
+from boltprof.binary.notes import build_id_note, find_build_id
 from boltprof.errors import InputError
 
 _HEADER = struct.Struct("<4sBBB9xHHI16xQ10xHHH")
 _SECTION = struct.Struct("<IIQQQQI20x")
 _SYMBOL = struct.Struct("<IBxHQQ")
-_PROGBITS, _SYMTAB, _STRTAB, _NOBITS, _SYMTAB_SHNDX = 1, 2, 3, 8, 18
+_PROGBITS, _SYMTAB, _STRTAB, _NOTE, _NOBITS, _SYMTAB_SHNDX = 1, 2, 3, 7, 8, 18
 _EXECINSTR = 4
 _XINDEX = 0xFFFF
 _SPECIAL_SECTIONS = {"SHN_UNDEF": 0, "SHN_ABS": 0xFFF1, "SHN_COMMON": 0xFFF2}
@@ -28,18 +29,18 @@ _MODE_IN_LOWEST_BIT = ("EM_ARM", "EM_MIPS")
 
 def restate(path: str, data: mmap.mmap | bytes, elf_type: int, remedy: str) -> bytes:
     """The restated file. It names no machine, its code is zeros, and its sections keep their numbers."""
-    stream = io.BytesIO(data) if isinstance(data, bytes) else data
     try:
-        return _Restatement(stream, len(data)).image(elf_type)
+        return _Restatement(data).image(elf_type)
     # On a damaged file pyelftools raises built-in errors of many kinds beside its own.
     except Exception as error:
         raise InputError(path, f"its sections or symbols cannot be read: {error}", remedy) from error
 
 
 class _Restatement:
-    def __init__(self, stream: Any, file_size: int) -> None:
+    def __init__(self, data: mmap.mmap | bytes) -> None:
+        stream: Any = io.BytesIO(data) if isinstance(data, bytes) else data
         self._elf: Any = ELFFile(stream)
-        self._file_size = file_size
+        self._data, self._file_size = data, len(data)
         count = self._elf.num_sections()
         self._check_end("section headers end", self._elf["e_shoff"] + count * self._elf["e_shentsize"])
         self._sections = list(self._elf.iter_sections())
@@ -92,17 +93,20 @@ class _Restatement:
         if kind == "SHT_STRTAB":
             return _STRTAB, self._raw(section)
         if kind == "SHT_SYMTAB_SHNDX":
-            return _SYMTAB_SHNDX, self._little_endian(self._raw(section), section["sh_size"] // 4)
-        if kind == "SHT_NOTE" and section.name == ".note.gnu.build-id" and section["sh_size"] >= 12:
-            return _PROGBITS, self._little_endian(self._raw(section), 3)
+            return _SYMTAB_SHNDX, self._little_endian(self._raw(section))
+        if kind == "SHT_NOTE":
+            extent, byte_order = (section["sh_offset"], section["sh_size"]), "<" if self._elf.little_endian else ">"
+            if build_id := find_build_id(self._data, [extent], byte_order):
+                return _NOTE, build_id_note(build_id)
         return None
 
     def _raw(self, section: Any) -> bytes:
         self._elf.stream.seek(section["sh_offset"])
         return bytes(self._elf.stream.read(section["sh_size"]))
 
-    def _little_endian(self, data: bytes, words: int) -> bytes:
-        """`data` with its first 32-bit words in little-endian order."""
+    def _little_endian(self, data: bytes) -> bytes:
+        """`data` with its 32-bit words in little-endian order."""
+        words = len(data) // 4
         if self._elf.little_endian:
             return data
         return struct.pack(f"<{words}I", *struct.unpack_from(f">{words}I", data)) + data[4 * words :]

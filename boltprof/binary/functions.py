@@ -9,6 +9,7 @@ from typing import NamedTuple
 from boltprof._native import _core
 from boltprof._support.threads import run_all
 from boltprof.binary.elf import Elf, damaged
+from boltprof.binary.mapping import watch_of
 
 _NO_FUNCTION = 2**32 - 1
 _LINK_BATCH = 2048
@@ -31,9 +32,9 @@ class FunctionTable:
     """
 
     def __init__(self, elf: Elf) -> None:
-        mapped = not isinstance(elf.data, bytes)
+        watch = watch_of(elf.data)
         try:
-            self.native = _core.Functions(elf.data, elf.sections, elf.machine_number, elf.fixed_address, mapped)
+            self.native = _core.Functions(elf.data, elf.sections, elf.machine_number, elf.fixed_address, watch)
         except _core.Damaged as error:
             raise damaged(elf.path, *error.args) from None
         self.has_symbols = elf.has_symbols

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from boltprof.binary.elf import Elf, Section
+from boltprof.errors import InputError
 from boltprof.names.bolt import as_text
 
 Place = tuple[str, int]
@@ -43,6 +44,8 @@ class SourceLines:
                 self._dwarf = _open_dwarf(elf, sections)
                 for unit in self._dwarf.iter_CUs():
                     self._add_unit(unit)
+            except InputError:  # the binary has changed
+                raise
             except Exception as error:  # on damaged input, pyelftools raises all kinds
                 self._add_fault(error)
         self._spans.sort()

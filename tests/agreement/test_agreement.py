@@ -24,6 +24,8 @@ from tools.fixtures import (
 from tools.listing import read_survey
 from tools.oracle import RELEASE, Bolt, Verdicts
 
+CREL = "-Wa,--crel,--allow-experimental-crel"
+
 # Other compilers and options than the fixtures', so that the live run meets code that was never recorded.
 FRESH = [
     Program("demo", "v1", f"{CLANG} -O3 {PIE} {RELOCS} -DVERSION=1 words.c", sampled=True),
@@ -39,6 +41,8 @@ FRESH = [
     Program("shapes", "aarch64.so", f"{CLANG} {ARM_TARGET} -O2 -fPIC -shared {RELOCS} {SHAPES}", runs=False),
     Program("demo", "aarch64-static", f"{ARM_GCC} -O3 -static {RELOCS} -DVERSION=2 words.c", runs=False),
     Program("exceptions", "aarch64-gcc", f"aarch64-linux-gnu-g++ -O2 {NO_PIE} -DVERSION=2 ledger.cpp", runs=False),
+    Program("shapes", "crel", f"{CLANG} -O2 {CREL} {NO_PIE} {RELOCS} {SHAPES}", runs=False),
+    Program("shapes", "aarch64-crel", f"{CLANG} {ARM_TARGET} -O2 {CREL} {PIE} {RELOCS} {SHAPES}", runs=False),
     Program("rules", "lld", f"gcc -fuse-ld=lld -B/usr/lib/llvm-{RELEASE}/bin {PIE} {RULES}", runs=False),
 ]
 

@@ -31,6 +31,30 @@ def test_header_facts():
     assert other.has_relocations
 
 
+def test_crel_relocations_do_not_put_bolt_in_relocation_mode():
+    assert not open_bytes(write_elf([], [Section(".crel.text", b"\x04", type=0x40000014)])).has_relocations
+
+
+def note(owner, kind, content, unit):
+    head = struct.pack("<III", len(owner), len(content), kind) + owner
+    return head + bytes(-len(head) % unit) + content + bytes(-len(content) % unit)
+
+
+@pytest.mark.parametrize("unit", [4, 8])
+@pytest.mark.parametrize("name", [".notes", ".note.gnu.build-id"])
+def test_a_build_id_is_found_among_other_notes(name, unit):
+    others = note(b"Linux\0", 3, b"x", unit) + note(b"GNU\0", 5, b"abcd", unit) + note(b"Xen\0", 3, b"abcd", unit)
+    damaged = Section(".note.cut", others[:14], type=w.NOTE)
+    notes = Section(name, others + note(b"GNU\0", 3, b"\xc0\xff\xee", unit), type=w.NOTE)
+    assert open_bytes(write_elf([], [damaged, notes])).build_id == "c0ffee"
+    assert open_bytes(write_elf([], [notes._replace(data=others)])).build_id is None
+
+
+def test_of_two_build_ids_the_one_that_bolt_reads_counts():
+    other = build_id_note(4, b"aaaa")._replace(name=".notes")
+    assert open_bytes(write_elf([], [other, build_id_note(4, b"bbbb")])).build_id == "62626262"
+
+
 def test_section_count_and_name_index_kept_in_section_zero():
     assert names_of(table_of([Symbol("main", TEXT, 4)], extended=True)) == [["main"]]
 

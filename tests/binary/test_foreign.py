@@ -43,6 +43,13 @@ def riscv(tmp_path_factory):
     return cross_build(tmp_path_factory.mktemp("riscv"), "riscv64-linux-gnu")
 
 
+@pytest.mark.parametrize("target", ["powerpc-linux-gnu", "riscv64-linux-gnu"])
+def test_a_build_id_is_found_in_a_section_of_any_name(tmp_path, target):
+    path = cross_build(tmp_path, target)
+    path.write_bytes(path.read_bytes().replace(b".note.gnu.build-id", b".notes".ljust(18, b"\0")))
+    assert boltprof.open_binary(path).build_id == "00c0ffee"
+
+
 @pytest.mark.parametrize("target", MACHINES)
 def test_entries_are_matched_by_name(tmp_path, profile, target):
     match = boltprof.match(profile, cross_build(tmp_path, target))

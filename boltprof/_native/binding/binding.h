@@ -39,6 +39,16 @@ void bp_release_columns(Py_buffer *views, size_t count);
 /* The table inside a `Functions` object, valid while that lives. Raises TypeError for any other object. */
 const bp_function_table *bp_function_table_of(PyObject *object);
 
+/* The `Watch` on the file of a `Functions` object, or NULL if that is not mapped. */
+PyObject *bp_watch_of(PyObject *functions);
+extern PyTypeObject *bp_watch_type;
+
+/* Raises the watch's error, in place of any other, if its file has changed. NULL stands for a file that cannot. */
+bool bp_unchanged(PyObject *watch);
+
+/* Every method that reads the file is called through this, which checks before and after. */
+PyObject *bp_call_watched(PyObject *watch, PyCFunction method, PyObject *self, PyObject *arguments);
+
 /* `Code.place_records`, on settled code. */
 PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 
@@ -52,6 +62,7 @@ bool bp_add_column(PyObject *module);
 bool bp_add_code(PyObject *module);
 bool bp_add_fdata(PyObject *module);
 bool bp_add_functions(PyObject *module);
+bool bp_add_watch(PyObject *module);
 bool bp_add_yaml(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_tally(PyObject *module);

@@ -28,7 +28,7 @@ static PyObject *refuse(const char *message) {
 
 static bool prepare(Code *self, const Py_buffer *skipped, bool has_relocations) {
     const bp_function_table *table = bp_function_table_of(self->table);
-    if (!table) return false;
+    if (!table || !bp_unchanged(bp_watch_of(self->table))) return false;
     const bp_architecture *architecture = bp_architecture_for(table->image.machine);
     if (!architecture->decode) return refuse("there is no decoder for this architecture");
     if ((size_t)skipped->len != table->functions.count || self->families.len != 4 * skipped->len)
@@ -36,7 +36,7 @@ static bool prepare(Code *self, const Py_buffer *skipped, bool has_relocations) 
     bool ready;
     BP_WITHOUT_GIL(
         ready = bp_code_init(&self->code, table, architecture, skipped->buf, self->families.buf, has_relocations));
-    return ready || PyErr_NoMemory();
+    return bp_unchanged(bp_watch_of(self->table)) && (ready || PyErr_NoMemory());
 }
 
 /* A converter for PyArg_ParseTuple, from a release's number to its row. */
@@ -283,18 +283,33 @@ static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
                          "relocations", (Py_ssize_t)relocations);
 }
 
+#define WATCHED(name)                                                                             \
+    static PyObject *watched_##name(PyObject *self, PyObject *arguments) {                        \
+        return bp_call_watched(bp_watch_of(((Code *)self)->table), code_##name, self, arguments); \
+    }
+
+WATCHED(scan)
+WATCHED(scan_relocations)
+WATCHED(settle)
+WATCHED(survey)
+WATCHED(place_records)
+WATCHED(calls)
+WATCHED(exits)
+WATCHED(graph)
+WATCHED(spell_blocks)
+
 bool bp_add_code(PyObject *module) {
     static PyMethodDef methods[] = {
-        {"scan", code_scan, METH_VARARGS, NULL},
-        {"scan_relocations", code_scan_relocations, METH_NOARGS, NULL},
-        {"settle", code_settle, METH_NOARGS, NULL},
-        {"survey", code_survey, METH_VARARGS, NULL},
-        {"place_records", code_place_records, METH_VARARGS, NULL},
-        {"calls", code_calls, METH_VARARGS, NULL},
+        {"scan", watched_scan, METH_VARARGS, NULL},
+        {"scan_relocations", watched_scan_relocations, METH_NOARGS, NULL},
+        {"settle", watched_settle, METH_NOARGS, NULL},
+        {"survey", watched_survey, METH_VARARGS, NULL},
+        {"place_records", watched_place_records, METH_VARARGS, NULL},
+        {"calls", watched_calls, METH_VARARGS, NULL},
         {"neighbours", code_neighbours, METH_O, NULL},
-        {"exits", code_exits, METH_VARARGS, NULL},
-        {"graph", code_graph, METH_VARARGS, NULL},
-        {"spell_blocks", code_spell_blocks, METH_VARARGS, NULL},
+        {"exits", watched_exits, METH_VARARGS, NULL},
+        {"graph", watched_graph, METH_VARARGS, NULL},
+        {"spell_blocks", watched_spell_blocks, METH_VARARGS, NULL},
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
         {0},
     };

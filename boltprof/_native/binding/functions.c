@@ -5,6 +5,7 @@
 typedef struct {
     PyObject_HEAD
     Py_buffer file;
+    PyObject *watch;
     bp_function_table table;
     bp_page_meter meter; /* these two are guarded by the GIL */
     bp_u8_vector spelling;
@@ -17,6 +18,8 @@ const bp_function_table *bp_function_table_of(PyObject *object) {
     PyErr_SetString(PyExc_TypeError, "expected a native function table");
     return NULL;
 }
+
+PyObject *bp_watch_of(PyObject *functions) { return ((Functions *)functions)->watch; }
 
 static bool add_sections(bp_image *image, PyObject *sections) {
     bp_error error;
@@ -33,21 +36,25 @@ static bool add_sections(bp_image *image, PyObject *sections) {
 }
 
 static PyObject *functions_new(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"file", "sections", "machine", "fixed_address", "mapped", NULL};
-    PyObject *file, *sections;
+    static char *names[] = {"file", "sections", "machine", "fixed_address", "watch", NULL};
+    PyObject *file, *sections, *watch;
     unsigned short machine;
-    int fixed_address, mapped;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!Hpp", names, &file, &PyTuple_Type, &sections, &machine,
-                                     &fixed_address, &mapped))
+    int fixed_address;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OO!HpO", names, &file, &PyTuple_Type, &sections, &machine,
+                                     &fixed_address, &watch))
         return NULL;
+    if (watch == Py_None) watch = NULL;
+    if (watch && !PyObject_TypeCheck(watch, bp_watch_type)) return PyErr_Format(PyExc_TypeError, "expected a watch");
+    if (!bp_unchanged(watch)) return NULL;
     Functions *self = (Functions *)PyType_GenericAlloc(type, 0);
     if (!self) return NULL;
     bp_image *image = &self->table.image;
     self->meter.image = image;
+    self->watch = Py_XNewRef(watch);
     bool built = PyObject_GetBuffer(file, &self->file, PyBUF_SIMPLE) == 0;
     if (built) {
         *image = (bp_image){.file = {self->file.buf, (size_t)self->file.len},
-                            .mapped = mapped,
+                            .mapped = watch != NULL,
                             .fixed_address = fixed_address,
                             .machine = machine};
         built = add_sections(image, sections);
@@ -57,7 +64,7 @@ static PyObject *functions_new(PyTypeObject *type, PyObject *arguments, PyObject
         BP_WITHOUT_GIL(built = bp_function_table_build(&self->table, &error));
         if (!built) bp_raise(&error);
     }
-    if (!built) Py_CLEAR(self);
+    if (!bp_unchanged(watch) || !built) Py_CLEAR(self);
     return (PyObject *)self;
 }
 
@@ -65,6 +72,7 @@ static void functions_dealloc(PyObject *object) {
     Functions *self = (Functions *)object;
     bp_function_table_deinit(&self->table);
     BP_FREE(&self->spelling);
+    Py_XDECREF(self->watch); /* first, for it must not outlast the mapping */
     PyBuffer_Release(&self->file);
     bp_free_object(object);
 }
@@ -253,6 +261,19 @@ static PyObject *functions_drop_pages(Functions *self, PyObject *Py_UNUSED(nothi
     Py_RETURN_NONE;
 }
 
+#define WATCHED(name)                                                                                              \
+    static PyObject *watched_##name(PyObject *self, PyObject *arguments) {                                         \
+        return bp_call_watched(bp_watch_of(self), (PyCFunction)(void (*)(void))functions_##name, self, arguments); \
+    }
+
+WATCHED(names)
+WATCHED(primary_name)
+WATCHED(stems)
+WATCHED(find)
+WATCHED(link)
+WATCHED(repeated_globals)
+
+#define WATCHED_METHOD(name, convention) {#name, watched_##name, convention, NULL}
 #define METHOD(name, convention) {#name, (PyCFunction)(void (*)(void))functions_##name, convention, NULL}
 
 bool bp_add_functions(PyObject *module) {
@@ -263,16 +284,16 @@ bool bp_add_functions(PyObject *module) {
         METHOD(fid, METH_O),
         METHOD(flags, METH_O),
         METHOD(lsda, METH_O),
-        METHOD(names, METH_O),
-        METHOD(primary_name, METH_O),
-        METHOD(stems, METH_O),
-        METHOD(find, METH_O),
-        METHOD(link, METH_VARARGS),
+        WATCHED_METHOD(names, METH_O),
+        WATCHED_METHOD(primary_name, METH_O),
+        WATCHED_METHOD(stems, METH_O),
+        WATCHED_METHOD(find, METH_O),
+        WATCHED_METHOD(link, METH_VARARGS),
         METHOD(containing, METH_O),
         METHOD(object_containing, METH_O),
         METHOD(with_flags, METH_O),
         METHOD(symbol_entries, METH_NOARGS),
-        METHOD(repeated_globals, METH_NOARGS),
+        WATCHED_METHOD(repeated_globals, METH_NOARGS),
         METHOD(code_size, METH_NOARGS),
         METHOD(file_count, METH_NOARGS),
         METHOD(bytes_held, METH_NOARGS),
