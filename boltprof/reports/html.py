@@ -24,7 +24,6 @@ def render(outcome: Outcome) -> Iterator[str]:
     checked = outcome.program.decodable
     claim, rest = text.headline(outcome)
     warnings = [] if checked else [f"Nothing else was checked: {outcome.program.elf.machine} is not decoded."]
-    facts = text.build_ids(outcome), text.coverage(outcome.summary)
     fields = {
         # Only these two texts may run, and nothing may be fetched.
         "policy": f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
@@ -37,7 +36,8 @@ def render(outcome: Outcome) -> Iterator[str]:
         "rest": _as_text(rest.text.lstrip(",: ")),
         "profile": _as_text(outcome.profile.path),
         "binary": _as_text(outcome.program.path),
-        "build_ids": _as_text(" ".join("".join(span.text for span in line) for line in facts)),
+        "build_ids": _as_text("".join(span.text for span in text.build_ids(outcome))),
+        "coverage": _as_text(text.coverage(outcome.summary)[0].text),
         "warnings": "".join(f"<li>{_as_text(warning)}</li>" for warning in (*warnings, *outcome.diagnostics)),
         "verdicts": _verdict_table(text.verdict_table(outcome.summary, checked)),
     }

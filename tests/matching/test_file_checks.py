@@ -85,11 +85,11 @@ def test_two_versions_of_one_symbol(tmp_path):
     by_gnu = build(tmp_path, "gnu", sources, script, "-fuse-ld=bfd", compiler="clang-22")
     profile = profile_of(by_lld, "ver")
 
-    (warning,) = boltprof.match(profile, by_lld).warnings
+    warning, _ = boltprof.match(profile, by_lld).warnings
     assert warning.startswith("the global symbol ver is defined twice")
     assert warning.endswith("llvm-bolt stops at this, so link with GNU ld or drop one version")
     match = boltprof.match(profile, by_gnu)
-    assert match.warnings == ()
+    assert [each.code for each in match.diagnostics] == ["no-relocations"]
     assert match.by_name("ver").reasons[0].startswith("symbol version changed, same code: likely ver@V1;")
 
 

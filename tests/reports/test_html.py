@@ -93,8 +93,8 @@ def test_it_says_what_the_report_says(page, profile):
     stale = boltprof.match(FIXTURES / profile, FIXTURES / "demo/v2")
     page.open(stale)
     report = text.plain(text.render(outcome_of(stale), 0, 160)).splitlines()
-    assert [page["h1"].text.replace("\n", ", "), page["header p"].text] == report[:2]
-    assert page["#verdicts"].text.split() == " ".join(report[3:10]).split()
+    assert [page["h1"].text.replace("\n", ", "), page["header p"].text, page["#coverage"].text] == report[:3]
+    assert page["#verdicts"].text.split() == " ".join(report[4:11]).split()
     assert not page["#no-script"].is_displayed()
     entries = sorted(stale, key=lambda entry: -entry.weight)
     assert page.column(WEIGHT) == [f"{entry.weight:,}" for entry in entries]

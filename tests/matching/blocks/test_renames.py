@@ -49,7 +49,7 @@ def test_the_likely_function_is_named_and_its_code_compared(rebuilt, old, new, c
 
 
 def test_a_build_with_every_name_changed_is_no_other_program(rebuilt):
-    assert rebuilt[LOOP].warnings == ()
+    assert [each.code for each in rebuilt[LOOP].diagnostics] == ["no-relocations"]
 
 
 def match_across(folder, old, new, *names):
