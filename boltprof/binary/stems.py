@@ -6,7 +6,7 @@ from itertools import count
 from typing import NamedTuple
 
 from boltprof.binary.functions import FunctionTable
-from boltprof.names.bolt import as_bytes, stem, symbol_of, without_suffixes, without_version
+from boltprof.names.bolt import as_bytes, stem, symbol_of, version_of, versioned_stem, without_suffixes
 
 
 class Namesake(NamedTuple):
@@ -29,12 +29,12 @@ class StemIndex:
         self._namesakes = cache(self._find)
 
     def namesakes(self, name: bytes) -> list[Namesake]:
-        """The functions with this name's stem, by address, each once."""
-        wanted = stem(name)
-        needs_all = self._defines_versions or wanted != without_suffixes(without_version(symbol_of(name)))
-        return self._namesakes(wanted, needs_all)
+        """The functions with this name's stem, by address, each once: those of its version, if there are any."""
+        wanted, version = versioned_stem(name)
+        needs_all = self._defines_versions or wanted != without_suffixes(symbol_of(name))
+        return self._namesakes(wanted, version, needs_all)
 
-    def _find(self, wanted: bytes, needs_all: bool) -> list[Namesake]:
+    def _find(self, wanted: bytes, version: bytes, needs_all: bool) -> list[Namesake]:
         found = dict((self._all if needs_all else self._dotted).get(wanted, ()))
         if (link := self._table.find(wanted)) and link.own_name:
             found[link.function] = wanted
@@ -45,7 +45,8 @@ class StemIndex:
                 break
             if numbered[0] is not None and numbered[1]:
                 found.setdefault(numbered[0], local)
-        return [Namesake(*item) for item in sorted(found.items())]
+        namesakes = [Namesake(*item) for item in sorted(found.items())]
+        return [each for each in namesakes if version_of(each.name).lstrip(b"@") == version] or namesakes
 
     @cached_property
     def _dotted(self) -> dict[bytes, list[Namesake]]:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Hashable, Iterator
 from typing import Literal, NamedTuple, cast
 
+from boltprof.comparing.manglings import Instance, pair_instances
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.formats import GivenProfile, store_of
-from boltprof.names.bolt import as_text, is_local, lookup_name, stem
+from boltprof.names.bolt import as_text, file_of, stem, symbol_of, version_of, versioned_stem, whole_name
+from boltprof.names.rust import is_legacy_rust, is_v0_rust, path_of
 from boltprof.profile import Store
 from boltprof.profile.history import known_build_id
 
@@ -52,6 +54,8 @@ class _Side(NamedTuple):
 
 _ABSENT = _Side(None, 0, frozenset())
 _Sides = dict[bytes, _Side]
+_Pairs = Iterator[tuple[_Side, _Side]]
+_Key = Callable[[bytes, _Side], Hashable]
 
 
 def diff(a: GivenProfile, b: GivenProfile) -> Diff:
@@ -62,13 +66,23 @@ def diff(a: GivenProfile, b: GivenProfile) -> Diff:
     one, other = first.header, second.header
     is_mixed, have_code = first.describes_code != second.describes_code, first.describes_code and second.describes_code
     compared = have_code and (one.hash_func, one.dfs_order) == (other.hash_func, other.dfs_order)
-    pairs = list(_pair(_sides(first, compared, is_mixed), _sides(second, compared, is_mixed)))
+    build_id = known_build_id(one.build_id)
+    is_one_build = bool(build_id) and build_id == known_build_id(other.build_id)
+    sides = _sides(first, compared, is_mixed), _sides(second, compared, is_mixed)
+    pairs = [(sides[0].pop(name), sides[1].pop(name)) for name in list(sides[0]) if name in sides[1]]
+    if is_one_build:
+        pairs += _pair_spellings(*sides)
+    else:
+        pairs += _pair_stems(*sides)
+        pairs += _pair_manglings(*sides)
+        pairs += [(old, new) for new, old in _pair_manglings(sides[1], sides[0])]
+    pairs += [(side, _ABSENT) for side in sides[0].values()] + [(_ABSENT, side) for side in sides[1].values()]
 
     notes = [("weights-unlike", text) for text in _unlike_weights(first, second, is_mixed)]
     if have_code and not compared:
         notes.append(("code-not-compared", "code is not compared: the profiles differ in hash function or block order"))
     elif compared and any(_differ(*pair) for pair in pairs):
-        if (build_id := known_build_id(one.build_id)) and build_id == known_build_id(other.build_id):
+        if is_one_build:
             compared = False
             text = "code is not compared: the profiles are of one build, but their producers hash it unalike"
             notes.append(("code-not-compared", text))
@@ -103,7 +117,7 @@ def _sides(profile: Store, with_hashes: bool, is_mixed: bool) -> _Sides:
     sides: _Sides = {}
     for entry, weight in enumerate(profile.inner_weights if is_mixed else profile.weights):
         name = profile.raw_name(entry)
-        key = lookup_name(name)
+        key = whole_name(name)
         earlier = sides.get(key, _ABSENT)
         hashes = earlier.hashes
         if with_hashes and profile.hashes[entry] and profile.nblocks[entry]:
@@ -112,34 +126,57 @@ def _sides(profile: Store, with_hashes: bool, is_mixed: bool) -> _Sides:
     return sides
 
 
-def _pair(first: _Sides, second: _Sides) -> Iterator[tuple[_Side, _Side]]:
-    """By name, and then by ever looser keys, each of which must leave one candidate on either side."""
-    for name in [name for name in first if name in second]:
-        yield first.pop(name), second.pop(name)
-    keys: tuple[Callable[[bytes, _Side], Hashable], ...] = (
-        lambda name, side: (stem(name), _source_file(name)),
-        lambda name, side: (stem(name), side.hashes),
-        lambda name, side: stem(name),
+def _pair_spellings(first: _Sides, second: _Sides) -> _Pairs:
+    """Within one build, a function's name can only gain or lose its source file."""
+    candidates = _groups(second, lambda name, _: symbol_of(name))
+    for symbol, (name, *others) in _groups(first, lambda name, _: symbol_of(name)).items():
+        found = candidates.get(symbol, [])
+        if not others and len(found) == 1 and bool(file_of(name)) != bool(file_of(found[0])):
+            yield first.pop(name), second.pop(found[0])
+
+
+def _pair_stems(first: _Sides, second: _Sides) -> _Pairs:
+    """By ever looser keys, each of which must leave one candidate on either side."""
+    keys: tuple[_Key, ...] = (
+        lambda name, side: (versioned_stem(name), file_of(name)),
+        lambda name, side: (_lasting_name(name), file_of(name)),
+        lambda name, side: (_lasting_name(name), side.hashes),
+        lambda name, side: _lasting_name(name),
     )
     for key in keys:
-        candidates = _unique(second, key)
-        for found, name in _unique(first, key).items():
-            if found in candidates:
-                yield first.pop(name), second.pop(candidates[found])
-    yield from ((side, _ABSENT) for side in first.values())
-    yield from ((_ABSENT, side) for side in second.values())
+        yield from _pair_unique(first, second, key)
 
 
-def _source_file(name: bytes) -> bytes:
-    """FILE of `symbol/FILE/N`."""
-    return name.partition(b"/")[2].rpartition(b"/")[0] if is_local(name) else b""
+def _lasting_name(name: bytes) -> bytes:
+    """A version that is not the default exists beside the others, so it is none of them."""
+    version = version_of(name)
+    return stem(name) + (b"" if version.startswith(b"@@") else version)
 
 
-def _unique(sides: _Sides, key: Callable[[bytes, _Side], Hashable]) -> dict[Hashable, bytes]:
+def _pair_manglings(legacy: _Sides, v0: _Sides) -> _Pairs:
+    if any(map(is_legacy_rust, legacy)) and any(map(is_v0_rust, v0)):
+        olds = _instances(legacy, is_legacy_rust)
+        for old, new in pair_instances(olds, _instances(v0, is_v0_rust)):
+            yield legacy.pop(old), v0.pop(new)
+
+
+def _instances(sides: _Sides, is_wanted: Callable[[bytes], bool]) -> list[Instance]:
+    heaviest_first = sorted(filter(is_wanted, sides), key=lambda name: -sides[name].weight)
+    return [Instance(name, path_of(name), sides[name].hashes) for name in heaviest_first]
+
+
+def _pair_unique(first: _Sides, second: _Sides, key: _Key) -> _Pairs:
+    candidates = _groups(second, key)
+    for found, names in _groups(first, key).items():
+        if len(names) == len(candidates.get(found, ())) == 1:
+            yield first.pop(names[0]), second.pop(candidates[found][0])
+
+
+def _groups(sides: _Sides, key: _Key) -> dict[Hashable, list[bytes]]:
     groups: dict[Hashable, list[bytes]] = {}
     for name, side in sides.items():
         groups.setdefault(key(name, side), []).append(name)
-    return {found: names[0] for found, names in groups.items() if len(names) == 1}
+    return groups
 
 
 def _differ(old: _Side, new: _Side) -> bool:

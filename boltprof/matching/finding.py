@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from boltprof.binary import Function
 from boltprof.matching.entries import MatchedFunction
 from boltprof.matching.outcome import Outcome
-from boltprof.names.bolt import as_bytes, lookup_name
+from boltprof.names.bolt import as_bytes, whole_name
 from boltprof.names.loose import last_word, may_fit, rank_of, sure_words, tidy
 
 Subject = MatchedFunction | Function
@@ -82,5 +82,5 @@ def _names_with(outcome: Outcome, words: list[str]) -> Iterator[tuple[str, Subje
                 yield name, _subject(outcome, function)
     table.drop_pages()
     for entry in (MatchedFunction(outcome, entry) for entry in range(len(outcome.profile))):
-        if all(word in entry.name for word in words) and not table.find(lookup_name(as_bytes(entry.name))):
+        if all(word in entry.name for word in words) and not table.find(whole_name(as_bytes(entry.name))):
             yield entry.name, entry

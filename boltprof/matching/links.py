@@ -35,16 +35,19 @@ class Links:
 
         self.lto_groups: dict[bytes, LtoGroup] = {}
         for entry in entries_with(profile, ANY_LTO_MARKER):
-            if common := common_name(lookup_name(profile.raw_name(entry))):
+            if common := common_name(self._looked_up(profile.raw_name(entry))):
                 self.lto_groups.setdefault(common, LtoGroup([], [])).entries.append(entry)
         if self.lto_groups:
             self._add_lto_functions(table)
 
-        names = (lookup_name(profile.raw_name(entry)) for entry in range(len(profile)))
+        names = map(profile.raw_name, range(len(profile)))
         self.needs_file_symbols = not table.has_file_symbols and any(
             name.count(b"/") == 2 and not name.startswith(b"/") for name in names
         )
         """Whether an entry is named `name/FILE/N` although the binary has no FILE symbols."""
+
+    def _looked_up(self, name: bytes) -> bytes:
+        return lookup_name(name)
 
     def _add_lto_functions(self, table: FunctionTable) -> None:
         for function in sorted(table.dotted()):

@@ -2,7 +2,7 @@
 
 from boltprof.binary import Program
 from boltprof.binary.stems import Namesake
-from boltprof.names.bolt import as_text, is_local, symbol_of, without_suffixes, without_version
+from boltprof.names.bolt import as_text, file_of, is_local, symbol_of, without_suffixes, without_version
 from boltprof.names.demangling import demangle
 
 
@@ -24,7 +24,7 @@ def explain_rename(program: Program, name: bytes, likely: list[Namesake], code: 
 def _change(program: Program, old_name: bytes, new_name: bytes) -> str:
     old, new = symbol_of(old_name), symbol_of(new_name)
     if _are_statics_of_one_name(old_name, new_name):
-        if old_name.count(b"/") == 1:
+        if not file_of(old_name):
             return "static renumbered"
         return "static's file changed" if program.table.has_file_symbols else "FILE symbol missing"
     if old == new:
@@ -44,7 +44,9 @@ def _are_statics_of_one_name(first: bytes, second: bytes) -> bool:
 
 
 def _show(old: bytes, likely: list[Namesake]) -> str:
-    """The first of the names. It stays mangled if demangling would hide what changed."""
+    """The first of the names. Where demangling hides what changed, the symbol follows it."""
     before, after = (as_text(name) for name in (old, likely[0].name))
-    shown = after if demangle(after) == demangle(before) else demangle(after)
+    shown = demangle(after)
+    if shown != after and shown == demangle(before):
+        shown += f" ({after})"
     return shown if len(likely) == 1 else f"{shown} (or {len(likely) - 1} more)"

@@ -6,8 +6,15 @@ import re
 _LTO_MARKERS = (b".__uniq.", b".lto_priv.", b".constprop.", b".llvm.")
 ANY_LTO_MARKER = re.compile(rb"\.(?=%s)" % b"|".join(re.escape(marker[1:]) for marker in _LTO_MARKERS))
 _LOCAL_NUMBER = re.compile(rb"/[0-9]+\Z")
+_NAME_COUNT = re.compile(rb"\(\*[0-9]+\)\Z")
+# How a FILE symbol ends: a source or an object, a unit of rustc's, or the likes of `<artificial>`.
+_FILE_END = re.compile(
+    rb"(?:\.(?:[cChisSfFmMod]|cc|[ch](?:pp|xx|\+\+)|cu|ii|mm|[fF][0-9]{2}|for|asm|ll|bc|obj|go|rs|zig|swift|ad[bs])"
+    rb"|-cgu\.[0-9]+|\.o\)|/<[^/]*>|/-)\Z"
+)
+_PACKAGE_MEMBER = re.compile(rb"[^.]+\.[^0-9]")
 _SUFFIX = re.compile(rb"\.(?:llvm|lto_priv|isra|part|constprop|__uniq)\.[0-9]+")
-_VERSION = re.compile(rb"@@?(?!PLT\Z)[^@]+\Z")
+_VERSION = re.compile(rb"@@?(?!PLT\Z)[^@/()\[\] ]+\Z")
 _LEGACY_RUST_HASH = re.compile(rb"17h[0-9a-f]{16}E(?=\.|\Z)")
 # A crate's hash, and the back references, which are offsets and so move when a hash has another length.
 _V0_RUST_HASH = re.compile(rb"(?<=C)s[0-9A-Za-z]{6,11}_|(?<=B)[0-9A-Za-z]{0,2}_")
@@ -23,8 +30,20 @@ def as_bytes(name: str) -> bytes:
 
 
 def lookup_name(name: bytes) -> bytes:
-    """An entry's name without the `(*2)` that older releases add to a function with several names."""
+    """What llvm-bolt looks up for a YAML entry. It means to cut off `(*2)`, and cuts Go's `pkg.(*T).Method` too."""
     return name.partition(b"(*")[0]
+
+
+def whole_name(name: bytes) -> bytes:
+    """An entry's name without the `(*2)` that older releases add to a function with several names."""
+    return _NAME_COUNT.sub(b"", name) if name.endswith(b")") else name
+
+
+def why_cut(name: bytes) -> str | None:
+    """For a name that no YAML entry can have."""
+    if (cut := lookup_name(name)) == whole_name(name):
+        return None
+    return f"llvm-bolt cuts a YAML name at `(*`, and looks for `{as_text(cut)}`; give it fdata instead"
 
 
 def common_name(name: bytes) -> bytes | None:
@@ -38,7 +57,26 @@ def common_name(name: bytes) -> bytes | None:
 
 def symbol_of(name: bytes) -> bytes:
     """A BOLT name without the `/N` or `/FILE/N` of a local."""
-    return name.partition(b"/")[0] if is_local(name) else name
+    return _symbol_and_file(name)[0]
+
+
+def file_of(name: bytes) -> bytes:
+    """FILE of `symbol/FILE/N`. Empty for other names."""
+    return _symbol_and_file(name)[1]
+
+
+def _symbol_and_file(name: bytes) -> tuple[bytes, bytes]:
+    """Both may hold slashes, as Go's `net/http.Get` does, so only their looks tell where one ends."""
+    if not is_local(name):
+        return name, b""
+    both = name.rpartition(b"/")[0]
+    symbol, _, file = both.partition(b"/")
+    if not file or name.startswith((b"_Z", b"_R")):
+        return symbol, file
+    if not _FILE_END.search(both):
+        return both, b""
+    path, _, last = both.rpartition(b"/")
+    return (path, last) if _PACKAGE_MEMBER.match(path.rpartition(b"/")[2]) else (symbol, file)
 
 
 def is_local(name: bytes) -> bool:
@@ -52,6 +90,17 @@ def without_suffixes(symbol: bytes) -> bytes:
 
 def without_version(symbol: bytes) -> bytes:
     return _VERSION.sub(b"", symbol) if b"@" in symbol else symbol
+
+
+def version_of(name: bytes) -> bytes:
+    """`@V1` of `foo@V1/1`, or `@@V2` for the default version. Empty if there is none."""
+    found = _VERSION.search(symbol_of(name)) if b"@" in name else None
+    return found[0] if found else b""
+
+
+def versioned_stem(name: bytes) -> tuple[bytes, bytes]:
+    """Tells a symbol's versions apart. A version stays the same function when it stops being the default."""
+    return stem(name), version_of(name).lstrip(b"@")
 
 
 def without_rust_hash(symbol: bytes) -> bytes:

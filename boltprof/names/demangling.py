@@ -13,4 +13,15 @@ def demangle(name: str) -> str:
     from multi_demangle import demangle_symbol
 
     readable: str = demangle_symbol(symbol)
+    if readable == symbol:  # it lacks some manglings, such as C++20's
+        from boltprof.names.llvm_spelling import spelled_by_llvm
+
+        readable = spelled_by_llvm(symbol) or _without_parameters(symbol)
     return readable + name[len(symbol) :]
+
+
+def _without_parameters(symbol: str) -> str:
+    from multi_demangle import DemangleOptions, demangle_symbol
+
+    head: str = demangle_symbol(symbol, DemangleOptions.name_only())
+    return symbol if head == symbol else f"{head}(...)"

@@ -18,17 +18,18 @@ _LARGEST_EXPANSION = 2**26
 def demangled(name: str) -> bytes:
     """A BOLT name without its `/N` or `/FILE/N`, demangled if it can be."""
     symbol = name.partition("/")[0]
-    return as_bytes(_demangle(symbol) or symbol)
+    return as_bytes(spelled_by_llvm(symbol) or symbol)
 
 
 def base_name(name: str) -> str:
     """`push` of the C++ function `void a::Stack<int>::push<long>(long)`. Empty for a local, a clone or a thunk."""
     if not name.startswith("_Z") or name.startswith(("_ZT", "_ZG")) or "." in name or "/" in name:
         return ""
-    return own_name(_demangle(name) or "")
+    return own_name(spelled_by_llvm(name) or "")
 
 
-def _demangle(symbol: str) -> str | None:
+def spelled_by_llvm(symbol: str) -> str | None:
+    """None if LLVM cannot read the symbol, or cannot be trusted with it."""
     if not _MANGLED.fullmatch(symbol):
         return None
     bare = symbol.removeprefix(".")
@@ -44,11 +45,22 @@ def _demangle(symbol: str) -> str | None:
 
 def _is_tame(symbol: str) -> bool:
     """LLVM's demangler bounds neither its depth nor its output: 200 bytes can expand to gigabytes."""
-    if len(symbol) <= _LONGEST_TRUSTED:
-        # On the way down to any piece of the output, each distinct back-reference is followed at most once.
-        copies = prod(count + 1 for count in Counter(_BACK_REFERENCE.findall(symbol)).values())
-        if copies * len(symbol) <= _LARGEST_EXPANSION:
-            return True
+    if len(symbol) <= _LONGEST_TRUSTED and _most_copies(symbol) * len(symbol) <= _LARGEST_EXPANSION:
+        return True
     from multi_demangle import demangle_symbol  # which does bound both, and gives up beyond
 
     return bool(demangle_symbol(symbol) != symbol)
+
+
+def _most_copies(symbol: str) -> int:
+    """Counts the ways down to a piece of the output. On each, a distinct back-reference is followed at most once."""
+    ways: Counter[int] = Counter()
+    others: Counter[str] = Counter()
+    for reference in _BACK_REFERENCE.findall(symbol):
+        if reference.startswith("S"):
+            # What a substitution stands for holds only substitutions that come before it and have lower numbers.
+            number = int(reference[1:-1] or "-1", 36)
+            ways[number] += 1 + sum(count for lower, count in ways.items() if lower < number)
+        else:
+            others[reference] += 1
+    return (1 + ways.total()) * prod(count + 1 for count in others.values())

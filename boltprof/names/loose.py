@@ -2,7 +2,7 @@
 
 import re
 
-from boltprof.names.bolt import as_bytes, as_text, lookup_name, stem, symbol_of, without_version
+from boltprof.names.bolt import as_bytes, as_text, is_local, stem, symbol_of, whole_name, without_version
 from boltprof.names.cxx import ABI_TAG, through_parameters, without_parameters, without_templates
 from boltprof.names.demangling import demangle
 
@@ -65,11 +65,15 @@ def rank_of(name: str, wanted: str) -> tuple[bool, int] | None:
 
 def _spellings(name: str) -> list[set[str]]:
     """A BOLT name's spellings, the fullest first. Those in one set are as good as each other."""
-    whole = lookup_name(as_bytes(name))
+    whole = whole_name(as_bytes(name))
     symbol = symbol_of(whole)
     bare = as_text(stem(whole).removesuffix(b"@PLT"))
     fullest = {tidy(demangle(as_text(whole)))}
-    plain = {as_text(symbol), as_text(without_version(symbol)), as_text(whole.rpartition(b"/")[0])}
+    plain = {
+        as_text(symbol),
+        as_text(without_version(symbol)),
+        as_text(whole.rpartition(b"/")[0] if is_local(whole) else whole),
+    }
     if not name.startswith(_MANGLED):
         return [fullest, plain, {bare}]
 

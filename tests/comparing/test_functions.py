@@ -61,6 +61,53 @@ def test_ambiguous_names_and_cold_parts_stay_apart(samples):
     assert result.similarity == 0
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("pkg.(*Box).Open", "pkg.(*Box).Close"),
+        ("net/http.Get/1", "net/url.Parse/1"),
+        ("net/http.Get/go.go/1", "net/http.Post/go.go/1"),
+        ("f@V1", "f@@V2"),
+        ("f@V1", "f"),
+        ("_ZN1p1A3new17h0123456789abcdefE", "_RNvMCs1234_1pNtB2_1B3new"),
+    ],
+)
+def test_two_functions_stay_apart(samples, old, new):
+    assert diff(samples({old: 1}), samples({new: 1})).similarity == 0
+    assert len(diff(samples({old: 1, new: 2}), samples({old: 2, new: 1})).functions) == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("pkg.(*Box).Open(*2)", "pkg.(*Box).Open"),
+        ("net/http.Get/go.go/1", "net/http.Get/2"),
+        ("f/src/a.c/1", "f/1"),
+        ("f@@V1", "f@V1"),
+        ("f@@V1", "f@@V2"),
+        ("_ZN1p1g17h0123456789abcdefE/1", "_RINvCs1234_1p1gmEB2_/1"),
+        ("_ZN1p1A3new17h0123456789abcdefE", "_RNvMCs1234_1pNtB2_1A3new"),
+        ("_ZN1p1W1w17h0123456789abcdefE", "_RNvYmNtCs1234_1p1W1w"),
+        ("_ZN26_$LT$T$u20$as$u20$p..W$GT$1w17h0123456789abcdefE", "_RNvXCs1234_1pmNtB2_1W1w"),
+        ("_ZN1p1g28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE", "_RNCNvCs1234_1p1g0B3_"),
+    ],
+)
+def test_two_names_of_one_function_pair(samples, old, new):
+    assert diff(samples({old: 1}), samples({new: 1})).functions == ((old, new, "common", 1, 1),)
+    assert diff(samples({new: 1}), samples({old: 1})).functions == ((new, old, "common", 1, 1),)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "vanished"),
+    [("f.constprop.0/1", "f.constprop.1/1", True), ("f/1", "f/2", True), ("f/a.c/1", "f/2", False)],
+)
+def test_within_one_build_another_suffix_is_another_function(fixtures, tmp_path, old, new, vanished):
+    text = (fixtures / "demo/v1.yaml").read_text()
+    for file, name in (("a", old), ("b", new)):
+        (tmp_path / file).write_text(re.sub(r"(name: +)insert\n", rf"\g<1>{name}\n", text))
+    assert names(diff(tmp_path / "a", tmp_path / "b"), "vanished") == ({old} if vanished else set())
+
+
 def test_a_source_file_tells_namesakes_apart(samples):
     result = diff(samples({"f.isra.0/a.c/1": 1, "f.isra.0/b.c/1": 9}), samples({"f/b.c/1": 9, "f/a.c/1": 1}))
     assert result.similarity == 1

@@ -12,6 +12,7 @@ from boltprof.names.demangling import demangle
         ("_Znwm@PLT", "operator new(unsigned long)@PLT"),
         ("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write"),
         ("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE/1", "core::ptr::drop_in_place<u8>/1"),
+        ("_Z1fIiTnPvLPv0EEvT_/1", "void f<int, (void*)0>(int)/1"),
         ("_RNvCs1234_7mycrate3foo", "mycrate::foo"),
     ],
 )

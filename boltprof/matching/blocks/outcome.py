@@ -10,9 +10,8 @@ from boltprof._native._core import MisfitKind
 from boltprof._support.plurals import and_more
 from boltprof.binary.code import Examination, Misfit
 from boltprof.diagnostics import Diagnostic
-from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.blocks.verdicts import Verdicts
-from boltprof.names.bolt import common_name, lookup_name
+from boltprof.names.bolt import common_name, lookup_name, whole_name, why_cut
 from boltprof.names.demangling import demangle
 
 if TYPE_CHECKING:
@@ -69,6 +68,12 @@ class BlockOutcome(Verdicts):
         return ((cfg.offset(order[block.bid]), block.events) for block in blocks)
 
     def reasons(self, entry: int) -> tuple[str, ...]:
+        name = whole_name(self.profile.raw_name(entry))
+        if not (cut := why_cut(name)) or not (link := self.table.find(name)) or link.function == self.target[entry]:
+            return self._reasons(entry)
+        return (cut,) if self.target[entry] is None else (cut, *self._reasons(entry))
+
+    def _reasons(self, entry: int) -> tuple[str, ...]:
         pairing = self.pairing
         optional_stage = _PAIRED_BY.get(pairing.matched_by[entry] or "")
         if self.verdict[entry] == "valid" and not self.sharers and not optional_stage:
@@ -81,7 +86,7 @@ class BlockOutcome(Verdicts):
         found: list[str] = []
         if self.fits[entry] is False:
             renamed = [] if self.producers.origin(entry) else self._renamed(entry)
-            found += [*renamed, self.producers.explain(entry) or _why_misfit(pairing, entry, examination)]
+            found += [*renamed, self.producers.explain(entry) or self._why_misfit(entry, examination)]
             if pairing.matched_by[entry] == "lto-name" and self.links.function_of[entry] != partner:
                 found.append(f"paired by LTO name with {self._function_name(partner)}")
         if optional_stage:
@@ -93,7 +98,7 @@ class BlockOutcome(Verdicts):
 
     def _renamed(self, entry: int) -> list[str]:
         """The likely new name of an entry that found no function, or one with another hash."""
-        name, function_hash = lookup_name(self.profile.raw_name(entry)), self.profile.hashes[entry]
+        name, function_hash = whole_name(self.profile.raw_name(entry)), self.profile.hashes[entry]
         partner, examination, line = self.pairing.function_of[entry], self.examination[entry], None
         if partner is None and self.links.function_of[entry] is None:
             line = self._renames.for_missing(name, function_hash)
@@ -112,26 +117,25 @@ class BlockOutcome(Verdicts):
             return (
                 f"its function went to {demangle(self.profile.name(self.entry_of[function]))}: its counts are dropped"
             )
-        if lookup_name(self.profile.raw_name(holder)) == name:
+        if whole_name(self.profile.raw_name(holder)) == whole_name(self.profile.raw_name(entry)):
             return "duplicate name: its counts are dropped"
         return f"folded with {demangle(self.profile.name(holder))}: its counts are dropped"
 
     def _function_name(self, function: int) -> str:
         return demangle(self.table.primary_name(function))
 
-
-def _why_misfit(pairing: Pairing, entry: int, examination: Examination) -> str:
-    columns = pairing.profile.columns
-    nblocks = columns.entry_nblocks[entry]
-    blocks = "1 block" if nblocks == 1 else f"{nblocks} blocks"
-    if nblocks != examination.nblocks:
-        return f"code changed: {blocks}, now {examination.nblocks}"
-    if examination.misfit is None:
-        return f"code changed: still {blocks}"
-    if columns.entry_hash[entry] != examination.hash:
-        detail = f", and {_describe(examination.misfit)}" if pairing.options.profile_ignore_hash else ""
-        return f"code changed: still {blocks}{detail}"
-    return f"same hash, but {_describe(examination.misfit)}"
+    def _why_misfit(self, entry: int, examination: Examination) -> str:
+        nblocks = self.profile.nblocks[entry]
+        blocks = "1 block" if nblocks == 1 else f"{nblocks} blocks"
+        cause = "same build id, but decoded differently" if self.producers.is_same_build else "code changed"
+        if nblocks != examination.nblocks:
+            return f"{cause}: {blocks}, now {examination.nblocks}"
+        if examination.misfit is None:
+            return f"{cause}: still {blocks}"
+        if self.profile.hashes[entry] != examination.hash:
+            detail = f", and {_describe(examination.misfit)}" if self.pairing.options.profile_ignore_hash else ""
+            return f"{cause}: still {blocks}{detail}"
+        return f"same hash, but {_describe(examination.misfit)}"
 
 
 def _describe(misfit: Misfit) -> str:

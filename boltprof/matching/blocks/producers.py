@@ -46,6 +46,8 @@ class Producers:
         self._knows_a_hash = False
         self._other_blocks: set[int] = set()  # the hash fits, but not the number of blocks
         self._same_shape: set[int] = set()  # all fits but the hash
+        self.is_same_build = bool(verdicts.summary.build_ids_agree) and not verdicts.program.elf.rewritten_by_bolt
+        self._unknown = "old release" if self._scheme == _OLD_SCHEME else "producer"
         nblocks = profile.columns.entry_nblocks
         misfits = {
             entry: function
@@ -54,7 +56,7 @@ class Producers:
         }
         self._search(misfits)
         # A hash that nothing confirms is no evidence that the code changed.
-        if self._scheme != _OLD_SCHEME or self._knows_a_hash or any(verdicts.fits):
+        if not (self.is_same_build or self._scheme == _OLD_SCHEME) or self._knows_a_hash or any(verdicts.fits):
             self._same_shape.clear()
 
     def origin(self, entry: int) -> Origin | None:
@@ -62,7 +64,7 @@ class Producers:
         return self._origins.get(entry)
 
     def has_unknown_hash(self, entry: int) -> bool:
-        """Whether all of an entry fits but its hash, which is of an old release that is not modelled."""
+        """Whether all of an entry fits but its hash, which is of a producer that is not modelled."""
         return entry in self._same_shape
 
     def explain(self, entry: int) -> str | None:
@@ -72,7 +74,7 @@ class Producers:
         if entry in self._origins:
             return f"same code, hashed {_manner(self._origins[entry].dialect)}"
         if entry in self._same_shape:
-            return "same blocks, hashed by an unknown old release"
+            return f"same blocks, hashed by an unknown {self._unknown}"
         if not self._profile.columns.entry_nblocks[entry]:
             return "no blocks to compare: the profile's producer did not decode it"
         return None
@@ -91,7 +93,7 @@ class Producers:
         share = f"{100 * lost // total}% of the weight"
         dialect = max(by_dialect, key=by_dialect.__getitem__)
         if dialect is None:
-            text = f"{share} has this binary's blocks, but the hashes of an unknown old release; {_CONVERT}"
+            text = f"{share} has this binary's blocks, but the hashes of an unknown {self._unknown}; {_CONVERT}"
             return [about("unknown-producer", self._profile.path, text)]
         release = min(known.release for known in by_dialect if known)
         remedy = "run llvm-bolt with --strict" if release == CURRENT.release else f"use llvm-bolt {release}"

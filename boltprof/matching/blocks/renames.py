@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from boltprof.binary.stems import Namesake
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.renames import explain_move, explain_rename
-from boltprof.names.bolt import stem
+from boltprof.names.bolt import stem, versioned_stem
 from boltprof.releases import TRAITS, Dialect
 
 _RENAME = "rename the entry, or profile this build"
@@ -21,8 +21,8 @@ class Renames:
         self._entry_of = pairing.entry_of
         self._fits = fits
         self._scheme = pairing.scheme
-        self._by_stem: dict[bytes, list[Namesake]] = {}
-        self._hashed: dict[bytes, dict[int, list[Namesake]]] = {}
+        self._by_stem: dict[tuple[bytes, bytes], list[Namesake]] = {}
+        self._hashed: dict[tuple[bytes, bytes], dict[int, list[Namesake]]] = {}
 
     def for_missing(self, name: bytes, function_hash: int) -> str | None:
         """For a name that the binary lacks."""
@@ -47,13 +47,13 @@ class Renames:
 
     def _candidates(self, name: bytes) -> list[Namesake]:
         """The functions of this name's stem that are still to be had."""
-        if (key := stem(name)) not in self._by_stem:
+        if (key := versioned_stem(name)) not in self._by_stem:
             found = self._program.stems.namesakes(name)
             self._by_stem[key] = [namesake for namesake in found if not self._fitted(namesake.function)]
         return self._by_stem[key]
 
     def _candidates_by_hash(self, name: bytes) -> dict[int, list[Namesake]]:
-        if (key := stem(name)) not in self._hashed:
+        if (key := versioned_stem(name)) not in self._hashed:
             self._hashed[key] = self._by_hash(self._candidates(name))
         return self._hashed[key]
 

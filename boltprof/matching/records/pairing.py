@@ -32,9 +32,9 @@ class RecordLinks(Links):
             if name.startswith((b".L", b"PG.L")):
                 link = table.find(b"PG" + name) if name.startswith(b".L") else None
                 self.function_of[entry], own_name[entry] = (link.function, link.own_name) if link else (None, False)
-        for entry in entries_with(profile, _NAME_COUNT):  # `(*2)` is not cut off
-            if table.find(profile.raw_name(entry)) is None:
-                self.function_of[entry], own_name[entry] = None, False
+        for entry in entries_with(profile, _NAME_COUNT):  # nothing is cut off at `(*`
+            link = table.find(profile.raw_name(entry))
+            self.function_of[entry], own_name[entry] = (link.function, link.own_name) if link else (None, False)
         if profile.has_bare_names:
             for entry, function in enumerate(self.function_of):
                 if function is None and (link := table.find(profile.raw_name(entry) + b"/1")):
@@ -55,6 +55,9 @@ class RecordLinks(Links):
         self.named = [*self.holder_of, *(link.function for link in with_loads if link and link.own_name)]
         if profile.is_sample:
             self.lto_groups = {}
+
+    def _looked_up(self, name: bytes) -> bytes:
+        return name
 
 
 def fdata_names(table: FunctionTable, function: int) -> list[bytes]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from boltprof.binary import Program
 from boltprof.binary.stems import Namesake
-from boltprof.names.bolt import as_bytes, is_local, stem, symbol_of
+from boltprof.names.bolt import as_bytes, as_text, file_of, is_local, stem, symbol_of
 from boltprof.repairing.function_pairs.outlines import Outlines
 from boltprof.repairing.function_pairs.similar_symbols import Relatives, overlap, spell
 from boltprof.repairing.function_pairs.surroundings import Called, Surroundings
@@ -191,7 +191,7 @@ class Candidates:
 
     def _is_in_file_of(self, name: bytes, function: int) -> bool:
         """Only a name of the form `symbol/FILE/N` tells its file."""
-        file = name.partition(b"/")[2].rpartition(b"/")[0].decode("utf-8", "surrogateescape")
+        file = as_text(file_of(name))
         return bool(file) and any(f"/{file}/" in each for each in self._table.names(function))
 
 

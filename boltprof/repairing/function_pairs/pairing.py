@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from boltprof.matching import BlockOutcome
-from boltprof.names.bolt import lookup_name, stem, symbol_of
+from boltprof.names.bolt import symbol_of, versioned_stem, whole_name
 from boltprof.repairing.function_pairs.callees import map_callees
 from boltprof.repairing.function_pairs.candidates import ENOUGH, Candidate, Candidates
 from boltprof.repairing.function_pairs.outlines import Outlines
@@ -50,7 +50,7 @@ class _Pairing:
         profile, program = outcome.profile, outcome.program
         self._table = program.table
         self._links = self._outcome.links
-        self._names = [lookup_name(profile.raw_name(entry)) for entry in range(len(profile))]
+        self._names = [whole_name(profile.raw_name(entry)) for entry in range(len(profile))]
         self._pairs: list[Pair | None] = [None] * len(profile)
         self._partners: dict[int, int] = {}
         self._holders: dict[int, list[int]] = {}
@@ -101,7 +101,7 @@ class _Pairing:
                 doubtful.append((entry, function))
         if not doubtful:
             return
-        stems = {entry: stem(self._names[entry]) for entry in self._free(range(len(self._names)))}
+        stems = {entry: versioned_stem(self._names[entry]) for entry in self._free(range(len(self._names)))}
         rivals = Counter(stems.values())
         contested = []
         for entry, function in doubtful:

@@ -39,13 +39,13 @@ def a_wrong_hash_is_forgiven(files):
 @case(**IGNORE)
 def a_wrong_block_count_is_not(files):
     only(files, "insert", nblocks=9)
-    return "stale", "insert", "name", "code changed: 9 blocks, now 8"
+    return "stale", "insert", "name", "same build id, but decoded differently: 9 blocks, now 8"
 
 
 @case(**IGNORE)
 def nor_is_a_record_without_a_place(files):
     only(files, "insert", hash=1, blocks=[{"bid": 20, "insns": 1}])
-    return "stale", "insert", "name", "code changed: still 8 blocks, and there is no block 20"
+    return "stale", "insert", "name", "same build id, but decoded differently: still 8 blocks, and there is no block 20"
 
 
 def two_clones(files):

@@ -85,6 +85,13 @@ def test_hashes_that_no_known_release_gives_prove_no_change(folder, tmp_path):
     assert "unknown old release" in match.warnings[0]
 
 
+def test_code_has_not_changed_within_one_build(fixtures, tmp_path):
+    profile = edited(fixtures / "demo/v1.std-hash.yaml", tmp_path, r"(?m)^(    hash: +)\w+", r"\g<1>0x1")
+    match = boltprof.match(profile, fixtures / "demo/v1")
+    assert misfits(match)["insert"] == "same blocks, hashed by an unknown producer"
+    assert [each.code for each in match.diagnostics] == ["unknown-producer"]
+
+
 def test_an_entry_without_blocks_proves_no_change(folder, tmp_path):
     profile = edited(folder / "v1.llvm-bolt-22.yaml", tmp_path, r"(name: +plain\n(.*\n){3} +nblocks: +)\d+", r"\g<1>0")
     assert misfits(boltprof.match(profile, folder / "v1"))["plain"].startswith("no blocks to compare")

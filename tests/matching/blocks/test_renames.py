@@ -44,6 +44,7 @@ def rebuilt(tmp_path_factory):
 def test_the_likely_function_is_named_and_its_code_compared(rebuilt, old, new, change):
     same, other = rebuilt[LOOP].by_name(old), rebuilt[BRANCH].by_name(old)
     assert (same.verdict, other.verdict) == ("unmatched", "unmatched")
+    new = f"demo::parse ({new})" if change == "Rust hash changed" else new
     assert same.reasons == (f"{change}, same code: likely {new}; {RENAME}", "no such symbol")
     assert other.reasons[0] == f"{change}, other code: likely {new}; profile this build"
 

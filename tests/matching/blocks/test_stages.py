@@ -22,7 +22,7 @@ def unmatched(reason):
     return "unmatched", None, None, False, reason
 
 
-NEW_HASH = "code changed: still 1 block"
+NEW_HASH = ("same build id, but decoded differently: still 1 block", "same blocks, hashed by an unknown producer")
 AMBIGUOUS = "no such symbol, and its LTO name singles out no function"
 
 
@@ -113,7 +113,15 @@ def a_lone_lto_name_is_paired_whatever_its_hash(files):
     files.keep("atomic")
     files["atomic"].update(name="promoted.llvm.9", nblocks=99)
     blocks = files.match().binary.function("promoted.llvm.111").blocks
-    return [("stale", "promoted.llvm.111", "lto-name", False, f"code changed: 99 blocks, now {len(blocks)}")]
+    return [
+        (
+            "stale",
+            "promoted.llvm.111",
+            "lto-name",
+            False,
+            f"same build id, but decoded differently: 99 blocks, now {len(blocks)}",
+        )
+    ]
 
 
 @case
@@ -174,7 +182,15 @@ def a_fragment_alone_is_not_even_checked(files):
 def a_non_simple_function_is_still_checked(files):
     files.keep("register_tm_clones/1")
     files["register_tm_clones/1"]["nblocks"] = 18
-    return [("non-simple", "register_tm_clones/1", "name", False, "code changed: 18 blocks, now 6")]
+    return [
+        (
+            "non-simple",
+            "register_tm_clones/1",
+            "name",
+            False,
+            "same build id, but decoded differently: 18 blocks, now 6",
+        )
+    ]
 
 
 @case
