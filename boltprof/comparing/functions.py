@@ -50,9 +50,10 @@ class _Side(NamedTuple):
     name: str | None
     weight: int
     hashes: frozenset[int]
+    entry: int  # the first
 
 
-_ABSENT = _Side(None, 0, frozenset())
+_ABSENT = _Side(None, 0, frozenset(), -1)
 _Sides = dict[bytes, _Side]
 _Pairs = Iterator[tuple[_Side, _Side]]
 _Key = Callable[[bytes, _Side], Hashable]
@@ -74,8 +75,8 @@ def diff(a: GivenProfile, b: GivenProfile) -> Diff:
         pairs += _pair_spellings(*sides)
     else:
         pairs += _pair_stems(*sides)
-        pairs += _pair_manglings(*sides)
-        pairs += [(old, new) for new, old in _pair_manglings(sides[1], sides[0])]
+        pairs += _pair_manglings(*sides, first, second)
+        pairs += [(old, new) for new, old in _pair_manglings(sides[1], sides[0], second, first)]
     pairs += [(side, _ABSENT) for side in sides[0].values()] + [(_ABSENT, side) for side in sides[1].values()]
 
     notes = [("weights-unlike", text) for text in _unlike_weights(first, second, is_mixed)]
@@ -122,7 +123,12 @@ def _sides(profile: Store, with_hashes: bool, is_mixed: bool) -> _Sides:
         hashes = earlier.hashes
         if with_hashes and profile.hashes[entry] and profile.nblocks[entry]:
             hashes |= {profile.hashes[entry]}
-        sides[key] = _Side(earlier.name or as_text(name), earlier.weight + weight, hashes)
+        sides[key] = _Side(
+            earlier.name or as_text(name),
+            earlier.weight + weight,
+            hashes,
+            entry if earlier is _ABSENT else earlier.entry,
+        )
     return sides
 
 
@@ -153,16 +159,19 @@ def _lasting_name(name: bytes) -> bytes:
     return stem(name) + (b"" if version.startswith(b"@@") else version)
 
 
-def _pair_manglings(legacy: _Sides, v0: _Sides) -> _Pairs:
+def _pair_manglings(legacy: _Sides, v0: _Sides, legacy_profile: Store, v0_profile: Store) -> _Pairs:
     if any(map(is_legacy_rust, legacy)) and any(map(is_v0_rust, v0)):
-        olds = _instances(legacy, is_legacy_rust)
-        for old, new in pair_instances(olds, _instances(v0, is_v0_rust)):
+        olds = _instances(legacy, legacy_profile, is_legacy_rust)
+        for old, new in pair_instances(olds, _instances(v0, v0_profile, is_v0_rust)):
             yield legacy.pop(old), v0.pop(new)
 
 
-def _instances(sides: _Sides, is_wanted: Callable[[bytes], bool]) -> list[Instance]:
+def _instances(sides: _Sides, profile: Store, is_wanted: Callable[[bytes], bool]) -> list[Instance]:
     heaviest_first = sorted(filter(is_wanted, sides), key=lambda name: -sides[name].weight)
-    return [Instance(name, path_of(name), sides[name].hashes) for name in heaviest_first]
+    return [
+        Instance(name, path_of(name), sides[name].hashes or profile.branch_offsets(sides[name].entry))
+        for name in heaviest_first
+    ]
 
 
 def _pair_unique(first: _Sides, second: _Sides, key: _Key) -> _Pairs:

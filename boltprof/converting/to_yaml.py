@@ -8,6 +8,7 @@ from boltprof.converting.losses import entries_left_out, history_after
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching.records.outcome import RecordOutcome
 from boltprof.matching.records.to_blocks import Converted, to_blocks
+from boltprof.names.bolt import why_cut
 from boltprof.profile import BlockStore, RecordStore
 from boltprof.profile.history import with_history
 from boltprof.reports.wording import percent
@@ -28,6 +29,9 @@ def to_yaml(outcome: RecordOutcome, progress: Progress | None = None) -> tuple[B
     if converted.unknown_callees:
         what = counted(converted.unknown_callees, "name")
         notes.append(f"left out: {what} of indirect calls' targets that the binary lacks; the calls go to fid 0")
+    if cut := [name for name in map(profile.raw_name, range(len(profile))) if why_cut(name)]:
+        what = counted(len(cut), "entry", "entries")
+        notes.append(f"llvm-bolt will not find {what}, as it cuts a YAML name at `(*`; give it the fdata instead")
     if records.memory.kinds:
         notes.append(f"left out: {counted(len(records.memory.kinds), 'memory record')}, which YAML cannot hold")
     if records.bolted:

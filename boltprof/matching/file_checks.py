@@ -5,7 +5,7 @@ import re
 from boltprof._support.plurals import and_more
 from boltprof.binary import Program
 from boltprof.diagnostics import Diagnostic, about
-from boltprof.names.bolt import lookup_name
+from boltprof.names.bolt import as_bytes, is_local, symbol_of, whole_name
 from boltprof.names.demangling import demangle
 from boltprof.profile import Store
 
@@ -121,12 +121,12 @@ def _missing_symbols(program: Program, needs_file_symbols: bool) -> str | None:
 def _lost_its_locals(profile: Store, program: Program) -> bool:
     """Whether the profile names statics, while the binary has none and some of its code has no symbol."""
     table = program.table
-    statics = [name for name in _sample_of_names(profile) if b"/" in name]
+    statics = [name for name in _sample_of_names(profile) if is_local(name)]
     if not statics or any(map(table.find, statics)):
         return False
     unnamed = False
     for name in map(table.primary_name, range(len(table))):
-        if "/" in name and not name.startswith("."):  # a section's symbol survives stripping
+        if is_local(as_bytes(name)) and not name.startswith("."):  # a section's symbol survives stripping
             return False
         unnamed |= name.startswith("__BOLT_FDE_FUNC")
     return unnamed
@@ -151,12 +151,12 @@ def another_program(profile: Store, program: Program, builds_agree: bool | None)
 
 def _sample_of_names(profile: Store) -> list[bytes]:
     entries = range(0, len(profile), len(profile) // _MOST_NAMES_TRIED + 1)
-    return [lookup_name(profile.raw_name(entry)) for entry in entries]
+    return [whole_name(profile.raw_name(entry)) for entry in entries]
 
 
 def _is_telling(name: bytes) -> bool:
     made_up = name.endswith(b"@PLT") or name.startswith(b"__BOLT_")
-    return not made_up and name.partition(b"/")[0] not in _IN_EVERY_PROGRAM
+    return not made_up and symbol_of(name) not in _IN_EVERY_PROGRAM
 
 
 def _orphans(program: Program) -> str | None:

@@ -15,7 +15,7 @@ from boltprof.diagnostics import Diagnostic
 from boltprof.matching.file_checks import find_doubts, find_refusals
 from boltprof.matching.links import Links
 from boltprof.matching.summary import VERDICTS, BoltFigures, MatchedBy, Summary, Verdict, VerdictTally, usable_percent
-from boltprof.names.bolt import as_bytes, lookup_name
+from boltprof.names.bolt import as_bytes, whole_name
 from boltprof.profile import Store
 from boltprof.profile.history import WHOLE, History, history_of, known_build_id, same_build
 
@@ -70,12 +70,12 @@ class Outcome(ABC):
 
     def named(self, name: str) -> int | None:
         """The first entry of this name, or else the one matched to the function that has this name in the binary."""
-        entry = self._entry_by_name.get(wanted := lookup_name(as_bytes(name)))
+        entry = self._entry_by_name.get(wanted := whole_name(as_bytes(name)))
         return self.owner(link.function) if entry is None and (link := self.table.find(wanted)) else entry
 
     @cached_property
     def _entry_by_name(self) -> dict[bytes, int]:
-        return {lookup_name(self.profile.raw_name(entry)): entry for entry in reversed(range(len(self.profile)))}
+        return {whole_name(self.profile.raw_name(entry)): entry for entry in reversed(range(len(self.profile)))}
 
     def heaviest_first(self, entries: Iterable[int]) -> list[int]:
         return sorted(entries, key=self.profile.weights.__getitem__, reverse=True)

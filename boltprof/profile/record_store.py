@@ -73,6 +73,9 @@ class RecordStore(Store):
         """The rows of `branches` that start in the entry."""
         return self.by_entry.leaving[self.by_entry.first_leaving[entry] : self.by_entry.first_leaving[entry + 1]]
 
+    def branch_offsets(self, entry: int) -> frozenset[int]:
+        return frozenset(() if self.is_sample else map(self.branches.source_offset.__getitem__, self.leaving(entry)))
+
     def parts(self) -> Iterator[tuple[str, object]]:
         yield from (("names", self.by_entry.names), ("entries", self.by_entry))
         yield "samples" if self.is_sample else "branches", self.branches

@@ -54,6 +54,10 @@ class Store(ABC):
         """Without their probes."""
         return []
 
+    def branch_offsets(self, entry: int) -> frozenset[int]:
+        """Where in its function the entry's branches start, if the format tells."""
+        return frozenset()
+
     @property
     @abstractmethod
     def weights(self) -> Sequence[int]: ...

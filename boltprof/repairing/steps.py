@@ -7,6 +7,7 @@ from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.formats import GivenProfile, store_of
 from boltprof.matching import BlockOutcome, Outcome, in_blocks, place
+from boltprof.names.bolt import as_bytes, why_cut
 from boltprof.profile import BlockStore, Profile
 from boltprof.profile.history import History, known_build_id, thousandths, with_history
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
@@ -110,7 +111,7 @@ def _account(
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
     pair, fate, table = pairs.of_entry[entry], assembled.fates.get(entry), stale.table
     if pair is None or fate is None:
-        reason = "no function of the binary is like it"
+        reason = (pair and why_cut(as_bytes(name))) or "no function of the binary is like it"
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
     at_home = stale.links.holder_of.get(pair.function) == entry
     action: Action = (

@@ -97,6 +97,14 @@ def test_two_names_of_one_function_pair(samples, old, new):
     assert diff(samples({new: 1}), samples({old: 1})).functions == ((new, old, "common", 1, 1),)
 
 
+def test_branches_tell_the_instances_of_a_rust_generic_apart(tmp_path):
+    legacy = [f"_ZN1p1g17h{digit * 16}E" for digit in "01"]
+    v0 = [f"_RINvCs1234_1p1g{kind}EB2_" for kind in "mh"]
+    for file, (one, other), counts in (("a", legacy, (1, 9)), ("b", v0, (9, 1))):
+        (tmp_path / file).write_text(f"1 {one} 4 1 {one} 0 0 {counts[0]}\n1 {other} 8 1 {other} 0 0 {counts[1]}\n")
+    assert {each[:2] for each in diff(tmp_path / "a", tmp_path / "b").functions} == set(zip(legacy, v0, strict=True))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "vanished"),
     [("f.constprop.0/1", "f.constprop.1/1", True), ("f/1", "f/2", True), ("f/a.c/1", "f/2", False)],

@@ -39,14 +39,16 @@ def test_fdata_names_a_go_method_in_full(methods, tmp_path):
     (tmp_path / "p.fdata").write_text(f"no_lbr\n1 {OPEN} 0 1\n1 {CLOSE} 0 9\n")
     match = boltprof.match(tmp_path / "p.fdata", methods)
     assert [(entry.verdict, entry.function.name) for entry in match] == [("valid", OPEN), ("valid", CLOSE)]
+    assert match.by_name(CLOSE).weight == 9
 
 
 @pytest.mark.needs("gcc")
 def test_yaml_cannot_name_a_go_method(methods):
     profile = profile_of(methods, OPEN, CLOSE, "plain")
-    _, entry, _ = boltprof.match(profile, methods)
+    entry = boltprof.match(profile, methods).by_name(CLOSE)
     assert (entry.name, entry.verdict) == (CLOSE, "unmatched")
     assert entry.reasons == ("llvm-bolt cuts a YAML name at `(*`, and looks for `pkg.`; give it fdata instead",)
+    assert [each.reasons for each in boltprof.repair(profile, methods).functions].count(entry.reasons) == 2
 
 
 @pytest.mark.needs("gcc")
@@ -62,3 +64,10 @@ def test_a_version_is_not_taken_for_another(tmp_path):
     profile = profile_of(old, "f@V1", "f@@V2")
     assert all(entry.reasons[0].startswith("code changed") for entry in boltprof.match(profile, new))
     assert all(each.new_name == each.name for each in boltprof.repair(profile, new).functions)
+
+
+@pytest.mark.needs("gcc")
+def test_converting_a_go_method_to_yaml_warns(methods, tmp_path):
+    (tmp_path / "p.fdata").write_text(f"no_lbr\n1 {OPEN} 0 1\n1 {CLOSE} 0 9\n")
+    warnings = boltprof.convert(tmp_path / "p.fdata", tmp_path / "p.yaml", to="yaml", binary=methods)
+    assert "will not find 2 entries" in warnings[-1]
