@@ -64,10 +64,10 @@ def _no_relocations(program: Program) -> str | None:
     elf = program.elf
     if elf.has_relocations or elf.rewritten_by_bolt or program.is_kernel or not (elf.decodable and elf.has_symbols):
         return None
-    return (
-        "the binary has no relocations, so llvm-bolt can reorder only the blocks within a function, and not functions; "
-        "link it with -Wl,--emit-relocs"
-    )
+    loss = "so llvm-bolt can reorder only the blocks within a function, and not functions"
+    if any(section.name == b".crel.text" for section in elf.sections):
+        return f"the binary's relocations are in CREL form, {loss}; compile it without -Wa,--crel"
+    return f"the binary has no relocations, {loss}; link it with -Wl,--emit-relocs"
 
 
 def _sanitized(program: Program) -> str | None:

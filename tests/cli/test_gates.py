@@ -107,3 +107,11 @@ def test_the_bit_that_bolt_flips_makes_no_other_build(bit, agree, tmp_path):
     assert main(["merge", str(tmp_path / "p"), str(DEMO / "v1.yaml"), "-o", str(tmp_path / "sum")]) == (
         0 if agree else 2
     )
+
+
+@pytest.mark.needs("clang-22", "ld.lld-22")
+def test_crel_relocations_get_advice_that_works(tmp_path):
+    flags = RELOCS, "-fuse-ld=lld-22", "-Wa,--crel,--allow-experimental-crel"
+    binary = build(tmp_path, "app", {"a.c": function("work") + DATA}, *flags, compiler="clang-22")
+    [warning] = boltprof.match(profile_of(binary, "work"), binary).diagnostics
+    assert warning.code == "no-relocations" and warning.endswith("without -Wa,--crel")
