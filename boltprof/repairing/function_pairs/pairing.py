@@ -39,8 +39,8 @@ class FunctionPairs(NamedTuple):
     callees: dict[int, int]  # from an old fid to a function, also for some fids that have no entry
 
 
-def pair_functions(outcome: BlockOutcome) -> FunctionPairs:
-    """An entry that fits the function of its own name always keeps it."""
+def pair_functions(outcome: BlockOutcome, old: BlockOutcome | None = None) -> FunctionPairs:
+    """`old` is the same profile, placed on the binary that it was recorded on."""
     return _Pairing(outcome).run()
 
 
