@@ -314,6 +314,19 @@ def settle_beliefs(
 ) -> None:
     """See `bp_settle_beliefs`. The matrices are contiguous arrays of 32-bit floats; links are `bp_link` records."""
 
+# binding/probes.c
+
+def binary_probes(section: bytes, symbols: object, /) -> object:
+    """The source for a .pseudo_probe section. `symbols` are `bp_probe_symbol` records, as 64-bit items."""
+
+def profile_probes(*columns: memoryview) -> object:
+    """The source for the columns of `bp_probe_column`."""
+
+def probe_positions(
+    source: object, place: int, size: int, /
+) -> tuple[list[tuple[int, int, int]], list[tuple[int, int, int, int]]]:
+    """The fields of each `bp_frame` and `bp_mark` that a source finds."""
+
 # binding/tally.c
 
 class Tally:

@@ -6,6 +6,7 @@ from boltprof.binary.code import Code, UnreadCode
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.kernel import KernelPatches
+from boltprof.binary.probes import Probes, read_probes
 from boltprof.binary.stems import StemIndex
 from boltprof.names.bolt import as_bytes
 
@@ -27,6 +28,10 @@ class Program:
     @cached_property
     def stems(self) -> StemIndex:
         return StemIndex(self.table, self.elf.defines_versions)
+
+    @cached_property
+    def probes(self) -> Probes | None:
+        return read_probes(self.elf, self.table)
 
     def function(self, key: str | int) -> int | None:
         """The function that has this BOLT name, or whose body holds this address."""

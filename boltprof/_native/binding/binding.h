@@ -69,5 +69,6 @@ bool bp_add_tally(PyObject *module);
 bool bp_add_constants(PyObject *module);
 
 /* The files that have no type. */
+extern PyMethodDef bp_probes_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_beliefs_functions[], bp_fdata_writer_functions[],
     bp_yaml_writer_functions[], bp_decoders_functions[];
