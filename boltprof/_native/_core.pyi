@@ -273,10 +273,11 @@ class Code:
         self,
         functions: memoryview,
         depth_first: bool,
+        std_hash: bool,
         dialect: tuple[int, bool] = ...,
         profile: tuple[memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, bool] = ...,
         /,
-    ) -> tuple[memoryview, memoryview, memoryview]:
+    ) -> tuple[memoryview, memoryview]:
         """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
 
     def place_records(
@@ -298,13 +299,26 @@ class Code:
     def exits(self, function: int, dialect: tuple[int, bool] = ..., /) -> memoryview:
         """For each block, the offsets of the instructions that its first edge and its other edges leave by."""
 
+    def index_relocations(self) -> None:
+        """Prepares for `bp_hash_blocks`, which may then run on any thread."""
+
+    def block_hashes(self, function: int, dialect: tuple[int, bool] = ..., /) -> memoryview:
+        """The hash that a profile holds for each block, by address."""
+
     def spell_blocks(self, function: int, dialect: tuple[int, bool] = ..., /) -> tuple[memoryview, memoryview]:
-        """Each block's loose and strong string, and where each ends."""
+        """Each block's loose and strong string, and where each ends. For tests."""
 
     def bytes_held(self) -> dict[str, int]:
         """The heap that each structure keeps, once settled."""
 
-def blend_block_hashes(hashes: memoryview, blocks: memoryview, successors: memoryview, /) -> memoryview: ...
+# binding/circulation.c
+
+def circulate(nodes: int, arcs: memoryview, /) -> memoryview:
+    """The flow on each `bp_arc`."""
+
+# binding/hashes.c
+
+def xxh3(text: memoryview, /) -> int: ...
 def std_hash(text: memoryview, /) -> int: ...
 
 # binding/beliefs.c

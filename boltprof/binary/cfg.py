@@ -1,6 +1,5 @@
 """One function's control-flow graph, as a profile describes it."""
 
-from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -8,7 +7,6 @@ from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof._native._core import BlockFlag
-from boltprof.binary.hashes import hash_strings
 from boltprof.binary.obstacles import Obstacle
 from boltprof.releases import CURRENT, Dialect
 
@@ -138,5 +136,4 @@ class Cfg:
         return same_edges and self._offsets == other._offsets and self._sites == other._sites  # noqa: SLF001
 
     def block_hashes(self) -> list[int]:
-        hashes = memoryview(array("Q", hash_strings(*self._code.spell_blocks(self._function, self._dialect))))
-        return _core.blend_block_hashes(hashes, self._blocks, self.all_successors).tolist()
+        return self._code.block_hashes(self._function, self._dialect).tolist()

@@ -11,7 +11,7 @@ from boltprof._support.threads import Progress, run_all, stretch
 from boltprof.binary.cfg import Cfg
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
-from boltprof.binary.hashes import HashScheme, hash_strings
+from boltprof.binary.hashes import HashScheme
 from boltprof.binary.obstacles import Obstacle
 from boltprof.profile.columns import Columns
 from boltprof.releases import CURRENT, TRAITS, Dialect
@@ -95,11 +95,12 @@ class Code:
         if not functions:
             return []
         native = self.scanned(stretch(progress, 0, 500), dialect)
+        std_hash = scheme.hash_func == "std-hash"
 
         def survey(batch: slice) -> list[Examination]:
             wanted = memoryview(array("I", functions[batch]))
             if columns is None or entries is None:
-                return _examinations(*native.survey(wanted, scheme.dfs_order, dialect), scheme)
+                return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect))
             profile = (
                 memoryview(array("I", entries[batch])),
                 columns.entry_first_block,
@@ -110,7 +111,7 @@ class Code:
                 columns.call_offset,
                 sample,
             )
-            return _examinations(*native.survey(wanted, scheme.dfs_order, dialect, profile), scheme)
+            return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect, profile))
 
         tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
         return [found for batch in run_all(tasks, stretch(progress, 500, 1000)) for found in batch]
@@ -163,18 +164,16 @@ class UnreadCode(Code):
         return [Examination(Obstacle.NO_DECODER, nblocks=0, hash=0, misfit=None)] * len(functions)
 
 
-def _examinations(rows: memoryview, text: memoryview, ends: memoryview, scheme: HashScheme) -> list[Examination]:
+def _examinations(rows: memoryview, hashes: memoryview) -> list[Examination]:
     fields = (rows[field::_SURVEY_FIELDS].tolist() for field in range(_SURVEY_FIELDS))
     return [
         Examination(
             _OBSTACLES[obstacle],
             nblocks,
-            digest if nblocks else 0,
+            digest,
             Misfit(MisfitKind(kind), bid, detail, misfits) if misfits else None,
         )
-        for digest, obstacle, nblocks, misfits, kind, bid, detail in zip(
-            hash_strings(text, ends, scheme.hash_func), *fields, strict=True
-        )
+        for digest, obstacle, nblocks, misfits, kind, bid, detail in zip(hashes, *fields, strict=True)
     ]
 
 

@@ -1,14 +1,6 @@
-"""BOLT's function and block hashes, from the strings that the C core spells."""
+"""The ways in which BOLT hashes a function."""
 
-from collections.abc import Callable
-from itertools import chain, pairwise
 from typing import NamedTuple
-
-from xxhash import xxh3_64_intdigest
-
-from boltprof._native._core import std_hash
-
-_HASH_FUNCTIONS: dict[str, Callable[[memoryview], int]] = {"xxh3": xxh3_64_intdigest, "std-hash": std_hash}
 
 
 class HashScheme(NamedTuple):
@@ -16,8 +8,3 @@ class HashScheme(NamedTuple):
 
     dfs_order: bool = False
     hash_func: str = "xxh3"
-
-
-def hash_strings(text: memoryview, ends: memoryview, hash_func: str = "xxh3") -> list[int]:
-    digest = _HASH_FUNCTIONS[hash_func]
-    return [digest(text[start:end]) for start, end in pairwise(chain((0,), ends))]

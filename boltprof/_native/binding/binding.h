@@ -39,6 +39,12 @@ void bp_release_columns(Py_buffer *views, size_t count);
 /* The table inside a `Functions` object, valid while that lives. Raises TypeError for any other object. */
 const bp_function_table *bp_function_table_of(PyObject *object);
 
+/* The code inside a settled `Code` object, valid while that lives. Raises TypeError for any other object. */
+const bp_code *bp_code_of(PyObject *object);
+
+/* A converter for PyArg_ParseTuple to a `bp_dialect`, from a release's number and whether it is strict. */
+int bp_read_dialect(PyObject *pair, void *dialect);
+
 /* The `Watch` on the file of a `Functions` object, or NULL if that is not mapped. */
 PyObject *bp_watch_of(PyObject *functions);
 extern PyTypeObject *bp_watch_type;
@@ -71,4 +77,4 @@ bool bp_add_constants(PyObject *module);
 /* The files that have no type. */
 extern PyMethodDef bp_probes_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_beliefs_functions[], bp_fdata_writer_functions[],
-    bp_yaml_writer_functions[], bp_decoders_functions[];
+    bp_yaml_writer_functions[], bp_decoders_functions[], bp_circulation_functions[];

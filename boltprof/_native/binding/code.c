@@ -1,6 +1,7 @@
 /* Code: the scan of a binary, and the CFGs that follow from it. */
 #include "binding/binding.h"
 #include "core/arch/architecture.h"
+#include "core/cfg/blending.h"
 #include "core/cfg/call_graph.h"
 #include "core/cfg/spelling.h"
 #include "core/cfg/survey.h"
@@ -12,6 +13,14 @@ typedef struct {
     bp_code code;
     bool settled;
 } Code;
+
+static PyTypeObject *code_type;
+
+const bp_code *bp_code_of(PyObject *object) {
+    if (Py_IS_TYPE(object, code_type) && ((Code *)object)->settled) return &((Code *)object)->code;
+    PyErr_SetString(PyExc_TypeError, "expected settled Code");
+    return NULL;
+}
 
 static void code_dealloc(PyObject *object) {
     Code *self = (Code *)object;
@@ -102,8 +111,7 @@ static bool can_build(const Code *self, size_t function) {
     return (self->settled && function < self->code.table->functions.count) || refuse("no such function yet");
 }
 
-/* A converter for PyArg_ParseTuple, from a release's number and whether it is strict. */
-static int read_dialect(PyObject *pair, void *dialect) {
+int bp_read_dialect(PyObject *pair, void *dialect) {
     uint8_t release;
     int strict;
     if (!PyTuple_Check(pair)) return refuse("a dialect is a release and whether it is strict") != NULL;
@@ -149,8 +157,7 @@ static PyObject *run_survey(Code *self, const bp_survey_request *request) {
     bp_survey survey = {0};
     bool done;
     BP_WITHOUT_GIL(done = bp_run_survey(&self->code, request, &survey));
-    PyObject *result = Py_BuildValue("NNN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.text, "B"),
-                                     BP_TAKE_COLUMN(&survey.ends, "Q"));
+    PyObject *result = Py_BuildValue("NN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.hashes, "Q"));
     if (done) return result;
     Py_XDECREF(result);
     return PyErr_NoMemory();
@@ -158,16 +165,17 @@ static PyObject *run_survey(Code *self, const bp_survey_request *request) {
 
 static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     PyObject *columns[SURVEY_COLUMNS] = {0}, *result = NULL;
-    int depth_first, samples_only = 0;
+    int depth_first, std_hash, samples_only = 0;
     bp_dialect dialect = {0};
-    if (!PyArg_ParseTuple(arguments, "Op|O&(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, read_dialect, &dialect,
-                          &columns[ENTRIES], &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE],
+    if (!PyArg_ParseTuple(arguments, "Opp|O&(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, &std_hash, bp_read_dialect,
+                          &dialect, &columns[ENTRIES], &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE],
                           &columns[FIRST_CALL], &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only))
         return NULL;
     Py_buffer views[SURVEY_COLUMNS];
     size_t wanted = columns[ENTRIES] ? SURVEY_COLUMNS : 1, borrowed = 0;
     while (borrowed < wanted && bp_borrow_column(columns[borrowed], 4, &views[borrowed])) borrowed++;
-    bp_survey_request request = {.depth_first = depth_first, .dialect = dialect, .profile.samples_only = samples_only};
+    bp_survey_request request = {
+        .depth_first = depth_first, .std_hash = std_hash, .dialect = dialect, .profile.samples_only = samples_only};
     if (borrowed == wanted && read_request((Code *)object, views, wanted > 1, &request))
         result = run_survey((Code *)object, &request);
     bp_release_columns(views, borrowed);
@@ -217,7 +225,7 @@ static PyObject *with_cfg(PyObject *object, PyObject *arguments, PyObject *(*des
     Code *self = (Code *)object;
     Py_ssize_t function;
     bp_cfg cfg = {0};
-    if (!PyArg_ParseTuple(arguments, "n|O&", &function, read_dialect, &cfg.dialect) ||
+    if (!PyArg_ParseTuple(arguments, "n|O&", &function, bp_read_dialect, &cfg.dialect) ||
         !can_build(self, (size_t)function))
         return NULL;
     PyObject *result = bp_build_cfg(&cfg, &self->code, (uint32_t)function) ? describe(&cfg) : PyErr_NoMemory();
@@ -249,6 +257,16 @@ static PyObject *describe_spelling(bp_cfg *cfg) {
     return PyErr_NoMemory();
 }
 
+static PyObject *describe_hashes(bp_cfg *cfg) {
+    bp_u8_vector scratch = {0};
+    bp_u64_vector hashes = {0};
+    bool done = bp_hash_blocks(cfg, &scratch, &hashes);
+    BP_FREE(&scratch);
+    if (done) return BP_TAKE_COLUMN(&hashes, "Q");
+    BP_FREE(&hashes);
+    return PyErr_NoMemory();
+}
+
 static PyObject *describe_exits(bp_cfg *cfg) {
     bp_u32_vector exits = {0};
     return bp_list_exits(cfg, &exits) ? BP_TAKE_COLUMN(&exits, "I") : PyErr_NoMemory();
@@ -258,16 +276,28 @@ static PyObject *code_exits(PyObject *self, PyObject *arguments) { return with_c
 
 static PyObject *code_graph(PyObject *self, PyObject *arguments) { return with_cfg(self, arguments, describe_graph); }
 
-static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
+static bool index_relocations(PyObject *self) {
     bp_code *code = &((Code *)self)->code;
     if (code->has_relocations && !code->code_relocations_indexed) {
         if (!bp_relocation_index_init(&code->code_relocations, &code->table->image)) {
             bp_relocation_index_deinit(&code->code_relocations);
-            return PyErr_NoMemory();
+            return PyErr_NoMemory() != NULL;
         }
         code->code_relocations_indexed = true;
     }
-    return with_cfg(self, arguments, describe_spelling);
+    return true;
+}
+
+static PyObject *code_index_relocations(PyObject *self, PyObject *Py_UNUSED(none)) {
+    return index_relocations(self) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *code_block_hashes(PyObject *self, PyObject *arguments) {
+    return index_relocations(self) ? with_cfg(self, arguments, describe_hashes) : NULL;
+}
+
+static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
+    return index_relocations(self) ? with_cfg(self, arguments, describe_spelling) : NULL;
 }
 
 static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
@@ -296,6 +326,8 @@ WATCHED(place_records)
 WATCHED(calls)
 WATCHED(exits)
 WATCHED(graph)
+WATCHED(index_relocations)
+WATCHED(block_hashes)
 WATCHED(spell_blocks)
 
 bool bp_add_code(PyObject *module) {
@@ -309,11 +341,13 @@ bool bp_add_code(PyObject *module) {
         {"neighbours", code_neighbours, METH_O, NULL},
         {"exits", watched_exits, METH_VARARGS, NULL},
         {"graph", watched_graph, METH_VARARGS, NULL},
+        {"index_relocations", watched_index_relocations, METH_NOARGS, NULL},
+        {"block_hashes", watched_block_hashes, METH_VARARGS, NULL},
         {"spell_blocks", watched_spell_blocks, METH_VARARGS, NULL},
         {"bytes_held", code_bytes_held, METH_NOARGS, NULL},
         {0},
     };
     static PyType_Slot slots[] = {{Py_tp_new, code_new}, {Py_tp_dealloc, code_dealloc}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec spec = {"boltprof._native._core.Code", sizeof(Code), 0, Py_TPFLAGS_DEFAULT, slots};
-    return bp_add_type(module, &spec);
+    return (code_type = bp_add_type(module, &spec));
 }

@@ -5,7 +5,6 @@ from math import sqrt
 from typing import NamedTuple
 
 from boltprof.binary import HashScheme, Program
-from boltprof.binary.hashes import hash_strings
 from boltprof.profile import BlockStore
 from boltprof.profile.columns import rows, value
 from boltprof.releases import CURRENT
@@ -117,9 +116,8 @@ class Outlines:
 
     def _block_contents(self, function: int) -> list[int]:
         if function not in self._contents:
-            hashes = hash_strings(*self._code.scanned().spell_blocks(function, CURRENT)) if self._decodable else []
-            both = zip(hashes[::2], hashes[1::2], strict=True)
-            self._contents[function] = [(strong & 0xFFFF) << 16 | loose & _LOOSE for loose, strong in both]
+            hashes = self._code.scanned().block_hashes(function, CURRENT).tolist() if self._decodable else []
+            self._contents[function] = [digest >> 16 & 0xFFFFFFFF for digest in hashes]
         return self._contents[function]
 
     def _share_found(self, entry: int, function: int) -> float:

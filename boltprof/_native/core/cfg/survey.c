@@ -1,26 +1,33 @@
 #include "core/cfg/survey.h"
 
 #include "core/cfg/spelling.h"
+#include "core/cfg/std_hash.h"
+#include "core/cfg/xxh3.h"
 
-static bool add_row(const bp_cfg *cfg, const bp_misfit *misfit, bp_old_speller *old, bp_survey *survey) {
+static bool add_row(const bp_cfg *cfg, const bp_misfit *misfit, uint64_t hash, bp_survey *survey) {
     uint32_t row[] = {cfg->obstacle, cfg->block_count, misfit->count, misfit->kind, misfit->block_id, misfit->detail};
     for (size_t i = 0; i < BP_LENGTH(row); i++)
         if (!BP_PUSH(&survey->rows, row[i])) return false;
-    return bp_spell_function(cfg, old, &survey->text) && BP_PUSH(&survey->ends, survey->text.count);
+    return BP_PUSH(&survey->hashes, cfg->block_count ? hash : 0);
 }
 
 bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey) {
     bp_cfg cfg = {.dialect = request->dialect};
     bp_old_speller old;
+    bp_u8_vector text = {0};
+    uint64_t (*hash)(bp_bytes) = request->std_hash ? bp_std_hash : bp_xxh3;
     bool done = bp_old_speller_init(&old, code->architecture, request->dialect.release);
     for (size_t i = 0; done && i < request->count; i++) {
         bp_misfit misfit = {0};
         done = bp_build_cfg(&cfg, code, request->functions[i]) && bp_order_blocks(&cfg, request->depth_first);
         if (done && request->entries && cfg.block_count)
             misfit = bp_check_fit(&cfg, &request->profile, request->entries[i]);
-        done = done && add_row(&cfg, &misfit, &old, survey);
+        text.count = 0;
+        done = done && bp_spell_function(&cfg, &old, &text) &&
+               add_row(&cfg, &misfit, hash((bp_bytes){text.items, text.count}), survey);
     }
     bp_cfg_deinit(&cfg);
+    BP_FREE(&text);
     free(old.rows);
     bp_drop_pages(&code->table->image);
     return done;

@@ -8,14 +8,13 @@ typedef struct {
     const uint32_t *entries; /* the entry to check against each function, or NULL */
     size_t count;
     bp_profile_shape profile;
-    bool depth_first;
+    bool depth_first, std_hash;
     bp_dialect dialect;
 } bp_survey_request;
 
 typedef struct {
-    bp_u32_vector rows; /* per function: obstacle, block count, then the fields of bp_misfit */
-    bp_u8_vector text;  /* the strings to hash */
-    bp_u64_vector ends; /* where each function's string ends */
+    bp_u32_vector rows;   /* per function: obstacle, block count, then the fields of bp_misfit */
+    bp_u64_vector hashes; /* 0 for a function with no CFG */
 } bp_survey;
 
 bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey);
