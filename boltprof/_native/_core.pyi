@@ -321,6 +321,25 @@ def circulate(nodes: int, arcs: memoryview, /) -> memoryview:
 def xxh3(text: memoryview, /) -> int: ...
 def std_hash(text: memoryview, /) -> int: ...
 
+# binding/dwarf.c
+
+class Dwarf:
+    """See core/source/dwarf.h. `code` has a 64-bit start and end for each section of code."""
+
+    def __new__(cls, sections: tuple[object, ...], code: object, /) -> Dwarf: ...
+    def source(self) -> object: ...
+    def positions(
+        self, address: int, size: int, /
+    ) -> tuple[list[tuple[int, int, int]], list[tuple[int, int, int]]]: ...
+    def places(self, addresses: object, /) -> memoryview:
+        """A unit, a file and a line for each 64-bit address."""
+
+    def path(self, unit: int, file: int, /) -> tuple[bytes, bytes, bytes]:
+        """The parts to join, for a file that `places` gave."""
+
+    def faults(self) -> list[str]: ...
+    def units_read(self) -> int: ...
+
 # binding/beliefs.c
 
 def settle_beliefs(

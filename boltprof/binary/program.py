@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from boltprof.binary.code import Code, UnreadCode
+from boltprof.binary.dwarf import Dwarf, open_dwarf
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.kernel import KernelPatches
@@ -32,6 +33,10 @@ class Program:
     @cached_property
     def probes(self) -> Probes | None:
         return read_probes(self.elf, self.table)
+
+    @cached_property
+    def dwarf(self) -> Dwarf | None:
+        return open_dwarf(self.elf)
 
     def function(self, key: str | int) -> int | None:
         """The function that has this BOLT name, or whose body holds this address."""

@@ -66,6 +66,7 @@ void bp_free_object(PyObject *self);
 
 bool bp_add_column(PyObject *module);
 bool bp_add_code(PyObject *module);
+bool bp_add_dwarf(PyObject *module);
 bool bp_add_fdata(PyObject *module);
 bool bp_add_functions(PyObject *module);
 bool bp_add_watch(PyObject *module);
