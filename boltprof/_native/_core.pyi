@@ -280,6 +280,9 @@ class Code:
     ) -> tuple[memoryview, memoryview]:
         """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
 
+    def outline(self, functions: object, depth_first: bool, /) -> tuple[memoryview, memoryview, memoryview]:
+        """The contents, calls and ends of `bp_outlines`."""
+
     def place_records(
         self, columns: tuple[memoryview, ...], samples: bool, bolted: bool, keep_placements: bool, /
     ) -> tuple[memoryview, memoryview]:
@@ -374,6 +377,15 @@ class Tally:
         """Each row's rank, and the sorted columns. A format is B, I or Q; in lower case, all zeros become no items."""
 
     def saturated(self) -> bool: ...
+
+def find_blocks(columns: tuple[memoryview, memoryview, memoryview], cap: int, /) -> tuple[int, int, int]:
+    """`bp_blocks_found`, from a function's contents and from old blocks' hashes and lengths."""
+
+def identifier_overlap(first: bytes, second: bytes, /) -> float: ...
+def find_relatives(
+    table: Functions, wanted: bytes, queries: tuple[tuple[bytes, bytes], ...], /
+) -> list[list[tuple[int, bytes]]]:
+    """Functions and their symbols, for each symbol and own identifier. See core/repair/relatives.h."""
 
 def gather(values: object, indices: object, /) -> memoryview:
     """The 32-bit value at each index."""

@@ -58,6 +58,9 @@ PyObject *bp_call_watched(PyObject *watch, PyCFunction method, PyObject *self, P
 /* `Code.place_records`, on settled code. */
 PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 
+/* `Code.outline`, on settled code whose relocations are indexed. */
+PyObject *bp_outline_in(const bp_code *code, PyObject *arguments);
+
 /* Creates a type and adds it to the module under its short name. The module keeps it alive. */
 PyTypeObject *bp_add_type(PyObject *module, PyType_Spec *spec);
 
@@ -76,6 +79,7 @@ bool bp_add_tally(PyObject *module);
 bool bp_add_constants(PyObject *module);
 
 /* The files that have no type. */
+extern PyMethodDef bp_outlines_functions[];
 extern PyMethodDef bp_probes_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_beliefs_functions[], bp_fdata_writer_functions[],
     bp_yaml_writer_functions[], bp_decoders_functions[], bp_circulation_functions[];

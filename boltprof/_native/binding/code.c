@@ -296,6 +296,11 @@ static PyObject *code_block_hashes(PyObject *self, PyObject *arguments) {
     return index_relocations(self) ? with_cfg(self, arguments, describe_hashes) : NULL;
 }
 
+static PyObject *code_outline(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code && index_relocations(self) ? bp_outline_in(code, arguments) : NULL;
+}
+
 static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
     return index_relocations(self) ? with_cfg(self, arguments, describe_spelling) : NULL;
 }
@@ -326,6 +331,7 @@ WATCHED(place_records)
 WATCHED(calls)
 WATCHED(exits)
 WATCHED(graph)
+WATCHED(outline)
 WATCHED(index_relocations)
 WATCHED(block_hashes)
 WATCHED(spell_blocks)
@@ -341,6 +347,7 @@ bool bp_add_code(PyObject *module) {
         {"neighbours", code_neighbours, METH_O, NULL},
         {"exits", watched_exits, METH_VARARGS, NULL},
         {"graph", watched_graph, METH_VARARGS, NULL},
+        {"outline", watched_outline, METH_VARARGS, NULL},
         {"index_relocations", watched_index_relocations, METH_NOARGS, NULL},
         {"block_hashes", watched_block_hashes, METH_VARARGS, NULL},
         {"spell_blocks", watched_spell_blocks, METH_VARARGS, NULL},

@@ -2,53 +2,65 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
+from functools import cache
+from heapq import nsmallest
 
 from boltprof.matching import BlockOutcome
-from boltprof.repairing.function_pairs.outlines import Outlines, counterparts
+from boltprof.repairing.function_pairs.former import Former
+from boltprof.repairing.function_pairs.outlines import Outlines, Site
 
 _MOST_WITNESSES = 8
+_MOST_STUBS = 64  # that are tried between two known ones
+
+_Sites = Mapping[int, Mapping[int, list[Site]]]  # by id and by calling entry
 
 
 def map_callees(
-    outcome: BlockOutcome, outlines: Outlines, partners: Mapping[int, int], fitting: set[int]
+    outcome: BlockOutcome,
+    outlines: Outlines,
+    partners: Mapping[int, int],
+    fitting: Container[int],
+    nameless: _Sites,
+    former: Former | None,
 ) -> dict[int, int]:
     """From old fids to functions. `partners` is by entry, and the `fitting` entries have their function's code."""
-    profile = outcome.profile
-    fids = profile.columns.entry_fid
+    fids = outcome.profile.columns.entry_fid
     callees = {fids[entry]: partners[entry] for entry in sorted(partners)}
-    nameless = set(profile.columns.call_fid) - set(fids) - {0}
-    callers: dict[int, set[int]] = {}
-    for caller, _, row in profile.calls_to(nameless):
-        if caller in partners:
-            callers.setdefault(profile.columns.call_fid[row], set()).add(caller)
+    named = former.named_ids(nameless.keys()) if former else {}
+    callees |= {fid: function for fid, function in named.items() if function is not None}
+    unknown = sorted(nameless.keys() - named.keys())
 
-    taken = set(callees.values())
+    def trust(entry: int) -> tuple[bool, int, int]:
+        return entry not in fitting, outlines.old_shape(entry)[1], entry
+
+    witnesses = {
+        fid: nsmallest(_MOST_WITNESSES, filter(partners.__contains__, nameless[fid]), trust) for fid in unknown
+    }
+    outlines.read(partners[entry] for entries in witnesses.values() for entry in entries)
     ballots = []
-    for fid, entries in callers.items():
-        witnesses = sorted(entries, key=lambda entry: (entry not in fitting, outlines.old_shape(entry)[1], entry))
+    for fid, entries in witnesses.items():
         votes: Counter[int] = Counter()
-        for entry in witnesses[:_MOST_WITNESSES]:
-            votes.update(_testimony(outlines, entry, partners[entry], fid, entry in fitting))
+        for entry in entries:
+            votes.update(_testimony(outlines, entry, partners[entry], nameless[fid][entry], entry in fitting))
         ballots += [(-count, fid, function) for function, count in votes.items()]
+    taken = set(callees.values())
     for _, fid, function in sorted(ballots):
         if fid not in callees and function not in taken and _may_lack_entry(outcome, outlines, fid, function):
             callees[fid] = function
             taken.add(function)
-    callees |= _by_order(outcome, callees, sorted(nameless - callees.keys()))
-    callers_now = {fid: [partners[entry] for entry in sorted(entries)] for fid, entries in sorted(callers.items())}
-    return callees | _by_elimination(outcome, outlines, callees, callers_now)
+    callees |= _by_order(outcome, callees, [fid for fid in unknown if fid not in callees])
+    callers = {fid: [partners[entry] for entry in entries] for fid, entries in witnesses.items() if fid not in callees}
+    return callees | _by_elimination(outcome, outlines, callees, callers)
 
 
-def _testimony(outlines: Outlines, entry: int, function: int, fid: int, fits: bool) -> dict[int, int]:
-    """The functions that are now called where the fid was, each with the weight of this caller's word."""
-    calls, votes = outlines.calls(function), {}
-    for old in outlines.old_calls(entry):
-        if old.callee != fid:
-            continue
-        if fits and (same := [call for call in calls if (call.position, call.offset) == (old.position, old.offset)]):
-            votes[same[0].callee] = _MOST_WITNESSES
-        elif len(found := counterparts(old, calls)) == 1:
+def _testimony(outlines: Outlines, entry: int, function: int, sites: list[Site], fits: bool) -> dict[int, int]:
+    """The functions that are called where the id was, each with the weight of this caller's word."""
+    votes = {}
+    for site in sites:
+        if fits and (callee := outlines.callee_at(site, function)) is not None:
+            votes[callee] = _MOST_WITNESSES
+        elif len(found := outlines.counterparts(entry, site, function)) == 1:
             votes.setdefault(found.pop(), 1)
     return votes
 
@@ -56,28 +68,35 @@ def _testimony(outlines: Outlines, entry: int, function: int, fid: int, fits: bo
 def _may_lack_entry(outcome: BlockOutcome, outlines: Outlines, fid: int, function: int) -> bool:
     """A function that has a CFG and is called has an entry, unless the profile was trimmed."""
     table = outcome.table
-    return table.is_pseudo(function) or not outlines.shape(function)[1] or table.fid(function) == fid
+    return table.is_pseudo(function) or table.fid(function) == fid or not outlines.shape(function)[1]
 
 
 def _by_elimination(
     outcome: BlockOutcome, outlines: Outlines, known: Mapping[int, int], callers: Mapping[int, list[int]]
 ) -> dict[int, int]:
     """The one free stub that an id's callers call, and that lies between the stubs of the ids around it."""
+    if not callers:
+        return {}
     table = outcome.table
     stubs = sorted((fid, function) for fid, function in known.items() if table.is_plt(function))
     taken, found = set(known.values()), {}
-    for fid, functions in callers.items():
-        if fid in known or not stubs:
-            continue
+
+    @cache
+    def stubs_of(function: int) -> list[int]:
+        return sorted(callee for callee in outlines.callees(function) if table.is_plt(callee) and callee not in taken)
+
+    for fid, functions in callers.items() if stubs else ():
         at = bisect_left(stubs, (fid,))
         low, high = stubs[at - 1][1] if at else -1, stubs[at][1] if at < len(stubs) else len(table)
         # An id that is far from every stub is no stub.
         nearest = min(abs(fid - stub) for stub, _ in stubs[max(at - 1, 0) : at + 1])
-        called = {callee for function in functions[:_MOST_WITNESSES] for callee in outlines.callees(function)}
-        free = [callee for callee in called - taken if table.is_plt(callee) and low < callee < high]
+        free: set[int] = set()
+        for called in map(stubs_of, functions):
+            first = bisect_left(called, low + 1)
+            free.update(stub for stub in called[first : first + _MOST_STUBS] if stub < high and stub not in taken)
         if len(free) == 1 and nearest < table.plt_count:
-            found[fid] = free[0]
-            taken.add(free[0])
+            found[fid] = free.pop()
+            taken.add(found[fid])
     return found
 
 

@@ -1,20 +1,22 @@
 """Pairs an old profile's entries with a new binary's functions, the surest first, until nothing more follows."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from boltprof.matching import BlockOutcome
-from boltprof.names.bolt import symbol_of, versioned_stem, whole_name
+from boltprof.names.bolt import file_of, is_local, stem, symbol_of, versioned_stem, whole_name
 from boltprof.repairing.function_pairs.callees import map_callees
-from boltprof.repairing.function_pairs.candidates import ENOUGH, Candidate, Candidates
-from boltprof.repairing.function_pairs.outlines import Outlines
+from boltprof.repairing.function_pairs.contest import Candidate, Contest
+from boltprof.repairing.function_pairs.former import Former
+from boltprof.repairing.function_pairs.namesakes import Namesakes
+from boltprof.repairing.function_pairs.outlines import Outlines, Site
+from boltprof.repairing.function_pairs.parts import Parts
+from boltprof.repairing.function_pairs.scores import with_evidence
 from boltprof.repairing.function_pairs.similar_symbols import has_numbered_lambda
-from boltprof.repairing.function_pairs.surroundings import Surroundings
+from boltprof.repairing.function_pairs.strangers import Strangers
+from boltprof.repairing.function_pairs.surroundings import Surroundings, sites_by_callee
 
-_PART = re.compile(rb"(.+)\.(?:cold|warm)(?:\.[0-9]+)?", re.DOTALL)
 _CLEAR_LEAD = 0.1
 _NARROW_LEAD = 0.03
 _SURE_SCORE = 1.8
@@ -41,79 +43,119 @@ class FunctionPairs(NamedTuple):
 
 def pair_functions(outcome: BlockOutcome, old: BlockOutcome | None = None) -> FunctionPairs:
     """`old` is the same profile, placed on the binary that it was recorded on."""
-    return _Pairing(outcome).run()
+    return _Pairing(outcome, old).run()
 
 
 class _Pairing:
-    def __init__(self, outcome: BlockOutcome) -> None:
-        self._outcome = outcome
+    def __init__(self, outcome: BlockOutcome, old: BlockOutcome | None) -> None:
+        self._outcome, self._table, self._links = outcome, outcome.table, outcome.links
         profile, program = outcome.profile, outcome.program
-        self._table = program.table
-        self._links = self._outcome.links
+        self._profile = profile
+        self._former = Former(old, program) if old else None
         self._names = [whole_name(profile.raw_name(entry)) for entry in range(len(profile))]
         self._pairs: list[Pair | None] = [None] * len(profile)
         self._partners: dict[int, int] = {}
         self._holders: dict[int, list[int]] = {}
-        self._fitting: set[int] = set()
-        self._outlines = Outlines(profile, program)
-        self._surroundings = Surroundings(profile, program, self._outlines, self._partners)
-        self._candidates = Candidates(program, self._names, self._outlines, self._surroundings, self._holders)
+        self._fitting: dict[int, int] = {}  # from an entry to the function of its name, if that has its code
+        self._sites: dict[int, dict[int, list[Site]]] = {}
+        self._outlines = outlines = Outlines(profile, program)
+        self._surroundings = around = Surroundings(profile, outlines, self._partners, self._sites, self._former)
+        self._namesakes = Namesakes(profile, program, self._names, outlines, around)
+        self._strangers = Strangers(program, self._names, outlines, around, self._holders, self._former)
+        self._parts: Parts | None = None
 
     def run(self) -> FunctionPairs:
-        self._by_name()
-        if free := self._free(range(len(self._names))):
-            self._surroundings.prepare(set(free))
+        numbered = self._by_name()
+        columns, free = self._profile.columns, self._free(range(len(self._names)))
+        nameless = set(columns.call_fid) - set(columns.entry_fid) - {0}
+        self._sites |= sites_by_callee(self._profile, nameless.union(columns.entry_fid[entry] for entry in free))
+        self._confirm(numbered)
+        if free := self._free(free):
             self._by_evidence(free)
-        return FunctionPairs(self._pairs, map_callees(self._outcome, self._outlines, self._partners, self._fitting))
+        fitting = {entry for entry, function in self._fitting.items() if self._partners.get(entry) == function}
+        sites = {fid: found for fid, found in self._sites.items() if fid in nameless}
+        callees = map_callees(self._outcome, self._outlines, self._partners, fitting, sites, self._former)
+        return FunctionPairs(self._pairs, callees)
 
     def _by_evidence(self, free: list[int]) -> None:
-        parts = [entry for entry in free if _PART.fullmatch(symbol_of(self._names[entry]))]
-        whole = sorted(set(free) - set(parts))
+        self._parts = parts = Parts(self._table, self._names, free, self._surroundings)
+        for parent in [entry for entry in parts.of_parent if entry in self._partners]:
+            self._by_parent(parent)
+        whole = sorted(set(free) - set(parts.entries))
         self._by_stem([entry for entry in whole if not has_numbered_lambda(self._names[entry])])
         self._by_folding(whole)
-        self._candidates.find_relatives(self._free(whole))
-        self._by_context(whole, parts, _CLEAR_LEAD)
+        self._by_alias(whole)
+        self._strangers.find_relatives(self._free(whole), list(self._holders))
+        self._by_context(whole, _CLEAR_LEAD)
         self._by_stem(whole)
         self._by_hash(whole)
-        self._by_context(whole, parts, _NARROW_LEAD)
+        self._by_context(whole, _NARROW_LEAD)
         # A part that has no parent to follow is a function like any other.
-        self._by_stem([entry for entry in self._free(parts) if self._parent(entry) is None])
+        self._by_stem(parts.orphans + [p for e in self._free(parts.of_parent) for p in parts.of_parent[e]])
 
-    def _by_context(self, whole: list[int], parts: list[int], lead: float) -> None:
-        """Each new pair is a caller or a callee that may settle others."""
-        while True:
-            self._by_parent(parts)
-            self._candidates.refresh(self._free(whole))
-            if not self._accept(whole, self._candidates.strangers, lead):
-                return
-
-    def _by_name(self) -> None:
-        """Settles the entries that fit, and those whose name has no rival."""
+    def _by_name(self) -> list[int]:
+        """Settles the entries whose name has no rival. Gives those that fit, but whose name is partly a number."""
         outcome, links = self._outcome, self._links
         doubtful = []
         for entry, function in enumerate(links.function_of):
             if function is None:
                 continue
             if outcome.target[entry] == function and self._is_unchanged(entry):
-                self._fitting.add(entry)
-                self._join(entry, function, "name", 1.0)
+                self._fitting[entry] = function
             elif links.own_name[entry]:
                 doubtful.append((entry, function))
-        if not doubtful:
-            return
-        stems = {entry: versioned_stem(self._names[entry]) for entry in self._free(range(len(self._names)))}
+        changed = (entry for entry in range(len(self._names)) if entry not in self._fitting)
+        stems = {entry: versioned_stem(self._names[entry]) for entry in changed} if doubtful else {}
         rivals = Counter(stems.values())
-        contested = []
+        lasting, contested = {}, []
         for entry, function in doubtful:
             if rivals[stems[entry]] == 1 and self._has_lasting_name(entry, function):
-                self._join(entry, function, "name", 1.0)
+                lasting[entry] = function
             else:
                 contested.append((entry, function))
         self._outlines.survey(function for _, function in contested)
-        for entry, function in contested:
-            if self._fits_otherwise(entry, function):
-                self._fitting.add(entry)
+        self._fitting |= {entry: function for entry, function in contested if self._fits_otherwise(entry, function)}
+        same_build = bool(self._fitting) and self._profile.header.build_id == outcome.program.build_id
+        numbered = {} if same_build else {entry: None for entry in self._fitting if self._has_twin(entry)}
+        for entry, function in (self._fitting | lasting).items():
+            if entry not in numbered:
                 self._join(entry, function, "name", 1.0)
+        for entry in self._free(range(len(self._names))) if self._former else ():
+            self._names[entry] = next(filter(file_of, self._former_names(entry)), self._names[entry])
+        return list(numbered)
+
+    def _former_names(self, entry: int) -> list[bytes]:
+        symbol = symbol_of(self._names[entry])
+        return [name for name in self._former.names(entry) if symbol_of(name) == symbol] if self._former else []
+
+    def _has_twin(self, entry: int) -> bool:
+        """Whether it may be one of several clones or statics, whose hashes ignore their constants and callees."""
+        name = self._names[entry]
+        if b"." not in name and name.endswith(b"/1"):
+            return self._table.native.find(name[:-1] + b"2") is not None
+        return (b"." in name or b"/" in name) and len(self._outcome.program.stems.namesakes(name)) > 1
+
+    def _confirm(self, numbered: list[int]) -> None:
+        """An entry that fits keeps the function of its number, unless something speaks for a namesake.
+
+        What is called by an entry in doubt is in doubt too.
+        """
+        surroundings, fitting = self._surroundings, self._fitting
+        surroundings.fix_points()
+        self._partners |= {entry: fitting[entry] for entry in numbered}  # for a start, as each other's callers
+        surroundings.prepare(numbered)
+        self._outlines.read(fitting[entry] for entry in numbered)
+        pending = [entry for entry in numbered if self._namesakes.has_rival(entry, fitting[entry])]
+        confirmed = set(numbered).difference(pending)
+        while pending:
+            callees = confirmed.intersection(surroundings.callees(pending.pop()))
+            confirmed -= callees
+            pending += callees
+        for entry in numbered:
+            del self._partners[entry]
+        for entry in sorted(confirmed):
+            self._join(entry, fitting[entry], "name", 1.0)
+        surroundings.fix_points()
 
     def _has_lasting_name(self, entry: int, function: int) -> bool:
         name = self._names[entry]
@@ -135,53 +177,59 @@ class _Pairing:
 
     def _by_stem(self, entries: list[int]) -> None:
         """Clear choices go first, since as callers they may decide the close ones."""
-        while self._accept(entries, self._candidates.namesakes) or self._accept(entries, self._candidates.namesakes, 0):
-            pass
+        namesakes = self._namesakes
+        entries = [entry for entry in self._free(entries) if namesakes.family(entry).names]
+        for family in {id(family): family for family in map(namesakes.family, entries)}.values():
+            holders = ((each, holder) for each in family.names for holder in self._holders.get(each, ()))
+            family.taken.update(each for each, holder in holders if stem(self._names[holder]) == family.stem)
+
+        def score(stale: list[int]) -> dict[int, list[Candidate]]:
+            self._surroundings.prepare(stale)
+            return with_evidence({e: namesakes.rate(e) for e in stale}, self._outlines, self._surroundings)
+
+        def join(entry: int, best: Candidate, lead: float) -> list[int]:
+            namesakes.family(entry).taken.add(best.function)
+            return self._accept(entry, best, lead)
+
+        Contest(score, join, (_CLEAR_LEAD, 0)).run(entries)
+
+    def _by_context(self, entries: list[int], lead: float) -> None:
+        """Each new pair is a caller or a callee that may settle others."""
+
+        def score(stale: list[int]) -> dict[int, list[Candidate]]:
+            self._surroundings.prepare(stale)
+            return with_evidence(self._strangers.rate(stale), self._outlines, self._surroundings)
+
+        Contest(score, self._accept, (lead,)).run(self._free(entries))
 
     def _by_folding(self, entries: list[int]) -> None:
         """Namesakes that have become one function: the entry's name leads there, as does that of its holder."""
         function_of = self._links.function_of
+        at_home = {function for entry, function in self._partners.items() if function_of[entry] == function}
         for entry in self._free(entries):
             function = function_of[entry]
-            if function is None or not self._links.own_name[entry]:
-                continue
-            if any(function_of[holder] == function for holder in self._holders.get(function, ())):
-                self._join(entry, function, "folded", 0.9)
+            if function is not None and function in at_home and self._links.own_name[entry]:
+                self._settle(entry, function, "folded", 0.9)
 
-    def _by_parent(self, parts: list[int]) -> None:
-        for entry in self._free(parts):
-            if (parent := self._parent(entry)) is None:
-                continue
-            family = self._parts_by_parent.get(parent.function, ())
-            free = [part for part in family if part not in self._holders or len(self._table.fragment_parents[part]) > 1]
-            if free:
-                named = self._links.function_of[entry]
-                part = max(free, key=lambda part: (self._outlines.likeness(entry, part), part == named))
-                self._join(entry, part, "name" if part == named else "parent", parent.confidence)
+    def _by_alias(self, entries: list[int]) -> None:
+        """An entry has one of its function's names. Another may have lasted."""
+        if self._former is None:
+            return
+        for entry in self._free(entries):
+            lasting = (name for name in self._former.names(entry) if file_of(name) or not is_local(name))
+            others = (name for name in lasting if symbol_of(name) != symbol_of(self._names[entry]))
+            if link := next((link for link in map(self._table.find, others) if link and link.own_name), None):
+                self._settle(entry, link.function, "name", 0.9)
 
-    def _parent(self, part: int) -> Pair | None:
-        """The pair of the entry that this one was split from. Of several statics, it is the one that jumps here."""
-        split = _PART.fullmatch(symbol_of(self._names[part]))
-        assert split is not None
-        entries = self._entries_by_symbol.get(split[1], [])
-        if len(entries) > 1:
-            entries = [caller for caller in self._surroundings.callers(part) if caller in entries]
-        return self._pairs[entries[0]] if entries else None
-
-    @cached_property
-    def _entries_by_symbol(self) -> dict[bytes, list[int]]:
-        entries: dict[bytes, list[int]] = {}
-        for entry, name in enumerate(self._names):
-            entries.setdefault(symbol_of(name), []).append(entry)
-        return entries
-
-    @cached_property
-    def _parts_by_parent(self) -> dict[int, list[int]]:
-        parts: dict[int, list[int]] = {}
-        for part, parents in self._table.fragment_parents.items():
-            for parent in parents:
-                parts.setdefault(parent, []).append(part)
-        return parts
+    def _by_parent(self, entry: int) -> list[int]:
+        """Gives the entries that this outdates."""
+        parts, parent, outdated = self._parts, self._pairs[entry], []
+        assert parts is not None and parent is not None
+        for part in self._free(parts.of_parent.get(entry, ())):
+            named = self._links.function_of[part]
+            if (found := parts.choose(part, parent.function, named, self._outlines, self._holders)) is not None:
+                outdated += self._settle(part, found, "name" if found == named else "parent", parent.confidence)
+        return outdated
 
     def _by_hash(self, entries: list[int]) -> None:
         """Pairs code that is long enough to be telling, and that occurs once in the profile and once in the search."""
@@ -196,10 +244,13 @@ class _Pairing:
         }
         if not wanted:
             return
-        searched: Iterable[int] = range(len(self._table))
+        everything = range(len(self._table))
+        searched: Iterable[int] = everything
         if len(self._table) > _MOST_HASHED:
             reach = _MOST_HASHED // (2 * len(wanted))
-            searched = {each for entry in wanted.values() for each in self._surroundings.around(entry, reach)}
+            searched = {
+                each for entry in wanted.values() for each in self._surroundings.around(entry, everything, reach)
+            }
         outlines.survey(searched)
         found: dict[int, list[int]] = {}
         for function in searched:
@@ -207,23 +258,18 @@ class _Pairing:
                 found.setdefault(wanted[shape], []).append(function)
         for entry, (function, *others) in sorted(found.items()):
             if not others and function not in self._holders:
-                self._join(entry, function, "hash", 0.8)
+                self._settle(entry, function, "hash", 0.8)
 
-    def _accept(self, entries: list[int], rank: Callable[[int], list[Candidate]], lead: float = _CLEAR_LEAD) -> bool:
-        """Forms the pairs whose score leads, by `lead`, both the entry's next choice and the function's."""
-        ranked = {entry: found for entry in self._free(entries) if (found := rank(entry))}
-        suitors: dict[int, list[tuple[float, int]]] = {}
-        for entry, found in ranked.items():
-            for candidate in found:
-                suitors.setdefault(candidate.function, []).append((-candidate.score, entry))
-        before = len(self._partners)
-        for entry, (best, *others) in ranked.items():
-            first, *rest = sorted(suitors[best.function])[:2]
-            runner_up = max([0.0, *(other.score for other in others[:1]), *(-score for score, _ in rest)])
-            if best.score >= ENOUGH and first[1] == entry and best.score - runner_up >= lead:
-                confidence = min(best.score / _SURE_SCORE, 0.5 + best.score - runner_up, 1.0)
-                self._join(entry, best.function, best.how, confidence)
-        return len(self._partners) > before
+    def _accept(self, entry: int, best: Candidate, lead: float) -> list[int]:
+        sure = self._fitting.get(entry) == best.function
+        return self._settle(
+            entry, best.function, best.how, 1.0 if sure else min(best.score / _SURE_SCORE, 0.5 + lead, 1.0)
+        )
+
+    def _settle(self, entry: int, function: int, how: str, confidence: float) -> list[int]:
+        """Forms a pair, and those of the entry's parts. Gives the entries whose scores that outdates."""
+        self._join(entry, function, how, confidence)
+        return self._surroundings.outdated_by(entry) + self._by_parent(entry)
 
     def _free(self, entries: Iterable[int]) -> list[int]:
         return [entry for entry in entries if entry not in self._partners]
