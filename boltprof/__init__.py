@@ -11,6 +11,7 @@ from boltprof.errors import BoltprofError, InputError
 _HOMES = {
     "boltprof.binary.views": ("Binary", "Block", "Function", "open_binary"),
     "boltprof.comparing.functions": ("ComparedFunction", "Diff", "Status", "diff"),
+    "boltprof.comparing.overlap": ("FunctionOverlap", "Overlap"),
     "boltprof.converting": ("convert",),
     "boltprof.profile.id_map": ("IdMap",),
     "boltprof.formats": ("load_profile", "save_profile"),
@@ -28,6 +29,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from boltprof.binary.views import Binary, Block, Function, open_binary
     from boltprof.comparing.functions import ComparedFunction, Diff, Status, diff
+    from boltprof.comparing.overlap import FunctionOverlap, Overlap
     from boltprof.converting import convert
     from boltprof.formats import load_profile, save_profile
     from boltprof.matching import Match, MatchedFunction, match
@@ -70,6 +72,7 @@ __all__ = [
     "Footprint",
     "FootprintRow",
     "Function",
+    "FunctionOverlap",
     "Header",
     "IdMap",
     "IdMapFootprint",
@@ -80,6 +83,7 @@ __all__ = [
     "MatchedEdge",
     "MatchedFunction",
     "Merge",
+    "Overlap",
     "Profile",
     "Repair",
     "RepairSummary",

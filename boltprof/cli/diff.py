@@ -17,6 +17,9 @@ def add_parser(commands: Commands) -> None:
     )
     add_profile(parser, "a")
     parser.add_argument("b", metavar="B", help="the profile to compare with A, in either format")
+    parser.add_argument(
+        "--binary", metavar="BINARY", help="also score A against B inside the functions of this ELF file"
+    )
     add_top(parser, "N functions of each kind", default=5)
     add_json(parser, "every function")
 
@@ -25,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.comparing.functions import diff
     from boltprof.reports.diff import render_json, render_text
 
-    result = diff(options.a, options.b)
+    result = diff(options.a, options.b, binary=options.binary)
     output.warn(result.warnings)
     if options.json:
         output.write(render_json(result, options.a, options.b))

@@ -1,7 +1,9 @@
-"""Compares two profiles function by function, with no binary."""
+"""Compares two profiles function by function."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from boltprof.comparing.manglings import Instance, pair_instances
 from boltprof.diagnostics import Diagnostic, about
@@ -11,6 +13,10 @@ from boltprof.names.bolt import as_text, file_of, stem, symbol_of, version_of, v
 from boltprof.names.rust import is_legacy_rust, is_v0_rust, path_of
 from boltprof.profile import Store
 from boltprof.profile.history import known_build_id
+
+if TYPE_CHECKING:
+    from boltprof.binary import GivenBinary
+    from boltprof.comparing.overlap import Overlap
 
 Status = Literal["common", "changed", "appeared", "vanished"]
 STATUSES: tuple[Status, ...] = ("common", "changed", "appeared", "vanished")
@@ -35,6 +41,7 @@ class Diff(NamedTuple):
     hashes_compared: bool  # if not, no function is `changed`
     functions: tuple[ComparedFunction, ...]  # those whose share moved most come first
     warnings: tuple[str, ...]
+    overlap: Overlap | None = None  # None without a binary
 
     @property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
@@ -59,8 +66,11 @@ _Pairs = Iterator[tuple[_Side, _Side]]
 _Key = Callable[[bytes, _Side], Hashable]
 
 
-def diff(a: GivenProfile, b: GivenProfile) -> Diff:
-    """Compare two profiles, YAML or fdata, each given loaded or by path. Raises InputError for an unusable file."""
+def diff(a: GivenProfile, b: GivenProfile, *, binary: GivenBinary | None = None) -> Diff:
+    """Compare two profiles, YAML or fdata, each given loaded or by path. Raises InputError for an unusable file.
+
+    With a binary, the result also tells how well A stands in for B inside its functions.
+    """
     if a == b == "-":
         raise InputError("<stdin>", "both profiles would come from standard input", "give a file for one of them")
     first, second = store_of(a), store_of(b)
@@ -92,6 +102,13 @@ def diff(a: GivenProfile, b: GivenProfile) -> Diff:
             notes.append(("other-producer", text))
     warnings = [*first.diagnostics, *second.diagnostics, *(about(code, second.path, text) for code, text in notes)]
 
+    overlap = None
+    if binary is not None:
+        from boltprof.comparing.overlap import overlap_on
+
+        overlap, on_binary = overlap_on(binary, first, second)
+        warnings += on_binary
+
     functions = [
         ComparedFunction(old.name, new.name, _status(old, new, compared), old.weight, new.weight)
         for old, new in pairs
@@ -102,7 +119,7 @@ def diff(a: GivenProfile, b: GivenProfile) -> Diff:
     functions.sort(key=lambda each: -abs(each.weight_b * (total_a or 1) - each.weight_a * (total_b or 1)))
     shared = sum(min(each.weight_a * total_b, each.weight_b * total_a) for each in functions)
     similarity = shared / (total_a * total_b) if total_a and total_b else None
-    return Diff(similarity, total_a, total_b, compared, tuple(functions), tuple(dict.fromkeys(warnings)))
+    return Diff(similarity, total_a, total_b, compared, tuple(functions), tuple(dict.fromkeys(warnings)), overlap)
 
 
 def _unlike_weights(a: Store, b: Store, is_mixed: bool) -> Iterator[str]:

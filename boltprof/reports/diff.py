@@ -1,7 +1,10 @@
 """A comparison of two profiles as one screen of text, and as JSON."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from boltprof.comparing.functions import STATUSES, ComparedFunction, Diff, Status
 from boltprof.names.demangling import demangle
@@ -9,15 +12,24 @@ from boltprof.reports.json_document import document, warnings
 from boltprof.reports.text import Line, Span, align, heading, tally_row
 from boltprof.reports.wording import percent, printable, shorten
 
+if TYPE_CHECKING:
+    from boltprof.comparing.overlap import Overlap
+
 _STYLES = {"common": "", "changed": "yellow", "appeared": "green", "vanished": "red"}
 _HEAVIEST: dict[Status, str] = {"changed": "Changed code", "appeared": "Appeared in B", "vanished": "Vanished from A"}
+_OVERLAPS = {"within_functions": "within functions", "all_edges": "all edges", "calls": "calls"}
 _FIXED_COLUMNS = len("100.0%  100.0%  +100.0  ")
+_FIXED_INSIDE = len("Overlap  Points  ")
 _NARROWEST = 20
 
 
 def render_text(diff: Diff, path_a: str, path_b: str, top: int, width: int) -> list[Line]:
     """The report, with at most `top` functions in each list, each shortened to a line of `width` columns."""
     lines = [_headline(diff), [Span(f"A: {printable(path_a)}")], [Span(f"B: {printable(path_b)}")], []]
+    if diff.overlap:
+        lines += [*_overlap_table(diff.overlap), []]
+        if top and diff.overlap.functions:
+            lines += [*_inside_table(diff.overlap, top, width), []]
     lines += _status_table(diff)
     moved = [each for each in diff.functions if each.name_a is not None and each.name_b is not None]
     lists = {"Moved most": [each for each in moved if each.weight_a * diff.weight_b != each.weight_b * diff.weight_a]}
@@ -32,18 +44,21 @@ def render_text(diff: Diff, path_a: str, path_b: str, top: int, width: int) -> l
 
 
 def render_json(diff: Diff, path_a: str, path_b: str) -> Iterator[str]:
+    overlap = diff.overlap
     head = {
         "a": {"path": path_a, "weight": diff.weight_a},
         "b": {"path": path_b, "weight": diff.weight_b},
         **warnings(diff.diagnostics),
         "summary": {
             "similarity": diff.similarity,
+            "overlap": overlap and {key: getattr(overlap, key) for key in _OVERLAPS},
             "hashes_compared": diff.hashes_compared,
             "statuses": {
                 status: dict(zip(("functions", "weight_a", "weight_b"), _tally(diff, status), strict=True))
                 for status in STATUSES
             },
         },
+        "differing_inside": overlap and overlap.functions,
     }
     return document(head, (json.dumps(each._asdict()) for each in diff.functions))
 
@@ -57,6 +72,24 @@ def _headline(diff: Diff) -> Line:
         Span(f"The profiles are {percent(shared, diff.weight_a * diff.weight_b)} similar", "bold"),
         Span(": that much of the weight lies in the same functions."),
     ]
+
+
+def _share(value: float | None) -> str:
+    return "-" if value is None else percent(round(value * 10**12), 10**12)
+
+
+def _overlap_table(overlap: Overlap) -> list[Line]:
+    rows = [[Span(title), Span(_share(getattr(overlap, key)))] for key, title in _OVERLAPS.items()]
+    return align([heading("On the binary", "Overlap"), *rows], "<>")
+
+
+def _inside_table(overlap: Overlap, top: int, width: int) -> list[Line]:
+    listed = overlap.functions[:top]
+    rows = [heading("Overlap", "Points", f"Differ most inside ({len(listed):,} of {len(overlap.functions):,})")]
+    for function in listed:
+        name = shorten(printable(demangle(function.name)), max(width - _FIXED_INSIDE, _NARROWEST))
+        rows.append([Span(_share(function.overlap)), Span(f"{-100 * function.loss:.1f}"), Span(name)])
+    return align(rows, ">><")
 
 
 def _tally(diff: Diff, status: Status) -> tuple[int, int, int]:

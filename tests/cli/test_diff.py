@@ -44,3 +44,15 @@ def test_a_missing_file_is_named(capsys, fixtures, tmp_path):
     status, out, err = run(capsys, fixtures / "demo/v1.yaml", tmp_path / "absent")
     assert (status, out) == (2, "")
     assert "absent" in err
+
+
+def test_a_binary_adds_the_overlap(capsys, fixtures):
+    paths, binary = (fixtures / "demo/v1.yaml", fixtures / "demo/v2.yaml"), fixtures / "demo/v2"
+    assert json.loads(run(capsys, *paths, "--json")[1])["summary"]["overlap"] is None
+    document = json.loads(run(capsys, *paths, "--binary", binary, "--json")[1])
+    overlap = diff(*paths, binary=binary).overlap
+    assert tuple(document["summary"]["overlap"].values()) == overlap[:3]
+    assert document["differing_inside"] == [each._asdict() for each in overlap.functions]
+    _, out, _ = run(capsys, *paths, "--binary", binary, "--top", 1)
+    assert "within functions    67.9%" in out
+    assert "Differ most inside (1 of 5)\n   0.0%   -16.6  insert\n" in out

@@ -20,6 +20,7 @@ WITH_A_PROFILE = {
     "footprint": lambda given: bp.footprint(given).id_map,
 }
 WITH_A_BINARY = {
+    "diff": lambda given: bp.diff(PROFILE, PROFILE, binary=given),
     "match": lambda given: bp.match(PROFILE, given).summary,
     "repair": lambda given: bp.repair(DEMO / "v1.fdata", BINARY, old_binary=given).functions,
     "merge": lambda given: [entry.weight for entry in bp.merge([PROFILE], binary=given).profile],

@@ -140,6 +140,12 @@ def test_json_keys(command, run, capsys):
     assert_listed(f"{command} --json", keys(printed))
 
 
+def test_json_keys_of_an_overlap(run, capsys):
+    assert run("diff v1.yaml v2.yaml --binary v2 --json") == 0
+    found = keys(capsys.readouterr().out)
+    assert_listed("diff --json --binary", [key for key in found if key.startswith((".summary.overlap", ".differing"))])
+
+
 def test_every_command_with_json_is_listed():
     assert {line.split()[1] for line in arguments(build_parser(), "boltprof") if "--json" in line} == set(JSON_RUNS)
 
