@@ -7,8 +7,9 @@ import pytest
 
 from boltprof import load_profile
 from tools.bench import __main__ as runner
-from tools.bench import loading, page, peer
+from tools.bench import loading, page, peer, repair
 from tools.bench.measure import MIB, PATIENCE, BenchError, Cost, boltprof, measure, python, repeated
+from tools.corpus.recipes import RECIPES
 
 
 def test_a_peak_is_the_commands_own_and_not_its_parents():
@@ -98,3 +99,10 @@ def test_bad_arguments_are_named(words, message, capsys):
     with pytest.raises(SystemExit):
         runner.parse(words)
     assert message in capsys.readouterr().err
+
+
+def test_every_pair_has_recipes_and_no_case_is_both_tuned_on_and_held_out():
+    pairs = [*repair.SMALL, repair.LARGE]
+    tuned, held = ({name for pair in pairs if pair.held_out == role for name in pair[:2]} for role in (False, True))
+    assert tuned | held <= RECIPES.keys()
+    assert not tuned & held

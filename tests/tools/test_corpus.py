@@ -1,10 +1,13 @@
+import tarfile
+
 import pytest
 
 from boltprof import match
 from tools.corpus import workshop
 from tools.corpus.cases import Corpus
-from tools.corpus.recipes import GCC, RECIPES, Recipe, Workload
-from tools.corpus.workshop import CorpusError
+from tools.corpus.recipe import Recipe
+from tools.corpus.recipes import GCC, RECIPES
+from tools.corpus.workshop import CorpusError, Workshop
 
 
 def test_a_complete_case_is_read_with_no_tool_installed(tmp_path, monkeypatch):
@@ -30,7 +33,6 @@ def test_a_failed_build_is_redone_and_gives_a_profile_that_fits(tmp_path, monkey
 
     def link(shop):
         shop.run(*GCC, source)
-        return Workload()
 
     monkeypatch.setitem(RECIPES, "tiny", Recipe(link))
     with pytest.raises(CorpusError, match=r"gcc failed .*build\.log"):
@@ -38,3 +40,18 @@ def test_a_failed_build_is_redone_and_gives_a_profile_that_fits(tmp_path, monkey
     source.write_text("int main(void) { for (volatile int i = 0; i < 100; i++) {} }\n")
     [case] = Corpus(tmp_path).cases("tiny")
     assert match(case.yaml, case.binary).by_name("main").verdict == "valid"
+
+
+@pytest.mark.needs("tar")
+def test_a_source_is_fetched_once_and_a_failed_fetch_leaves_nothing(tmp_path, monkeypatch):
+    (tmp_path / "lib.c").write_text("int x;")
+    with tarfile.open(tmp_path / "lib.tgz", "w:gz") as archive:
+        archive.add(tmp_path / "lib.c", "package/src/lib.c")
+    npm, shop = tmp_path / "npm", Workshop(tmp_path, tmp_path / "packages")
+    npm.write_text('#!/bin/sh\ntest "$2" = lib@1 && mv lib.tgz "$4"\n')
+    npm.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    with pytest.raises(CorpusError, match="npm failed"):
+        shop.npm("lib", "2")
+    assert not list(shop.packages.iterdir())
+    assert [(shop.npm("lib", "1") / "src/lib.c").read_text() for _ in range(2)] == ["int x;"] * 2

@@ -1,6 +1,7 @@
 """The machinery of the payoff benchmark. Nothing here asserts a time."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -20,10 +21,14 @@ def compiler(folder, name, output):
 def test_binaries_take_turns_and_must_write_the_same_file(tmp_path):
     shop = Workshop(tmp_path, tmp_path)
     binaries = {name: compiler(tmp_path, name, "same") for name in "abc"}
-    assert [len(runs) for runs in payoff.timed_in_turns(binaries, [], shop, 4).values()] == [4, 4, 4]
+    assert [len(runs) for runs in payoff.timed_in_turns(binaries, [], shop, 4, "workload.o").values()] == [4, 4, 4]
     assert (tmp_path / "order").read_text() == "abc" + "bca" + "cab" + "abc"
     with pytest.raises(BenchError, match="'d' and 'a' differ"):
-        payoff.timed_in_turns({**binaries, "d": compiler(tmp_path, "d", "other")}, [], shop, 1)
+        payoff.timed_in_turns({**binaries, "d": compiler(tmp_path, "d", "other")}, [], shop, 1, "workload.o")
+
+
+def test_a_program_that_writes_no_file_is_timed_too(tmp_path):
+    assert len(payoff.timed_in_turns({"a": Path("/bin/true")}, [], Workshop(tmp_path, tmp_path), 2, None)["a"]) == 2
 
 
 def test_drift_between_rounds_is_not_noise_but_scatter_within_them_is():

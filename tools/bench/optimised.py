@@ -42,9 +42,9 @@ def optimise(case: Case, profile: Path, *flags: str) -> Path:
     return kept
 
 
-def simulate(case: Case, binary: Path, arguments: Sequence[str], source: Path, shop: Workshop) -> Misses:
-    """Runs `binary` under cachegrind in the workshop's folder. `source` is the file that it reads."""
-    kept = _kept(case, binary, source, valgrind_version(), *CACHES, *arguments).with_suffix(".misses")
+def simulate(case: Case, binary: Path, arguments: Sequence[str], reads: Sequence[Path], shop: Workshop) -> Misses:
+    """Runs `binary` under cachegrind in the workshop's folder. `reads` are its input files."""
+    kept = _kept(case, binary, *reads, valgrind_version(), *CACHES, *arguments).with_suffix(".misses")
     if not kept.exists():
         if binary == case.binary:  # valgrind 3.19 gives up on clang's DWARF 5, which llvm-bolt drops from the others
             binary = shop.folder / "without-dwarf"

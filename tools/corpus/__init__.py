@@ -1,1 +1,1 @@
-"""Real programs and their BOLT profiles, linked from packaged static libraries."""
+"""Real programs and their BOLT profiles, built from packaged static libraries and sources."""

@@ -13,12 +13,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tools.corpus", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="CASE", help=f"of {', '.join(RECIPES)}; all but clang by default")
     parser.add_argument("--corpus", type=Path, default=DEFAULT_FOLDER, metavar="DIR", help="where to build them")
+    parser.add_argument("--samples", action="store_true", help="also record two sample profiles of each, with perf")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.names if name not in RECIPES]:
         parser.error(f"no case named {unknown[0]}: choose from {', '.join(RECIPES)}")
     names = arguments.names or [name for name, recipe in RECIPES.items() if not recipe.large]
     try:
-        for case in Corpus(arguments.corpus).cases(*names):
+        corpus = Corpus(arguments.corpus)
+        for case in corpus.cases(*names):
+            if arguments.samples:
+                corpus.samples(case)
             print(case.folder)
     except (CorpusError, OSError) as error:
         sys.exit(str(error))

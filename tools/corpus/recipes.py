@@ -1,72 +1,67 @@
-"""How each program is linked, and the workload that is profiled."""
+"""Every case by name, and how those that come from packaged static libraries are linked."""
 
-from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
+from tools.corpus import from_source
+from tools.corpus.recipe import DRIVERS, FOR_BOLT, Recipe, Workload, long_text, lua_script
 from tools.corpus.workshop import Workshop
 
-DRIVERS = Path(__file__).resolve().parent / "drivers"
-FOR_BOLT = ("-Wl,--emit-relocs", "-Wl,--build-id")
 GCC = ("gcc", "-O2", *FOR_BOLT, "-Wl,--strip-debug", "-o", "binary")
+_CONDA = ("micromamba",)
 
 
-class Workload(NamedTuple):
-    arguments: Sequence[str | Path] = ()
-    env: Mapping[str, str] | None = None
-
-
-class Recipe(NamedTuple):
-    link: Callable[[Workshop], Workload]  # leaves `binary` in the workshop's folder
-    debian: tuple[str, ...] = ()
-    conda: bool = False
-    large: bool = False
-
-
-def _sqlite(shop: Workshop) -> Workload:
+def _sqlite(shop: Workshop) -> None:
     shop.run(*GCC, DRIVERS / "sqlite.c", "-l:libsqlite3.a", "-lm")
-    return Workload()
 
 
-def _conda_sqlite(version: str, shop: Workshop) -> Workload:
+def _conda_sqlite(version: str, shop: Workshop) -> None:
     prefix = shop.conda(f"sqlite={version}")
     shop.run(*GCC, f"-I{prefix}/include", DRIVERS / "sqlite.c", prefix / "lib/libsqlite3.a", "-lm")
-    return Workload()
 
 
-def _lua(version: str, shop: Workshop) -> Workload:
+def _lua(version: str, shop: Workshop) -> None:
     shop.run(*GCC, "-no-pie", f"-I/usr/include/lua{version}", DRIVERS / "lua.c", f"-l:liblua{version}.a", "-lm")
-    script = DRIVERS / "lua-workload.lua"
-    if version == "5.2":  # it has no integer division
-        text, script = script.read_text(), shop.folder / script.name
-        script.write_text(text.replace("//", "/"))
+
+
+def _without_integer_division(shop: Workshop) -> Workload:
+    script = shop.folder / "lua-workload.lua"
+    script.write_text((DRIVERS / script.name).read_text().replace("//", "/"))
     return Workload([script])
 
 
-def _protobuf(version: str, shop: Workshop) -> Workload:
+def _protobuf(version: str, shop: Workshop) -> None:
     prefix = shop.conda(f"libprotobuf={version}")
     sources = (DRIVERS / "protobuf.cpp", prefix / "lib/libprotobuf.a")
     shop.run("g++", *GCC[1:], "-DNDEBUG", f"-I{prefix}/include", *sources)
+
+
+def _schema(shop: Workshop) -> Workload:
     schema = shop.conda("libprotobuf=3.8.0") / "include/google/protobuf/descriptor.proto"  # one for both
     return Workload([schema])
 
 
-def _zstd(version: str, shop: Workshop) -> Workload:
+def _zstd(version: str, shop: Workshop) -> None:
     prefix = shop.conda(f"zstd-static={version}")
     shop.run(*GCC, f"-I{prefix}/include", DRIVERS / "zstd.c", prefix / "lib/libzstd.a")
-    return Workload(["/usr/include/sqlite3.h"])  # the text to compress
 
 
-def _python(version: str, shop: Workshop) -> Workload:
-    prefix = shop.conda(f"python={version}", f"libpython-static={version}")
-    [library] = prefix.glob("lib/libpython*.nolto.a")
+def _python_prefix(version: str, shop: Workshop) -> Path:
+    return shop.conda(f"python={version}", f"libpython-static={version}")
+
+
+def _python(version: str, shop: Workshop) -> None:
+    [library] = _python_prefix(version, shop).glob("lib/libpython*.nolto.a")
     whole = ("-Wl,--whole-archive", str(library), "-Wl,--no-whole-archive")
     shop.run(*GCC, "-fno-lto", "-no-pie", "-rdynamic", DRIVERS / "python.c", *whole, "-lm", "-lcrypt")
+
+
+def _python_workload(version: str, shop: Workshop) -> Workload:
+    prefix = _python_prefix(version, shop)
     return Workload(["-S", "-B", DRIVERS / "python-workload.py"], {"PYTHONHOME": str(prefix), "PYTHONHASHSEED": "0"})
 
 
-def _clang(version: int, targets: str, shop: Workshop) -> Workload:
+def _clang(version: int, targets: str, shop: Workshop) -> None:
     prefix = Path(f"/usr/lib/llvm-{version}")
     archives = [
         archive
@@ -78,6 +73,9 @@ def _clang(version: int, targets: str, shop: Workshop) -> Workload:
     libraries = ("-lz", "-lzstd", "-ltinfo", "-lxml2", "-lz3")
     shop.run(*compiler, "-O1", "-fno-rtti", f"-D{targets}", f"-I{prefix}/include", "-c", DRIVERS / "cc1.cpp")
     shop.run("clang++-22", "-fuse-ld=lld", *FOR_BOLT, "cc1.o", *archives, *libraries, "-o", "binary")
+
+
+def _cc1_workload(shop: Workshop) -> Workload:
     return Workload(cc1_arguments(DRIVERS / "cc1-workload.cpp", shop))
 
 
@@ -92,23 +90,28 @@ def _clang_recipe(version: int, targets: str) -> Recipe:
     polly = "libclang-common-15-dev" if version == 15 else f"libpolly-{version}-dev"
     common = ("clang-22", "lld-22", "libz3-dev", "libzstd-dev", "zlib1g-dev", "libxml2-dev")
     packages = (*common, f"llvm-{version}-dev", f"libclang-{version}-dev", polly)
-    return Recipe(partial(_clang, version, targets), packages, large=True)
+    return Recipe(partial(_clang, version, targets), _cc1_workload, packages, large=True)
 
 
-# Two releases make a pair: the older profile is stale on the newer binary, whose own profile is the truth.
+def _python_recipe(version: str) -> Recipe:
+    return Recipe(partial(_python, version), partial(_python_workload, version), ("libcrypt-dev",), _CONDA)
+
+
+# Two builds of a program make a pair: the profile of one is stale on the other, whose own profile is the truth.
 RECIPES = {
-    "lua-5.2": Recipe(partial(_lua, "5.2"), ("liblua5.2-dev",)),
-    "lua-5.3": Recipe(partial(_lua, "5.3"), ("liblua5.3-dev",)),
-    "lua-5.4": Recipe(partial(_lua, "5.4"), ("liblua5.4-dev",)),
-    "zstd-1.5.2": Recipe(partial(_zstd, "1.5.2"), ("libsqlite3-dev",), conda=True),
-    "zstd-1.5.7": Recipe(partial(_zstd, "1.5.7"), ("libsqlite3-dev",), conda=True),
-    "sqlite": Recipe(_sqlite, ("libsqlite3-dev",)),
-    "sqlite-3.26.0": Recipe(partial(_conda_sqlite, "3.26.0"), conda=True),
-    "sqlite-3.30.1": Recipe(partial(_conda_sqlite, "3.30.1"), conda=True),
-    "protobuf-3.8.0": Recipe(partial(_protobuf, "3.8.0"), ("g++",), conda=True),
-    "protobuf-3.11.4": Recipe(partial(_protobuf, "3.11.4"), ("g++",), conda=True),
-    "python-3.8.15": Recipe(partial(_python, "3.8.15"), ("libcrypt-dev",), conda=True),
-    "python-3.8.20": Recipe(partial(_python, "3.8.20"), ("libcrypt-dev",), conda=True),
+    "lua-5.2": Recipe(partial(_lua, "5.2"), _without_integer_division, ("liblua5.2-dev",)),
+    "lua-5.3": Recipe(partial(_lua, "5.3"), lua_script, ("liblua5.3-dev",)),
+    "lua-5.4": Recipe(partial(_lua, "5.4"), lua_script, ("liblua5.4-dev",)),
+    "zstd-1.5.2": Recipe(partial(_zstd, "1.5.2"), long_text, ("libsqlite3-dev",), _CONDA),
+    "zstd-1.5.7": Recipe(partial(_zstd, "1.5.7"), long_text, ("libsqlite3-dev",), _CONDA),
+    "sqlite": Recipe(_sqlite, debian=("libsqlite3-dev",)),
+    "sqlite-3.26.0": Recipe(partial(_conda_sqlite, "3.26.0"), programs=_CONDA),
+    "sqlite-3.30.1": Recipe(partial(_conda_sqlite, "3.30.1"), programs=_CONDA),
+    "protobuf-3.8.0": Recipe(partial(_protobuf, "3.8.0"), _schema, ("g++",), _CONDA),
+    "protobuf-3.11.4": Recipe(partial(_protobuf, "3.11.4"), _schema, ("g++",), _CONDA),
+    "python-3.8.15": _python_recipe("3.8.15"),
+    "python-3.8.20": _python_recipe("3.8.20"),
+    **from_source.RECIPES,
     "clang-15": _clang_recipe(15, "NATIVE_TARGET"),
     "clang-16": _clang_recipe(16, "NATIVE_TARGET"),
     "clang-22": _clang_recipe(22, "ALL_TARGETS"),

@@ -3,6 +3,8 @@
 import os
 import shutil
 import subprocess
+import sys
+import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +17,7 @@ class CorpusError(Exception):
 @dataclass(frozen=True)
 class Workshop:
     folder: Path
-    packages: Path  # conda-forge environments, shared between cases
+    packages: Path  # conda-forge environments and unpacked sources, shared between cases
 
     def run(self, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
         log = self.folder / "build.log"
@@ -37,16 +39,36 @@ class Workshop:
                 raise
         return prefix
 
+    def npm(self, name: str, version: str) -> Path:
+        return self._unpacked(f"npm-{name}-{version}", "npm", "pack", f"{name}@{version}", "--pack-destination")
 
-def require(debian: Iterable[str], *, micromamba: bool) -> None:
+    def sdist(self, name: str, version: str) -> Path:
+        pip = (sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name)
+        return self._unpacked(f"pypi-{name}-{version}", *pip, f"{name}=={version}", "--dest")
+
+    def _unpacked(self, name: str, *download: str) -> Path:
+        """The top folder of the archive that `download` fetches, given a folder as its last argument."""
+        kept = self.packages / name
+        if not kept.exists():
+            self.packages.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self.packages) as scratch:
+                self.run(*download, scratch)
+                [archive] = Path(scratch).iterdir()
+                top = Path(scratch, "top")
+                top.mkdir()
+                self.run("tar", "-xf", archive, "-C", top, "--strip-components=1", "--no-same-owner")
+                top.rename(kept)
+        return kept
+
+
+def require(debian: Iterable[str], programs: Iterable[str] = ()) -> None:
     """Says all that is missing at once. Installing system packages is left to the user."""
     if not shutil.which("dpkg-query"):
         raise CorpusError("The cases are built from Debian's packages. Elsewhere, name a folder of them with --corpus.")
     advice = []
     if missing := [package for package in sorted(set(debian)) if not _is_installed(package)]:
         advice.append(f"  sudo apt-get install {' '.join(missing)}")
-    if micromamba and not shutil.which("micromamba"):
-        advice.append("  put micromamba on the PATH; it fetches libraries from conda-forge")
+    advice += [f"  put {program} on the PATH" for program in sorted(set(programs)) if not shutil.which(program)]
     if advice:
         raise CorpusError("\n".join(["To build the cases, first:", *advice]))
 
