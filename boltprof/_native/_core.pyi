@@ -288,6 +288,11 @@ class Code:
     ) -> tuple[memoryview, memoryview]:
         """The fields of `bp_placing`. binding/fdata_placing.c lists the columns."""
 
+    def attach_probes(
+        self, source: object, columns: tuple[object, ...], samples: bool, depth_first: bool, /
+    ) -> dict[str, memoryview]:
+        """The fields of `bp_attached`. The columns are each entry's function, then those of `bp_profile_shape`."""
+
     def calls(self, first: int, end: int, /) -> memoryview:
         """`caller << 32 | callee` for the direct calls of a range of functions."""
 
@@ -354,6 +359,9 @@ def settle_beliefs(
 
 def binary_probes(section: bytes, symbols: object, /) -> object:
     """The source for a .pseudo_probe section. `symbols` are `bp_probe_symbol` records, as 64-bit items."""
+
+def probe_descriptors(section: bytes, /) -> tuple[memoryview, memoryview]:
+    """The GUIDs and the checksums of a .pseudo_probe_desc section."""
 
 def profile_probes(*columns: memoryview) -> object:
     """The source for the columns of `bp_probe_column`."""

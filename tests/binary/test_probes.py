@@ -82,6 +82,11 @@ def test_a_sentinel_names_a_split_part():
     ]
 
 
+def test_inlined_code_without_context_does_not_displace_its_host():
+    section = node(3, [whole(0, 7, 0x20), probe(1, 0), probe(2, 1)]) + node(7, [probe(1, 0)])
+    assert positions(section, (7, 0x100, 8)) == [([(7, NONE, 0)], [(0, 0, 1, 0)])]
+
+
 def test_whole_addresses_carry_on_through_records():
     section = node(7, [whole(1, 0x102)]) + node(8, [probe(1, 0x11)])
     assert [marks for _, marks in positions(section, (1, 0x100, 8), (2, 0x110, 8))] == [[(2, 0, 1, 0)], [(3, 0, 1, 0)]]

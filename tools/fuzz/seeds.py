@@ -69,10 +69,17 @@ def _programs_of(elf: Any) -> Iterator[bytes]:
         yield b"".join([header, *own, *moved, data, code[start - base : end - base]])
 
 
+def probe_sections() -> Iterator[bytes]:
+    for content in binaries():
+        elf: Any = ELFFile(BytesIO(content))  # type: ignore[no-untyped-call, unused-ignore]
+        yield from (section.data() for section in elf.iter_sections() if section.name.startswith(".pseudo_probe"))
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "aarch64": partial(programs, "EM_AARCH64"),
     "elf": binaries,
     "fdata": partial(profiles, "*.fdata", b"\n"),
+    "probes": probe_sections,
     "x86": partial(programs, "EM_X86_64"),
     "yaml": partial(profiles, "*.yaml", b"\n  - name:"),
 }

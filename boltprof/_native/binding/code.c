@@ -182,6 +182,11 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     return result;
 }
 
+static PyObject *code_attach_probes(PyObject *object, PyObject *arguments) {
+    const Code *self = (Code *)object;
+    return self->settled ? bp_attach_probes_in(&self->code, arguments) : refuse("not settled yet");
+}
+
 static PyObject *code_place_records(PyObject *object, PyObject *arguments) {
     const Code *self = (Code *)object;
     return self->settled ? bp_place_records_in(&self->code, arguments) : refuse("not settled yet");
@@ -328,6 +333,7 @@ WATCHED(scan_relocations)
 WATCHED(settle)
 WATCHED(survey)
 WATCHED(place_records)
+WATCHED(attach_probes)
 WATCHED(calls)
 WATCHED(exits)
 WATCHED(graph)
@@ -343,6 +349,7 @@ bool bp_add_code(PyObject *module) {
         {"settle", watched_settle, METH_NOARGS, NULL},
         {"survey", watched_survey, METH_VARARGS, NULL},
         {"place_records", watched_place_records, METH_VARARGS, NULL},
+        {"attach_probes", watched_attach_probes, METH_VARARGS, NULL},
         {"calls", watched_calls, METH_VARARGS, NULL},
         {"neighbours", code_neighbours, METH_O, NULL},
         {"exits", watched_exits, METH_VARARGS, NULL},

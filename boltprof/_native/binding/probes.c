@@ -1,6 +1,7 @@
 /* Pseudo probes of a binary or a profile, as sources. A capsule holds the buffers that its source reads. */
 #include "core/source/probes.h"
 #include "binding/binding.h"
+#include "core/source/probe_attaching.h"
 #include "core/source/probe_columns.h"
 
 typedef struct {
@@ -87,7 +88,79 @@ static PyObject *probe_positions(PyObject *Py_UNUSED(module), PyObject *argument
     return Py_BuildValue("NN", frames, marks);
 }
 
-PyMethodDef bp_probes_functions[] = {{"binary_probes", binary_probes, METH_VARARGS, NULL},
+static PyObject *probe_descriptors(PyObject *Py_UNUSED(module), PyObject *section) {
+    Py_buffer view;
+    if (!bp_borrow_column(section, 1, &view)) return NULL;
+    bp_u64_vector guids = {0}, checksums = {0};
+    bp_error error;
+    PyObject *columns = bp_probe_descriptors(bytes_of(&view), &guids, &checksums, &error)
+                            ? Py_BuildValue("NN", BP_TAKE_COLUMN(&guids, "Q"), BP_TAKE_COLUMN(&checksums, "Q"))
+                            : bp_raise(&error);
+    BP_FREE(&guids), BP_FREE(&checksums);
+    PyBuffer_Release(&view);
+    return columns;
+}
+
+enum { FUNCTIONS, FIRST_BLOCK, BLOCK_ID, FIRST_EDGE, FIRST_CALL, EDGE_TARGET, CALL_OFFSET, ATTACH_COLUMNS };
+
+static bool read_shape(const Py_buffer *views, bp_profile_shape *shape) {
+    Py_ssize_t firsts = views[BLOCK_ID].len + 4;
+    bool sound = views[FIRST_BLOCK].len == views[FUNCTIONS].len + 4 && views[FIRST_EDGE].len == firsts &&
+                 views[FIRST_CALL].len == firsts;
+    *shape = (bp_profile_shape){
+        .entry_count = (size_t)views[FUNCTIONS].len / 4,
+        .block_count = (size_t)views[BLOCK_ID].len / 4,
+        .edge_count = (size_t)views[EDGE_TARGET].len / 4,
+        .call_count = (size_t)views[CALL_OFFSET].len / 4,
+        .entry_first_block = views[FIRST_BLOCK].buf,
+        .block_id = views[BLOCK_ID].buf,
+        .block_first_edge = views[FIRST_EDGE].buf,
+        .block_first_call = views[FIRST_CALL].buf,
+        .edge_target = views[EDGE_TARGET].buf,
+        .call_offset = views[CALL_OFFSET].buf,
+    };
+    for (uint32_t entry = 0; sound && entry < shape->entry_count; entry++) sound = bp_entry_is_sound(shape, entry);
+    if (!sound) PyErr_SetString(PyExc_ValueError, "the columns disagree");
+    return sound;
+}
+
+#define NAMED(field, format) #field, BP_TAKE_COLUMN(&out->field, format)
+
+static PyObject *take_attached(bp_attached *out) {
+    return Py_BuildValue("{sNsNsNsNsNsNsNsNsNsNsNsNsNsNsNsN}", NAMED(entry_first_node, "I"),
+                         NAMED(node_parent_delta, "I"), NAMED(node_call_site, "I"), NAMED(block_first_probe, "I"),
+                         NAMED(probe_first_block, "I"), NAMED(probe_first_node, "I"), NAMED(probe_nodes, "I"),
+                         NAMED(block_first_call, "I"), NAMED(call_offset, "I"), NAMED(call_probe, "I"),
+                         NAMED(call_probe_node, "I"), NAMED(call_probe_indirect, "B"), NAMED(probe_keys, "B"),
+                         NAMED(probe_blocks, "Q"), NAMED(node_guids, "Q"), NAMED(added_calls, "I"));
+}
+
+PyObject *bp_attach_probes_in(const bp_code *code, PyObject *arguments) {
+    static const size_t item_sizes[ATTACH_COLUMNS] = {4, 4, 4, 4, 4, 4, 4};
+    PyObject *capsule, *columns, *result = NULL;
+    int samples, depth_first;
+    if (!PyArg_ParseTuple(arguments, "OO!pp", &capsule, &PyTuple_Type, &columns, &samples, &depth_first)) return NULL;
+    const binary_source *source = PyCapsule_GetPointer(capsule, BP_SOURCE_CAPSULE);
+    if (!source) return NULL;
+    if (PyCapsule_GetDestructor(capsule) != drop_binary)
+        return PyErr_Format(PyExc_TypeError, "expected a binary's probes");
+    Py_buffer views[ATTACH_COLUMNS];
+    if (!bp_borrow_columns(columns, item_sizes, ATTACH_COLUMNS, views)) return NULL;
+    bp_attach_request request = {&source->probes, code, views[FUNCTIONS].buf, .depth_first = depth_first};
+    if (read_shape(views, &request.profile)) {
+        request.profile.samples_only = samples;
+        bp_attached out = {0};
+        bool attached;
+        BP_WITHOUT_GIL(attached = bp_attach_probes(&request, &out));
+        result = attached ? take_attached(&out) : PyErr_NoMemory();
+        bp_attached_deinit(&out);
+    }
+    bp_release_columns(views, ATTACH_COLUMNS);
+    return result;
+}
+
+PyMethodDef bp_probes_functions[] = {{"probe_descriptors", probe_descriptors, METH_O, NULL},
+                                     {"binary_probes", binary_probes, METH_VARARGS, NULL},
                                      {"profile_probes", profile_probes, METH_VARARGS, NULL},
                                      {"probe_positions", probe_positions, METH_VARARGS, NULL},
                                      {0}};

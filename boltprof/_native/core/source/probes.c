@@ -86,7 +86,8 @@ static int compare_outlines(const void *left, const void *right) {
 }
 
 static bool add_record(bp_probes *probes, const outline *found, uint64_t address, uint64_t base) {
-    return BP_PUSH(&probes->records, (bp_probe_record){address, found->position, base, found->probes});
+    uint64_t claim = (uint64_t)(found->root == found->symbol) << 32 | found->probes;
+    return BP_PUSH(&probes->records, (bp_probe_record){address, found->position, base, claim});
 }
 
 /* Static functions may share a name, and so a GUID. Linkers keep their records in the order of their code. Where
@@ -126,13 +127,14 @@ static bool place_by_address(bp_probes *probes, const outline *found, const bp_p
     return add_record(probes, found, symbols[after - 1].address, found->base);
 }
 
-/* Folded functions have a record each, and so has inlined code that lost its context. The fullest stands for all. */
+/* Folded functions have a record each, and so has every inlined function in a build without -g. The symbol's own
+ * stands for all, or else the fullest. */
 static void keep_one_for_each_address(bp_probes *probes) {
     bp_probe_record *records = probes->records.items;
     size_t kept = 0;
     for (size_t i = 0; i < probes->records.count; i++) {
         if (!kept || records[kept - 1].address != records[i].address) records[kept++] = records[i];
-        else if (records[i].probes > records[kept - 1].probes) records[kept - 1] = records[i];
+        else if (records[i].claim > records[kept - 1].claim) records[kept - 1] = records[i];
     }
     probes->records.count = kept;
 }

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t address;  /* of its function */
     uint64_t position; /* in the section */
     uint64_t base;     /* what its first address counts from */
-    uint64_t probes;
+    uint64_t claim;    /* of several records for one function, the greatest counts */
 } bp_probe_record;
 
 typedef struct {
