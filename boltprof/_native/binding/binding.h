@@ -60,7 +60,8 @@ PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 
 /* `Code.outline`, on settled code whose relocations are indexed. */
 PyObject *bp_outline_in(const bp_code *code, PyObject *arguments);
-/* `Code.attach_probes`, likewise. */
+
+/* `Code.attach_probes`, on settled code. */
 PyObject *bp_attach_probes_in(const bp_code *code, PyObject *arguments);
 
 /* Creates a type and adds it to the module under its short name. The module keeps it alive. */
