@@ -276,8 +276,9 @@ class Code:
         std_hash: bool,
         dialect: tuple[int, bool] = ...,
         profile: tuple[memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, bool] = ...,
+        with_places: bool = False,
         /,
-    ) -> tuple[memoryview, memoryview]:
+    ) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview]:
         """The fields of `bp_survey`. `profile` is the entries to check, then the fields of `bp_profile_shape`."""
 
     def outline(self, functions: object, depth_first: bool, /) -> tuple[memoryview, memoryview, memoryview]:

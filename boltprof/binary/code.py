@@ -1,8 +1,9 @@
 """A binary's CFGs and function hashes, as one run of llvm-bolt sees them."""
 
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from boltprof._native import _core
@@ -100,21 +101,23 @@ class Code:
         def survey(batch: slice) -> list[Examination]:
             wanted = memoryview(array("I", functions[batch]))
             if columns is None or entries is None:
-                return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect))
-            profile = (
-                memoryview(array("I", entries[batch])),
-                columns.entry_first_block,
-                columns.block_id,
-                columns.block_first_edge,
-                columns.block_first_call,
-                columns.edge_target,
-                columns.call_offset,
-                sample,
-            )
-            return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect, profile))
+                return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect)[:2])
+            profile = _shape(columns, entries[batch], sample)
+            return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect, profile)[:2])
 
         tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
         return [found for batch in run_all(tasks, stretch(progress, 500, 1000)) for found in batch]
+
+    def places(
+        self, functions: Sequence[int], columns: Columns, entries: Sequence[int], *, dfs_order: bool, sample: bool
+    ) -> Iterator[tuple[memoryview, memoryview]]:
+        """Where the records of `entries[k]` lie in `functions[k]`: the `inside` and `calls` of `bp_survey`."""
+        for at in range(0, len(functions), _SURVEY_BATCH):
+            wanted = memoryview(array("I", functions[at : at + _SURVEY_BATCH]))
+            profile = _shape(columns, entries[at : at + _SURVEY_BATCH], sample)
+            _, _, inside, calls, ends = self.scanned().survey(wanted, dfs_order, False, CURRENT, profile, True)
+            for one, other in zip(pairwise([0, *ends[::2]]), pairwise([0, *ends[1::2]]), strict=True):
+                yield inside[slice(*one)], calls[slice(*other)]
 
     def neighbours(self) -> tuple[memoryview, memoryview]:
         """The call graph: where each function's run starts, and the runs: its callers' and callees' ids, ascending."""
@@ -162,6 +165,13 @@ class UnreadCode(Code):
 
     def examine(self, functions: Sequence[int], *_: Any, **__: Any) -> list[Examination]:
         return [Examination(Obstacle.NO_DECODER, nblocks=0, hash=0, misfit=None)] * len(functions)
+
+
+def _shape(
+    columns: Columns, entries: Sequence[int], sample: bool
+) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, bool]:
+    blocks = columns.entry_first_block, columns.block_id, columns.block_first_edge, columns.block_first_call
+    return memoryview(array("I", entries)), *blocks, columns.edge_target, columns.call_offset, sample
 
 
 def _examinations(rows: memoryview, hashes: memoryview) -> list[Examination]:

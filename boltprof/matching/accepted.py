@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain, islice
 from typing import NamedTuple
 
-from boltprof.binary.cfg import DIRECT_SITES, Cfg
+from boltprof.binary.cfg import DIRECT_SITES
 from boltprof.binary.placing import Spot, place_all
 from boltprof.matching.blocks.outcome import BlockOutcome
 from boltprof.matching.outcome import Outcome
 from boltprof.matching.records.outcome import RecordOutcome
-from boltprof.profile.columns import Columns, rows, value
 
 Tally = dict[int, int]
 
@@ -37,58 +37,37 @@ def accepted(outcome: Outcome, functions: Sequence[int]) -> Iterator[Accepted]:
     entry_of = accepting(outcome)
     kept = [function for function in functions if function in entry_of]
     if isinstance(outcome, BlockOutcome):
-        found: Iterator[Accepted] = (_of_blocks(outcome, each, outcome.applied_with(entry_of[each])) for each in kept)
+        found = _of_blocks(outcome, kept, entry_of)
     else:
         assert isinstance(outcome, RecordOutcome)
         found = _of_records(outcome, kept)
     return (next(found) if function in entry_of else Accepted({}, {}) for function in functions)
 
 
-def _of_blocks(outcome: BlockOutcome, function: int, entries: Sequence[int]) -> Accepted:
-    """Reads the columns, as rows take twice the time."""
-    profile, cfg, found = outcome.profile, outcome.code.build(function), Accepted(defaultdict(int), defaultdict(int))
-    columns, order, offsets = profile.columns, cfg.order(profile.header.dfs_order), cfg.offsets()
-    for entry in entries:
-        span = rows(columns.entry_first_block, entry)
-        bids = columns.block_id[span.start : span.stop]
-        blocks = [(row, order[bid]) for row, bid in zip(span, bids, strict=True) if bid < len(order)]
-        if profile.is_sample:
-            found.inside.update((offsets[block], value(columns.block_events, row)) for row, block in blocks)
-        else:
-            _add_edges(found.inside, columns, cfg, order, blocks)
-            _add_calls(found.calls, outcome, cfg, blocks)
-    return found
-
-
-def _add_edges(inside: Tally, columns: Columns, cfg: Cfg, order: Sequence[int], blocks: list[tuple[int, int]]) -> None:
-    offsets, first_successor, successors = cfg.offsets(), cfg.first_successors.tolist(), cfg.all_successors.tolist()
-    first, bids, counts, known = columns.block_first_edge, columns.edge_target, columns.edge_count, len(order)
-    for row, block in blocks:
-        plain = successors[first_successor[block] : first_successor[block + 1]][:2]
-        for edge in range(first[row], first[row + 1]):
-            if not (taken := counts[edge]) or (bid := bids[edge]) >= known:
-                continue
-            if (target := order[bid]) in plain:
-                inside[offsets[block] << 32 | offsets[target]] += taken
-                continue
-            for source, position in cfg.route(block, target):
-                inside[offsets[source] << 32 | offsets[successors[first_successor[source] + position]]] += taken
-
-
-def _add_calls(calls: Tally, outcome: BlockOutcome, cfg: Cfg, blocks: list[tuple[int, int]]) -> None:
-    columns, ids = outcome.profile.columns, outcome.profile.ids
-    first = columns.block_first_call
-    calling = [(row, cfg.offset(block)) for row, block in blocks if first[row] < first[row + 1]]
-    sites = cfg.sites_by_offset() if calling else {}
-    for row, start in calling:
-        for call in range(first[row], first[row + 1]):
-            site = sites.get(start + columns.call_offset[call])
-            if site and site.kind in DIRECT_SITES:
-                calls.setdefault(_call_key(site.offset, None), columns.call_count[call])  # it keeps its first record
-            elif site:
-                entry = ids.get(fid) if (fid := columns.call_fid[call]) else None
-                callee = None if entry is None else outcome.target[entry]
-                calls[_call_key(site.offset, callee)] += columns.call_count[call]
+def _of_blocks(outcome: BlockOutcome, functions: Sequence[int], entry_of: dict[int, int]) -> Iterator[Accepted]:
+    profile, columns = outcome.profile, outcome.profile.columns
+    groups = [outcome.applied_with(entry_of[function]) for function in functions]
+    targets = [function for function, group in zip(functions, groups, strict=True) for _ in group]
+    entries, is_sample = list(chain.from_iterable(groups)), profile.is_sample
+    places = outcome.code.places(targets, columns, entries, dfs_order=profile.header.dfs_order, sample=is_sample)
+    counts = columns.block_events if is_sample else columns.edge_count
+    for group in groups:
+        inside: Tally = {}
+        calls: Tally = {}
+        for own, calling in islice(places, len(group)):
+            for place, row in zip(own[::2], own[1::2], strict=True) if counts else ():
+                if is_sample:
+                    inside[place] = counts[row]
+                elif count := counts[row]:
+                    inside[place] = inside.get(place, 0) + count
+            for place, row in zip(calling[::2], calling[1::2], strict=True):
+                if not place & 1:
+                    calls.setdefault(place, columns.call_count[row])  # a direct call keeps its first record
+                    continue
+                entry = profile.ids.get(fid) if (fid := columns.call_fid[row]) else None
+                key = _call_key(place >> 32, None if entry is None else outcome.target[entry])
+                calls[key] = calls.get(key, 0) + columns.call_count[row]
+        yield Accepted(inside, calls)
 
 
 def _call_key(offset: int, callee: int | None) -> int:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from boltprof import InputError, diff, load_profile
+from boltprof import InputError, convert, diff, load_profile, open_binary
 
 DEMO = Path(__file__).parents[2] / "fixtures/demo"
 
@@ -32,12 +32,14 @@ def test_b_weighs_the_functions(tmp_path):
     assert figures(b, a) == (1, 0.75, None)
 
 
-def test_samples_overlap_by_block():
-    within, everywhere, calls = figures("v1.sample.fdata", "v1.sample.yaml")
-    assert 0 < everywhere <= 1
-    assert 0 < within <= 1
-    assert calls is None
-    assert figures("v1.sample.yaml", "v1.sample.yaml") == (1, 1, None)
+def test_samples_overlap_by_block_in_either_format(tmp_path):
+    blocks = open_binary(DEMO / "v1").function("insert").blocks
+    second = blocks[1].address - blocks[0].address
+    a, b = tmp_path / "a", tmp_path / "b"
+    a.write_text(f"no_lbr\n1 insert 0 1\n1 insert {second - 1:x} 2\n1 insert {second:x} 1\n")
+    b.write_text(f"no_lbr\n1 insert 0 10\n1 insert {second:x} 30\n")
+    convert(b, tmp_path / "b.yaml", to="yaml", binary=DEMO / "v1")
+    assert figures(a, b) == figures(a, tmp_path / "b.yaml") == (0.5, 0.5, None)
 
 
 def test_a_profile_with_nothing_on_the_binary(tmp_path):

@@ -157,7 +157,9 @@ static PyObject *run_survey(Code *self, const bp_survey_request *request) {
     bp_survey survey = {0};
     bool done;
     BP_WITHOUT_GIL(done = bp_run_survey(&self->code, request, &survey));
-    PyObject *result = Py_BuildValue("NN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.hashes, "Q"));
+    PyObject *result = Py_BuildValue("NNNNN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.hashes, "Q"),
+                                     BP_TAKE_COLUMN(&survey.inside, "Q"), BP_TAKE_COLUMN(&survey.calls, "Q"),
+                                     BP_TAKE_COLUMN(&survey.ends, "Q"));
     if (done) return result;
     Py_XDECREF(result);
     return PyErr_NoMemory();
@@ -165,17 +167,21 @@ static PyObject *run_survey(Code *self, const bp_survey_request *request) {
 
 static PyObject *code_survey(PyObject *object, PyObject *arguments) {
     PyObject *columns[SURVEY_COLUMNS] = {0}, *result = NULL;
-    int depth_first, std_hash, samples_only = 0;
+    int depth_first, std_hash, samples_only = 0, with_places = 0;
     bp_dialect dialect = {0};
-    if (!PyArg_ParseTuple(arguments, "Opp|O&(OOOOOOOp)", &columns[FUNCTIONS], &depth_first, &std_hash, bp_read_dialect,
+    if (!PyArg_ParseTuple(arguments, "Opp|O&(OOOOOOOp)p", &columns[FUNCTIONS], &depth_first, &std_hash, bp_read_dialect,
                           &dialect, &columns[ENTRIES], &columns[FIRST_BLOCK], &columns[BLOCK_ID], &columns[FIRST_EDGE],
-                          &columns[FIRST_CALL], &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only))
+                          &columns[FIRST_CALL], &columns[EDGE_TARGET], &columns[CALL_OFFSET], &samples_only,
+                          &with_places))
         return NULL;
     Py_buffer views[SURVEY_COLUMNS];
     size_t wanted = columns[ENTRIES] ? SURVEY_COLUMNS : 1, borrowed = 0;
     while (borrowed < wanted && bp_borrow_column(columns[borrowed], 4, &views[borrowed])) borrowed++;
-    bp_survey_request request = {
-        .depth_first = depth_first, .std_hash = std_hash, .dialect = dialect, .profile.samples_only = samples_only};
+    bp_survey_request request = {.depth_first = depth_first,
+                                 .std_hash = std_hash,
+                                 .with_places = with_places,
+                                 .dialect = dialect,
+                                 .profile.samples_only = samples_only};
     if (borrowed == wanted && read_request((Code *)object, views, wanted > 1, &request))
         result = run_survey((Code *)object, &request);
     bp_release_columns(views, borrowed);

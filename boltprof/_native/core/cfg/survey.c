@@ -11,6 +11,51 @@ static bool add_row(const bp_cfg *cfg, const bp_misfit *misfit, uint64_t hash, b
     return BP_PUSH(&survey->hashes, cfg->block_count ? hash : 0);
 }
 
+static bool add_place(bp_u64_vector *places, uint64_t high, uint32_t low, uint32_t row) {
+    return BP_PUSH(places, high << 32 | low) && BP_PUSH(places, row);
+}
+
+static bool place_edges(const bp_cfg *cfg, const bp_profile_shape *profile, uint32_t row, bp_u64_vector *places) {
+    const bp_block *blocks = cfg->blocks.items;
+    for (uint32_t edge = profile->block_first_edge[row]; edge < profile->block_first_edge[row + 1]; edge++) {
+        if (profile->edge_target[edge] >= cfg->order.count) continue;
+        uint32_t from = cfg->order.items[profile->block_id[row]], to = cfg->order.items[profile->edge_target[edge]];
+        if (bp_successor_number(cfg, from, to) == BP_NONE) {
+            uint32_t between = bp_block_between(cfg, from, to);
+            if (between == BP_NONE) continue;
+            if (!add_place(places, blocks[from].offset, blocks[between].offset, edge)) return false;
+            from = between;
+        }
+        if (!add_place(places, blocks[from].offset, blocks[to].offset, edge)) return false;
+    }
+    return true;
+}
+
+static bool place_calls(const bp_cfg *cfg, const bp_profile_shape *profile, uint32_t row, bp_u64_vector *places) {
+    const bp_block *block = &cfg->blocks.items[cfg->order.items[profile->block_id[row]]];
+    for (uint32_t call = profile->block_first_call[row]; call < profile->block_first_call[row + 1]; call++) {
+        if (profile->call_offset[call] >= block[1].offset - block->offset) continue;
+        uint32_t offset = block->offset + profile->call_offset[call];
+        uint32_t at = bp_instruction_at(&cfg->body, block->first_instruction, block[1].first_instruction, offset);
+        if (at == BP_NONE || !bp_flows(&cfg->body.instructions.items[at], BP_CALL_SITE_FLOWS)) continue;
+        if (!add_place(places, offset, !bp_flows(&cfg->body.instructions.items[at], BP_DIRECT_FLOWS), call))
+            return false;
+    }
+    return true;
+}
+
+static bool place_entry(const bp_cfg *cfg, const bp_profile_shape *profile, uint32_t entry, bp_survey *survey) {
+    for (uint32_t row = profile->entry_first_block[entry]; row < profile->entry_first_block[entry + 1]; row++) {
+        if (!cfg->block_count || profile->block_id[row] >= cfg->order.count) continue;
+        uint32_t offset = cfg->blocks.items[cfg->order.items[profile->block_id[row]]].offset;
+        if (profile->samples_only
+                ? !add_place(&survey->inside, 0, offset, row)
+                : !place_edges(cfg, profile, row, &survey->inside) || !place_calls(cfg, profile, row, &survey->calls))
+            return false;
+    }
+    return BP_PUSH(&survey->ends, survey->inside.count) && BP_PUSH(&survey->ends, survey->calls.count);
+}
+
 bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey) {
     bp_cfg cfg = {.dialect = request->dialect};
     bp_old_speller old;
@@ -22,6 +67,7 @@ bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_sur
         done = bp_build_cfg(&cfg, code, request->functions[i]) && bp_order_blocks(&cfg, request->depth_first);
         if (done && request->entries && cfg.block_count)
             misfit = bp_check_fit(&cfg, &request->profile, request->entries[i]);
+        if (done && request->with_places) done = place_entry(&cfg, &request->profile, request->entries[i], survey);
         text.count = 0;
         done = done && bp_spell_function(&cfg, &old, &text) &&
                add_row(&cfg, &misfit, hash((bp_bytes){text.items, text.count}), survey);

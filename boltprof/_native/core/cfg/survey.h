@@ -9,12 +9,17 @@ typedef struct {
     size_t count;
     bp_profile_shape profile;
     bool depth_first, std_hash;
+    bool with_places; /* needs `entries` */
     bp_dialect dialect;
 } bp_survey_request;
 
 typedef struct {
     bp_u32_vector rows;   /* per function: obstacle, block count, then the fields of bp_misfit */
     bp_u64_vector hashes; /* 0 for a function with no CFG */
+    /* If asked for: each record that fits, as its place and its row in the profile. A place holds offsets in the
+     * function: `source << 32 | target` for an edge, a block's for samples, `site << 32 | is indirect` for a call. */
+    bp_u64_vector inside, calls;
+    bp_u64_vector ends; /* of both, for each function */
 } bp_survey;
 
 bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey);
