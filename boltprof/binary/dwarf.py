@@ -1,4 +1,4 @@
-"""A binary's DWARF: finds and decompresses its sections, which the C core reads on demand."""
+"""A binary's DWARF. This finds and decompresses its sections, and the C core reads them on demand."""
 
 from __future__ import annotations
 
@@ -8,12 +8,15 @@ import struct
 import sys
 import zlib
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support import limits
+from boltprof.binary.debug_files import debug_sections, find_dwarf, find_supplement
 from boltprof.binary.elf import Elf, Section
-from boltprof.binary.mapping import unchanged
+from boltprof.binary.mapping import MappedFile, unchanged
 from boltprof.names.bolt import as_text
 
 # In the order of `bp_dwarf_sections`.
@@ -38,17 +41,18 @@ class Positions(NamedTuple):
 class Dwarf:
     """Unreadable DWARF costs what it held, and adds a cause to `faults`."""
 
-    def __init__(self, elf: Elf) -> None:
-        self._data = elf.data
-        self._faults: list[str] = []
+    def __init__(self, elf: Elf, holder: Elf | None, faults: list[str]) -> None:
+        self._faults = faults
         self._paths: dict[tuple[int, int], str] = {}
-        sections = _debug_sections(elf)
+        supplement = find_supplement(holder, faults) if holder else None
+        self._files = [each.data for each in (holder, supplement) if each]
         code = array("Q")
         for each in elf.sections:
             if each.flags & _SHF_EXECINSTR and each.size:
                 code.extend((each.address, min(each.address + each.size, 2**64 - 1)))
-        with unchanged(self._data):
-            self._reader = _core.Dwarf(tuple(self._contents(sections.get(name)) for name in SECTIONS), code)
+        with self._unchanged():
+            shared = _core.Dwarf(*self._contents(supplement), array("Q")) if supplement else None
+            self._reader = _core.Dwarf(*self._contents(holder), code, shared)
 
     @property
     def source(self) -> object:
@@ -57,20 +61,27 @@ class Dwarf:
 
     @property
     def faults(self) -> list[str]:
-        """Of what has been read so far. Raises InputError if the file has changed."""
-        with unchanged(self._data):
+        """Of what has been read so far. Raises InputError if a file has changed."""
+        with self._unchanged():
             return self._faults + self._reader.faults()
 
     def positions(self, address: int, size: int) -> Positions:
-        with unchanged(self._data):
+        with self._unchanged():
             return Positions(*self._reader.positions(address, size))
 
     def places(self, addresses: Iterable[int]) -> list[Place]:
         """The file and line of the instruction at each address, or NOWHERE. Inlined code has its own file."""
-        with unchanged(self._data):
+        with self._unchanged():
             found = self._reader.places(array("Q", addresses))
             rows = zip(found[::3], found[1::3], found[2::3], strict=True)
             return [NOWHERE if file == NONE else (self._path(unit, file), line) for unit, file, line in rows]
+
+    @contextmanager
+    def _unchanged(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            for data in self._files:
+                stack.enter_context(unchanged(data))
+            yield
 
     def _path(self, unit: int, file: int) -> str:
         if (unit, file) not in self._paths:
@@ -79,23 +90,27 @@ class Dwarf:
             self._paths[unit, file] = path.replace("/./", "/").removeprefix("./")
         return self._paths[unit, file]
 
-    def _contents(self, section: Section | None) -> memoryview | bytes:
-        if section is None:
-            return b""
-        try:
-            return _decompressed(section, memoryview(self._data)[section.offset : section.offset + section.size])
-        except Exception as error:  # each decompressor has errors of its own
-            self._faults.append(f"{as_text(section.name)} cannot be decompressed: {error}")
-            return b""
+    def _contents(self, elf: Elf | None) -> tuple[tuple[memoryview | bytes, ...], int]:
+        """The sections, and a bit for each that is read in place from a mapped file."""
+        contents: list[memoryview | bytes] = [b""] * len(SECTIONS)
+        mapped = 0
+        for number, section in enumerate(map((debug_sections(elf) if elf else {}).get, SECTIONS)):
+            if not elf or not section:
+                continue
+            stored = memoryview(elf.data)[section.offset : section.offset + section.size]
+            try:
+                contents[number] = _decompressed(section, stored)
+            except Exception as error:  # each decompressor has errors of its own
+                self._faults.append(f"{as_text(section.name)} cannot be decompressed: {error}")
+            mapped |= (contents[number] is stored and isinstance(elf.data, MappedFile)) << number
+        return tuple(contents), mapped
 
 
 def open_dwarf(elf: Elf) -> Dwarf | None:
-    return Dwarf(elf) if {b"info", b"line"} <= _debug_sections(elf).keys() else None
-
-
-def _debug_sections(elf: Elf) -> dict[bytes, Section]:
-    found = (each for each in elf.sections if each.in_file and each.name.startswith((b".debug_", b".zdebug_")))
-    return {each.name.partition(b"_")[2]: each for each in found}
+    """A debug file that does not fit gives a `Dwarf` that has nothing but that fault."""
+    faults: list[str] = []
+    holder = find_dwarf(elf, faults)
+    return Dwarf(elf, holder, faults) if holder or faults else None
 
 
 def _decompressed(section: Section, data: memoryview) -> memoryview | bytes:
@@ -105,6 +120,8 @@ def _decompressed(section: Section, data: memoryview) -> memoryview | bytes:
         method, (size,), data = _ZLIB, _GNU_COMPRESSION_HEADER.unpack_from(data), data[_GNU_COMPRESSION_HEADER.size :]
     else:
         return data
+    if size > max(len(data) * limits.MAX_RATIOS["zstd"], 64 * limits.MIB):
+        raise ValueError(f"its {len(data):,} bytes claim to hold {size:,}")
     if method == _ZLIB:
         return zlib.decompressobj().decompress(data, size or 1)  # 0 would mean no limit
     if method != _ZSTD:

@@ -122,6 +122,16 @@ def open_elf(path: str | os.PathLike[str]) -> Elf:
         return _parse(name, data)
 
 
+def open_debug_file(path: str) -> Elf:
+    """A file of any type that is wanted only for its sections."""
+    data = _read(path)
+    with unchanged(data):
+        _, machine_name, _ = _identify(path, data)
+        _, machine, *section_table = _HEADER.unpack_from(data)
+        sections = _read_sections(path, data, *section_table)
+        return Elf(path, data, machine_name, machine, False, sections, _read_build_id(path, data, sections))
+
+
 def _parse(name: str, data: mmap.mmap | bytes) -> Elf:
     elf_type, machine_name, decodable = _identify(name, data)
     _check_type(name, elf_type)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from boltprof._support.plurals import counted
 from boltprof._support.version import __version__
-from boltprof.binary.source_lines import NOWHERE, Place, SourceLines
+from boltprof.binary.dwarf import NOWHERE, Place
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.inspecting.costs import Call, FunctionCosts, Jump, function_costs
 from boltprof.matching import Outcome
@@ -60,7 +60,7 @@ class _Writer:
         self._outcome = outcome
         self._costs = costs
         self._table = outcome.table
-        self._lines = SourceLines(outcome.program.elf)
+        self._dwarf = outcome.program.dwarf
         self._file_ids: dict[str, int] = {}
         self._function_ids: dict[int, int] = {}
         self._names: set[str] = set()
@@ -76,6 +76,7 @@ class _Writer:
         entered = {function: each.entered for function, each in costs.items()}
         self._inclusive = [InclusiveCosts(event, entered, calls) for event in own]
         self._totals = [sum(event.values()) for event in own]
+        self._starts = self._places({self._table.address(each) for each in calls if each != _UNKNOWN_CALLEE})
 
     def pieces(self) -> Iterator[str]:
         profile, binary = self._outcome.profile, printable(self._outcome.program.path)
@@ -95,7 +96,7 @@ class _Writer:
         yield f"\ntotals: {totals}\n"
 
     def notes(self) -> Iterator[Diagnostic]:
-        if faults := self._lines.faults:
+        if self._dwarf and (faults := self._dwarf.faults):
             text = f"source lines are missing where the binary's DWARF cannot be read: {faults[0]}"
             yield about("dwarf-unreadable", self._outcome.program.path, text)
         if max(self._totals) >= 2**64:
@@ -107,11 +108,13 @@ class _Writer:
         for each in costs.jumps + costs.calls:
             transfers.setdefault(each.source, []).append(each)
         own = dict(zip(costs.addresses, costs.costs, strict=True))
-        place, mispredicted = self._lines.place, costs.mispredicted
+        mispredicted = costs.mispredicted
+        addresses = {*own, *mispredicted, *transfers}
+        places = self._places(addresses | {each.target for each in costs.jumps})
         home = current = self._start(function)[1][0]
         yield f"\nfl={self._file(home)}\nfn={self._name(function)}\n"
-        for address in sorted({*own, *mispredicted, *transfers}):
-            file, line = place(address)
+        for address in sorted(addresses):
+            file, line = places[address]
             if file != current:
                 current = file
                 yield f"{'fe' if file == home else 'fi'}={self._file(file)}\n"
@@ -119,14 +122,14 @@ class _Writer:
             yield f"{position} {cost} {mispredicted[address]}\n" if address in mispredicted else f"{position} {cost}\n"
             for transfer in transfers.get(address, ()):
                 if isinstance(transfer, Jump):
-                    yield self._jump(transfer, file, position)
+                    yield self._jump(transfer, places[transfer.target], file, position)
                 else:
                     yield self._call(function, transfer, position)
         if current != home:
             yield f"fe={self._file(home)}\n"
 
-    def _jump(self, jump: Jump, from_file: str, position: str) -> str:
-        file, line = self._lines.place(jump.target)
+    def _jump(self, jump: Jump, target: Place, from_file: str, position: str) -> str:
+        file, line = target
         elsewhere = "" if file == from_file else f"jfi={self._file(file)}\n"
         counts = f"jump={jump.taken}" if jump.executed is None else f"jcnd={jump.taken}/{jump.executed}"
         return f"{elsewhere}{counts} {jump.target:#x} {line}\n{position}\n"
@@ -142,7 +145,12 @@ class _Writer:
         if function == _UNKNOWN_CALLEE:
             return 0, NOWHERE
         address = self._table.address(function)
-        return address, self._lines.place(address)
+        return address, self._starts[address]
+
+    def _places(self, addresses: set[int]) -> dict[int, Place]:
+        if not self._dwarf:
+            return dict.fromkeys(addresses, NOWHERE)
+        return dict(zip(addresses, self._dwarf.places(addresses), strict=True))
 
     # A text is spelled once, after a number that stands for it from then on. So it may itself begin with a bracket.
     def _file(self, path: str) -> str:

@@ -11,7 +11,6 @@ import boltprof
 from boltprof.binary import HashScheme, program_of
 from boltprof.binary.elf import open_elf
 from boltprof.binary.functions import FunctionTable
-from boltprof.binary.source_lines import SourceLines
 from boltprof.binary.symbols import SymbolsByAddress
 from tests.binary import elf_writer as w
 
@@ -42,7 +41,6 @@ READS = {
     "calls": lambda program: program.code().neighbours(),
     "slice": lambda program: SymbolsByAddress(program.elf),
     "search": lambda program: program.elf.data.find(b"main"),
-    "lines": lambda program: SourceLines(program.elf),
 }
 
 

@@ -3,10 +3,13 @@
 import argparse
 import hashlib
 import struct
+import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
+from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
@@ -20,6 +23,8 @@ RELOCATION = struct.Struct("<BHHh")
 MOST_RECORDS = 15
 HAS_RELOCATIONS, FIXED_ADDRESS, DATA_IS_RELATIVE = 1, 2, 8
 FUNCTION, DATA_MARKER, CODE_MARKER = 0, 4, 5
+
+DEBUG_SECTIONS = ("info", "abbrev", "line", "str", "line_str", "str_offsets", "addr", "ranges", "rnglists")
 
 LONGEST_SEED = 2048  # of text, code or data: short inputs run faster, and a mutation is likelier to matter
 
@@ -75,8 +80,22 @@ def probe_sections() -> Iterator[bytes]:
         yield from (section.data() for section in elf.iter_sections() if section.name.startswith(".pseudo_probe"))
 
 
+def debug_sections() -> Iterator[bytes]:
+    """The layout that dwarf.c reads, from a small program in each kind of DWARF."""
+    sources = [FIXTURES / "lines" / name for name in ("main.c", "steps.c")]
+    for compiler, version, extra in product(("gcc", "clang-22"), (4, 5), ("-ffunction-sections", "-gdwarf64")):
+        with TemporaryDirectory() as folder:
+            binary = Path(folder) / "seed"
+            subprocess.run([compiler, "-O2", f"-gdwarf-{version}", extra, *sources, "-o", binary], check=True)
+            elf: Any = ELFFile(BytesIO(binary.read_bytes()))  # type: ignore[no-untyped-call, unused-ignore]
+        sections = [elf.get_section_by_name(f".debug_{name}") for name in DEBUG_SECTIONS]
+        parts = [each.data() if each else b"" for each in sections]
+        yield struct.pack(f"<{len(parts)}H", *map(len, parts)) + b"".join(parts)
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "aarch64": partial(programs, "EM_AARCH64"),
+    "dwarf": debug_sections,
     "elf": binaries,
     "fdata": partial(profiles, "*.fdata", b"\n"),
     "probes": probe_sections,

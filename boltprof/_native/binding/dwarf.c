@@ -9,13 +9,16 @@ typedef struct {
     bp_dwarf dwarf;
     Py_buffer views[SECTIONS];
     bool has_views;
+    PyObject *supplement;
 } Dwarf;
 
 static bp_dwarf *dwarf_of(PyObject *self) { return &((Dwarf *)self)->dwarf; }
 
 static PyObject *dwarf_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
-    PyObject *tuple, *column;
-    if (!PyArg_ParseTuple(arguments, "O!O", &PyTuple_Type, &tuple, &column)) return NULL;
+    PyObject *tuple, *column, *supplement = Py_None;
+    unsigned int mapped;
+    if (!PyArg_ParseTuple(arguments, "O!IO|O", &PyTuple_Type, &tuple, &mapped, &column, &supplement)) return NULL;
+    if (supplement != Py_None && Py_TYPE(supplement) != type) return PyErr_Format(PyExc_TypeError, "not a Dwarf");
     Py_buffer code;
     if (!bp_borrow_column(column, sizeof(uint64_t), &code)) return NULL;
     size_t item_sizes[SECTIONS];
@@ -25,10 +28,12 @@ static PyObject *dwarf_new(PyTypeObject *type, PyObject *arguments, PyObject *Py
     if (self && (self->has_views = bp_borrow_columns(tuple, item_sizes, SECTIONS, self->views))) {
         bp_bytes each[SECTIONS];
         for (size_t i = 0; i < SECTIONS; i++) each[i] = (bp_bytes){self->views[i].buf, (size_t)self->views[i].len};
-        bp_dwarf_sections sections;
-        memcpy(&sections, each, sizeof sections);
+        memcpy(&self->dwarf.file.sections, each, sizeof each);
+        self->dwarf.file.mapped = mapped;
+        self->supplement = Py_NewRef(supplement);
+        if (supplement != Py_None) self->dwarf.file.supplement = &dwarf_of(supplement)->file;
         size_t count = (size_t)code.len / (2 * sizeof(uint64_t));
-        BP_WITHOUT_GIL(is_open = bp_dwarf_open(&self->dwarf, sections, code.buf, count));
+        BP_WITHOUT_GIL(is_open = bp_dwarf_open(&self->dwarf, code.buf, count));
         if (!is_open) PyErr_NoMemory();
     }
     PyBuffer_Release(&code);
@@ -40,6 +45,7 @@ static void dwarf_dealloc(PyObject *object) {
     Dwarf *self = (Dwarf *)object;
     bp_dwarf_free(&self->dwarf);
     if (self->has_views) bp_release_columns(self->views, SECTIONS);
+    Py_XDECREF(self->supplement);
     bp_free_object(object);
 }
 

@@ -10,14 +10,14 @@ static bool survive(bp_dwarf_index *index, const bp_error *error) {
     return true;
 }
 
-const bp_lines *bp_dwarf_lines(const bp_dwarf *dwarf, size_t unit) {
-    bp_dwarf_index *index = &dwarf->indexes[unit];
+const bp_lines *bp_dwarf_lines(const bp_dwarf_file *file, const bp_dwarf_unit *unit) {
+    const bp_dwarf *dwarf = (const bp_dwarf *)((const char *)file - offsetof(bp_dwarf, file));
+    bp_dwarf_index *index = &dwarf->indexes[unit - file->units.items];
     if (!index->has_lines) {
         bp_error error;
         pthread_mutex_lock(&index->lock);
         if (!index->has_lines)
-            index->has_lines = bp_lines_read(&index->lines, &dwarf->file, &dwarf->file.units.items[unit], &error) ||
-                               survive(index, &error);
+            index->has_lines = bp_lines_read(&index->lines, file, unit, &error) || survive(index, &error);
         pthread_mutex_unlock(&index->lock);
     }
     return index->has_lines ? &index->lines : NULL;
@@ -33,6 +33,7 @@ static bool list_functions(const bp_dwarf_file *file, const bp_dwarf_unit *unit,
         if (entry.tag == BP_TAG_SUBPROGRAM && !bp_dwarf_add_ranges(file, unit, &entry, offset, out, &budget, error))
             return false;
     }
+    bp_dwarf_count_read(file, unit->end - unit->start);
     BP_SHRINK(out);
     return BP_SORT_BY_ADDRESS(out) || bp_no_memory(error);
 }
@@ -61,8 +62,8 @@ static bool find(const bp_source *source, uint64_t address, uint32_t size, bp_po
     if (!functions) return false;
     const bp_dwarf_span *function = bp_dwarf_span_at(functions, address);
     bp_error error;
-    if (!function ||
-        bp_dwarf_mark(dwarf, unit->owner, (bp_dwarf_span){address, address + size, function->owner}, out, &error))
+    if (!function || bp_dwarf_mark(&dwarf->file, &dwarf->file.units.items[unit->owner],
+                                   (bp_dwarf_span){address, address + size, function->owner}, out, &error))
         return true;
     out->frames.count = out->marks.count = 0;
     return survive(&dwarf->indexes[unit->owner], &error);
@@ -75,7 +76,8 @@ bool bp_dwarf_places(const bp_dwarf *dwarf, const uint64_t *addresses, size_t co
         out[done] = (bp_dwarf_place){BP_NONE, BP_NONE, 0};
         const bp_dwarf_span *unit = bp_dwarf_span_at(&dwarf->covered, addresses[done]);
         if (!unit) continue;
-        const bp_lines *lines = bp_dwarf_lines(dwarf, unit->owner);
+        const bp_lines *lines = bp_dwarf_lines(&dwarf->file, &dwarf->file.units.items[unit->owner]);
+        if (!done || out[done - 1].unit != unit->owner) bp_dwarf_count_read(&dwarf->file, 0);
         if (!lines || !bp_lines_between(lines, addresses[done], addresses[done] + 1, &rows)) break;
         bp_row row = rows.items[rows.count - 1];
         if (row.file < lines->files.count) out[done] = (bp_dwarf_place){(uint32_t)unit->owner, row.file, row.line};
@@ -84,10 +86,10 @@ bool bp_dwarf_places(const bp_dwarf *dwarf, const uint64_t *addresses, size_t co
     return done == count;
 }
 
-bool bp_dwarf_open(bp_dwarf *dwarf, bp_dwarf_sections sections, const uint64_t *code, size_t code_count) {
+bool bp_dwarf_open(bp_dwarf *dwarf, const uint64_t *code, size_t code_count) {
     bp_dwarf_file *file = &dwarf->file;
     dwarf->source.find = find;
-    file->sections = sections;
+
     for (size_t i = 0; i < code_count; i++)
         if (!BP_PUSH(&file->code, (bp_dwarf_span){code[2 * i], code[2 * i + 1], i})) return false;
     if (!BP_SORT_BY_ADDRESS(&file->code)) return false;

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "core/source/lines.h"
 #include "core/source/positions.h"
@@ -26,11 +25,12 @@ typedef struct {
 
 /* Damage costs what it touches and sets a `fault`. Everything here is false or NULL only when memory runs out. */
 
-/* `dwarf` starts as zeros, and needs freeing even after a failure. `code` has a start and an end for each section. */
-bool bp_dwarf_open(bp_dwarf *dwarf, bp_dwarf_sections sections, const uint64_t *code, size_t code_count);
+/* `dwarf` is all zeros but for the first part of its `file`, and needs freeing even after a failure. A supplement is
+ * the `file` of another `bp_dwarf`. `code` has a start and an end for each section of code. */
+bool bp_dwarf_open(bp_dwarf *dwarf, const uint64_t *code, size_t code_count);
 void bp_dwarf_free(bp_dwarf *dwarf);
 
-const bp_lines *bp_dwarf_lines(const bp_dwarf *dwarf, size_t unit);
+const bp_lines *bp_dwarf_lines(const bp_dwarf_file *file, const bp_dwarf_unit *unit);
 
 typedef struct {
     uint32_t unit, file, line; /* `file` is BP_NONE if the address has no line */

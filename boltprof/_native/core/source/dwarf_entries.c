@@ -1,5 +1,8 @@
 #include "core/source/dwarf_entries.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "core/sorted.h"
 
 /* clang-format off */
@@ -15,6 +18,22 @@ enum { UNIT_COMPILE = 1, UNIT_PARTIAL = 3, UNIT_SKELETON };
 /* clang-format on */
 
 enum { MAX_ATTRIBUTES = 256, MAX_UNORDERED_CODES = 1024, MAX_STRING_SIZE = 4096 };
+
+/* A piece of work touches several sections, and the kernel maps the pages around each place too. */
+enum { TOUCHED_AROUND = 256 << 10, TOUCHED_BETWEEN_DROPS = 32 << 20 };
+
+void bp_dwarf_count_read(const bp_dwarf_file *file, uint64_t size) {
+    size += TOUCHED_AROUND;
+    uint64_t before = atomic_fetch_add(&((bp_dwarf_file *)file)->bytes_read, size);
+    if (before % TOUCHED_BETWEEN_DROPS + size < TOUCHED_BETWEEN_DROPS) return;
+    bp_bytes sections[sizeof file->sections / sizeof(bp_bytes)];
+    memcpy(sections, &file->sections, sizeof sections);
+    for (size_t i = 0; i < BP_LENGTH(sections); i++) {
+        size_t lead = (uintptr_t)sections[i].data % (uintptr_t)sysconf(_SC_PAGESIZE);
+        if (file->mapped >> i & 1)
+            (void)madvise((void *)(sections[i].data - lead), lead + sections[i].size, MADV_DONTNEED);
+    }
+}
 
 const bp_dwarf_span *bp_dwarf_span_at(const bp_dwarf_spans *spans, uint64_t address) {
     size_t count = BP_COUNT_UP_TO(spans, address);
@@ -114,13 +133,14 @@ bool bp_dwarf_read_entry(const bp_dwarf_file *file, const bp_dwarf_unit *unit, b
     return false;
 }
 
-const bp_dwarf_unit *bp_dwarf_follow(const bp_dwarf_file *file, const bp_dwarf_unit *unit, bp_dwarf_value reference,
+const bp_dwarf_unit *bp_dwarf_follow(const bp_dwarf_file **file, const bp_dwarf_unit *unit, bp_dwarf_value reference,
                                      uint64_t *offset) {
     *offset = reference.number;
-    if (reference.form == REF_ADDR) {
-        size_t count = BP_COUNT_UP_TO(&file->units, *offset);
+    if (reference.form == GNU_REF_ALT && !(*file = (*file)->supplement)) return NULL;
+    if (reference.form == REF_ADDR || reference.form == GNU_REF_ALT) {
+        size_t count = BP_COUNT_UP_TO(&(*file)->units, *offset);
         if (!count) return NULL;
-        unit = &file->units.items[count - 1];
+        unit = &(*file)->units.items[count - 1];
     } else if (reference.form >= REF1 && reference.form <= REF_UDATA) *offset += unit->start;
     else return NULL;
     return *offset >= unit->first_entry && *offset < unit->end ? unit : NULL;
@@ -142,6 +162,7 @@ bp_bytes bp_dwarf_string(const bp_dwarf_file *file, const bp_dwarf_unit *unit, b
         home = sections->str;
     } else if (value.form == STRP) home = sections->str;
     else if (value.form == LINE_STRP) home = sections->line_str;
+    else if (value.form == GNU_STRP_ALT && file->supplement) home = file->supplement->sections.str;
     else if (value.form != STRING) return (bp_bytes){0};
     if (offset >= home.size) return (bp_bytes){0};
     size_t most = home.size - offset < MAX_STRING_SIZE ? home.size - offset : MAX_STRING_SIZE;
@@ -300,6 +321,7 @@ bool bp_dwarf_read_units(bp_dwarf_file *file, bp_dwarf_spans *covered, bp_error 
         bp_dwarf_unit unit = {.start = start, .offset_size = bp_dwarf_read_length(&cursor)};
         if (cursor.failed) return bp_fail(error, "a unit is longer than .debug_info", start);
         start = unit.end = cursor.bytes.size;
+        if (start / TOUCHED_AROUND != unit.start / TOUCHED_AROUND) bp_dwarf_count_read(file, 0);
         if (!bp_cursor_left(&cursor) || add_unit(file, unit, &cursor, covered, &budget, error)) continue;
         if (error->cause == bp_out_of_memory) return false;
         is_sound = false;

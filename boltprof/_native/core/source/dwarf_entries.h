@@ -1,6 +1,8 @@
 /* DWARF's encoding, versions 2 to 5: units, abbreviations, entries, strings, addresses and lists of ranges. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "core/elf/cursor.h"
 
 /* In the order of binary/dwarf.py's SECTIONS. */
@@ -28,12 +30,16 @@ typedef struct {
     uint8_t version, offset_size, address_size;
 } bp_dwarf_unit;
 
-/* Nothing here changes once it is read, so threads share it. */
+/* Threads share it: once the units are read, only `bytes_read` changes. */
 typedef struct bp_dwarf_file {
     bp_dwarf_sections sections;
+    uint32_t mapped;                        /* a bit for each section that lies in a mapped file */
+    const struct bp_dwarf_file *supplement; /* what dwz moved out, or NULL */
+
     bp_dwarf_spans code;         /* sorted */
     bp_u64_vector abbreviations; /* offset << 32 | code, with code 0 at each table's end */
     BP_VECTOR(bp_dwarf_unit) units;
+    _Atomic uint64_t bytes_read;
 } bp_dwarf_file;
 
 enum { BP_TAG_INLINED_SUBROUTINE = 0x1d, BP_TAG_SUBPROGRAM = 0x2e };
@@ -49,6 +55,9 @@ typedef struct {
 /* Fills in `abbreviations` and `units`, and lists the code of each unit, by its index. After damage, which `error`
  * names, the units that could be read are there all the same. */
 bool bp_dwarf_read_units(bp_dwarf_file *file, bp_dwarf_spans *covered, bp_error *error);
+
+/* Called after each piece of work. Drops the mapped pages now and then, so that they do not pile up in memory. */
+void bp_dwarf_count_read(const bp_dwarf_file *file, uint64_t size);
 
 /* A cursor at `offset`, which has failed if that is past the end. */
 static inline bp_cursor bp_dwarf_at(bp_bytes section, uint64_t offset) {
@@ -70,8 +79,8 @@ uint8_t bp_dwarf_read_length(bp_cursor *cursor);
 bp_dwarf_value bp_dwarf_read_value(bp_cursor *cursor, const bp_dwarf_unit *unit, uint64_t form);
 bool bp_dwarf_read_entry(const bp_dwarf_file *file, const bp_dwarf_unit *unit, bp_cursor *cursor, bp_dwarf_entry *out);
 
-/* The unit that a reference leads into, or NULL, and the entry's offset. */
-const bp_dwarf_unit *bp_dwarf_follow(const bp_dwarf_file *file, const bp_dwarf_unit *unit, bp_dwarf_value reference,
+/* The unit that a reference leads into, or NULL, and the entry's offset. `file` may become the supplement. */
+const bp_dwarf_unit *bp_dwarf_follow(const bp_dwarf_file **file, const bp_dwarf_unit *unit, bp_dwarf_value reference,
                                      uint64_t *offset);
 
 /* At most 4,096 bytes of a string. Its `data` is NULL if there is none. An inline one lies in `home`. */

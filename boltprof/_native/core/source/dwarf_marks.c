@@ -16,7 +16,7 @@ typedef struct {
 } keyed;
 
 typedef struct {
-    const bp_dwarf *dwarf;
+    const bp_dwarf_file *file;
     const bp_dwarf_unit *unit;
     bp_dwarf_span function;
     BP_VECTOR(instance) instances; /* in the order of their entries */
@@ -56,7 +56,7 @@ static uint64_t hash_file(const bp_lines *lines, uint64_t file) {
 
 /* A definition comes before its declaration in the chain, and repeats only what differs. */
 static bool identify(const tree *self, bp_dwarf_entry entry, instance *out, bp_error *error) {
-    const bp_dwarf_file *file = &self->dwarf->file;
+    const bp_dwarf_file *file = self->file;
     const bp_dwarf_unit *unit = self->unit;
     bp_bytes name = {0};
     bool has_line = false, has_file = false;
@@ -65,13 +65,13 @@ static bool identify(const tree *self, bp_dwarf_entry entry, instance *out, bp_e
         if (entry.name.form && !name.data) return bp_fail(error, "a function's name is not in the file", unit->start);
         if (entry.decl_line.form && !has_line) has_line = true, out->declared |= (uint32_t)entry.decl_line.number;
         if (entry.decl_file.form && !has_file) {
-            const bp_lines *lines = bp_dwarf_lines(self->dwarf, (size_t)(unit - file->units.items));
+            const bp_lines *lines = bp_dwarf_lines(file, unit);
             if (!lines) return bp_no_memory(error);
             has_file = true, out->declared |= hash_file(lines, entry.decl_file.number);
         }
         if (!entry.origin.form) return out->function = hash_name(name), true;
         uint64_t offset;
-        if (!(unit = bp_dwarf_follow(file, unit, entry.origin, &offset))) break;
+        if (!(unit = bp_dwarf_follow(&file, unit, entry.origin, &offset))) break;
         bp_cursor cursor = bp_dwarf_entries_at(file, unit, offset);
         if (!bp_dwarf_read_entry(file, unit, &cursor, &entry)) break;
     }
@@ -79,7 +79,7 @@ static bool identify(const tree *self, bp_dwarf_entry entry, instance *out, bp_e
 }
 
 static bool add_instance(tree *self, const bp_dwarf_entry *entry, uint32_t parent, uint64_t *budget, bp_error *error) {
-    const bp_dwarf_file *file = &self->dwarf->file;
+    const bp_dwarf_file *file = self->file;
     instance new = {.parent = parent, .call_line = (uint32_t)entry->call_line.number, .frame = BP_NONE};
     uint64_t index = self->instances.count, address;
     if (!identify(self, *entry, &new, error)) return false;
@@ -91,7 +91,7 @@ static bool add_instance(tree *self, const bp_dwarf_entry *entry, uint32_t paren
 }
 
 static bool read_instances(tree *self, bp_error *error) {
-    const bp_dwarf_file *file = &self->dwarf->file;
+    const bp_dwarf_file *file = self->file;
     bp_cursor cursor = bp_dwarf_entries_at(file, self->unit, self->function.owner);
     uint64_t budget = bp_dwarf_range_budget(file);
     uint32_t within[MAX_DEPTH]; /* the instance at each depth, or BP_NONE inside a nested function */
@@ -110,6 +110,7 @@ static bool read_instances(tree *self, bp_error *error) {
             return bp_fail(error, "a function's entries nest too deeply", self->function.owner);
         else if (entry.has_children) within[depth++] = current;
     } while (depth);
+    bp_dwarf_count_read(file, cursor.position - self->function.owner);
     return (BP_SORT_BY_ADDRESS(&self->spans) && BP_SORT_BY_ADDRESS(&self->by_entry_address) &&
             BP_SORT_BY_ADDRESS(&self->by_declaration) && BP_RESERVE(&self->open, self->spans.count)) ||
            bp_no_memory(error);
@@ -220,11 +221,12 @@ static bool number_frames(tree *self, bp_positions *out) {
     return true;
 }
 
-bool bp_dwarf_mark(const bp_dwarf *dwarf, size_t unit, bp_dwarf_span function, bp_positions *out, bp_error *error) {
-    const bp_lines *lines = bp_dwarf_lines(dwarf, unit);
+bool bp_dwarf_mark(const bp_dwarf_file *file, const bp_dwarf_unit *unit, bp_dwarf_span function, bp_positions *out,
+                   bp_error *error) {
+    const bp_lines *lines = bp_dwarf_lines(file, unit);
     if (!lines) return bp_no_memory(error);
     if (!lines->stretches.count) return true;
-    tree self = {.dwarf = dwarf, .unit = &dwarf->file.units.items[unit], .function = function};
+    tree self = {.file = file, .unit = unit, .function = function};
     bool is_done =
         read_instances(&self, error) && ((bp_lines_between(lines, function.start, function.end, &self.rows) &&
                                           add_marks(&self, lines, out) && number_frames(&self, out)) ||

@@ -159,6 +159,7 @@ bool bp_lines_read(bp_lines *lines, const bp_dwarf_file *file, const bp_dwarf_un
     bool is_read = read_header(lines, file, *unit, &cursor, error) &&
                    index_rows(lines, file, &cursor, unit->start, error) &&
                    (order_stretches(lines) || bp_no_memory(error));
+    bp_dwarf_count_read(file, is_read ? lines->program.size - unit->line_table.number : 0);
     if (!is_read) bp_lines_free(lines);
     return is_read;
 }
