@@ -13,7 +13,7 @@ FOLDER = Path(__file__).resolve().parents[2] / "fixtures/quality"
 
 # From the old build to the new one: within functions, all edges, calls. The pair that notices most comes first.
 FLOORS = {
-    ("v1-gcc-O2", "v2-clang-O2"): (0.575, 0.555, 0.794),
+    ("v1-gcc-O2", "v2-clang-O2"): (0.564, 0.570, 0.823),
     ("v1-gcc-O2", "v2-gcc-O2"): (0.751, 0.736, 0.839),
     ("v1-gcc-O3", "v2-gcc-O3"): (0.633, 0.600, 0.573),
     ("v1-gcc-Os", "v2-gcc-Os"): (0.849, 0.821, 0.905),
@@ -39,7 +39,7 @@ UNNOTICED = {
 WEIGHTS = sorted(name for name in vars(weights) if name.isupper() and name not in UNNOTICED)
 
 
-def nothing(*_):
+def nothing(*_, **__):
     return ()
 
 

@@ -2,16 +2,15 @@
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Container, Mapping
-from functools import cache
+from collections.abc import Callable, Container, Mapping
 from heapq import nsmallest
 
 from boltprof.matching import BlockOutcome
 from boltprof.repairing.function_pairs.former import Former
 from boltprof.repairing.function_pairs.outlines import Outlines, Site
+from boltprof.repairing.function_pairs.stubs import stubs_by_callers
 
 _MOST_WITNESSES = 8
-_MOST_STUBS = 64  # that are tried between two known ones
 
 _Sites = Mapping[int, Mapping[int, list[Site]]]  # by id and by calling entry
 
@@ -23,6 +22,7 @@ def map_callees(
     fitting: Container[int],
     nameless: _Sites,
     former: Former | None,
+    callers_of: Callable[[int], list[int]],
 ) -> dict[int, int]:
     """From old fids to functions. `partners` is by entry, and the `fitting` entries have their function's code."""
     fids = outcome.profile.columns.entry_fid
@@ -50,8 +50,8 @@ def map_callees(
             callees[fid] = function
             taken.add(function)
     callees |= _by_order(outcome, callees, [fid for fid in unknown if fid not in callees])
-    callers = {fid: [partners[entry] for entry in entries] for fid, entries in witnesses.items() if fid not in callees}
-    return callees | _by_elimination(outcome, outlines, callees, callers)
+    unknown_sites = {fid: nameless[fid] for fid in unknown if fid not in callees}
+    return callees | stubs_by_callers(outcome, outlines, partners, unknown_sites, callees, callers_of)
 
 
 def _testimony(outlines: Outlines, entry: int, function: int, sites: list[Site], fits: bool) -> dict[int, int]:
@@ -69,35 +69,6 @@ def _may_lack_entry(outcome: BlockOutcome, outlines: Outlines, fid: int, functio
     """A function that has a CFG and is called has an entry, unless the profile was trimmed."""
     table = outcome.table
     return table.is_pseudo(function) or table.fid(function) == fid or not outlines.shape(function)[1]
-
-
-def _by_elimination(
-    outcome: BlockOutcome, outlines: Outlines, known: Mapping[int, int], callers: Mapping[int, list[int]]
-) -> dict[int, int]:
-    """The one free stub that an id's callers call, and that lies between the stubs of the ids around it."""
-    if not callers:
-        return {}
-    table = outcome.table
-    stubs = sorted((fid, function) for fid, function in known.items() if table.is_plt(function))
-    taken, found = set(known.values()), {}
-
-    @cache
-    def stubs_of(function: int) -> list[int]:
-        return sorted(callee for callee in outlines.callees(function) if table.is_plt(callee) and callee not in taken)
-
-    for fid, functions in callers.items() if stubs else ():
-        at = bisect_left(stubs, (fid,))
-        low, high = stubs[at - 1][1] if at else -1, stubs[at][1] if at < len(stubs) else len(table)
-        # An id that is far from every stub is no stub.
-        nearest = min(abs(fid - stub) for stub, _ in stubs[max(at - 1, 0) : at + 1])
-        free: set[int] = set()
-        for called in map(stubs_of, functions):
-            first = bisect_left(called, low + 1)
-            free.update(stub for stub in called[first : first + _MOST_STUBS] if stub < high and stub not in taken)
-        if len(free) == 1 and nearest < table.plt_count:
-            found[fid] = free.pop()
-            taken.add(found[fid])
-    return found
 
 
 def _by_order(outcome: BlockOutcome, known: Mapping[int, int], fids: list[int]) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from heapq import nlargest
 
 from boltprof.binary import Program
@@ -71,8 +72,44 @@ class Namesakes:
         self._outlines, self._surroundings = outlines, surroundings
         self._families: dict[tuple[bytes, bytes], Family] = {}
 
+    def key(self, entry: int) -> tuple[bytes, bytes]:
+        """The stem and the version."""
+        name = self._names[entry]
+        return (name.partition(b"/")[0], b"") if _is_plain(name) else versioned_stem(name)
+
+    def has_several(self, entry: int) -> bool:
+        """Whether the function of the entry's name has namesakes. Most names are plain, and need one look-up."""
+        name, find = self._names[entry], self._program.table.native.find
+        if _is_plain(name) and not self._program.elf.defines_versions:
+            symbol, _, number = name.partition(b"/")
+            others = (symbol + b"/1",) if not number else (symbol, symbol + b"/2") if number == b"1" else (name,)
+            if symbol not in self._dotted_stems and not any(map(find, others)):
+                return False
+        return len(self._program.stems.namesakes(name)) > 1
+
+    def is_numbered(self, entry: int) -> bool:
+        """Whether it is one of several clones or statics, whose hashes ignore their constants and callees."""
+        name = self._names[entry]
+        return (b"." in name or b"/" in name) and self.has_several(entry)
+
+    def merged_into(self, entry: int) -> int | None:
+        """For a clone, the one namesake that its callers call, if that is another clone's. A part is no clone."""
+        name, called = self._names[entry], self._surroundings.called(entry)
+        if not called.callees or b".part." in name or symbol_of(name) == stem(name):
+            return None
+        family = self.family(entry)
+        found = {function for callees in called.callees for function in family.called_among(callees)}
+        function = found.pop() if len(found) == 1 else None
+        return function if function in family.taken and b".part." not in family.symbols[function] else None
+
+    @cached_property
+    def _dotted_stems(self) -> set[bytes]:
+        table = self._program.table
+        names = (as_bytes(name) for function in table.dotted() for name in table.names(function))
+        return {stem(name) for name in names if b"." in name}
+
     def family(self, entry: int) -> Family:
-        if (key := versioned_stem(self._names[entry])) not in self._families:
+        if (key := self.key(entry)) not in self._families:
             self._families[key] = Family(self._program, self._names[entry])
         return self._families[key]
 
@@ -81,7 +118,7 @@ class Namesakes:
         link, symbol, file = self._program.table.find(name), symbol_of(name), file_of(name)
         rated = []
         for function in self.likeliest(entry, link.function if link else None):
-            if self._is_only_the_rest(entry, family.symbols[function]):
+            if is_only_the_rest(self._profile, entry, name, family.names[function]):
                 continue
             exact, same_symbol = link is not None and link.function == function, family.symbols[function] == symbol
             if file and file in family.files(function):
@@ -133,8 +170,14 @@ class Namesakes:
         free = sorted(function for function in found if function in family.names and function not in family.taken)
         return nlargest(_MOST_NAMESAKES, free, key=promise)
 
-    def _is_only_the_rest(self, entry: int, symbol: bytes) -> bool:
-        """GCC inlines a function's head, and leaves the rest as `.part`. Counts that lie in the head go with it."""
-        if b".part." not in symbol or b".part." in self._names[entry]:
-            return False
-        return self._profile.weights[entry] < _HEAD_EDGES * self._profile.columns.entry_exec[entry]
+
+def is_only_the_rest(profile: BlockStore, entry: int, old: bytes, new: bytes) -> bool:
+    """GCC inlines a function's head, and leaves the rest as `.part`. Counts that lie in the head go with it."""
+    if b".part." not in new or b".part." in old or stem(old) != stem(new):
+        return False
+    return profile.weights[entry] < _HEAD_EDGES * profile.columns.entry_exec[entry]
+
+
+def _is_plain(name: bytes) -> bool:
+    """Its symbol is its stem, and ends at the first slash."""
+    return not (b"." in name or b"@" in name or b"17h" in name or name.startswith(b"_R") or name.count(b"/") > 1)

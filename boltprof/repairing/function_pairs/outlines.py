@@ -78,6 +78,15 @@ class Outlines:
             self.survey([function])
         return self._shapes[function]
 
+    def block_count(self, function: int) -> int:
+        """Quicker than `shape` for a function that has been read."""
+        return len(self._outline(function).contents)
+
+    def old_block_count(self, entry: int) -> int:
+        """Of those that ran."""
+        first = self._columns.entry_first_block
+        return first[entry + 1] - first[entry]
+
     def old_length(self, entry: int) -> int:
         """The instructions of the blocks that ran."""
         return sum(self._columns.block_insns[self._old_blocks(entry)])

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from boltprof.matching import BlockOutcome
-from boltprof.names.bolt import file_of, is_local, stem, symbol_of, versioned_stem, whole_name
+from boltprof.names.bolt import file_of, is_local, stem, symbol_of, whole_name
+from boltprof.repairing.function_pairs.bodies import find_body, is_thin
 from boltprof.repairing.function_pairs.callees import map_callees
 from boltprof.repairing.function_pairs.contest import Candidate, Contest
 from boltprof.repairing.function_pairs.former import Former
@@ -28,7 +29,7 @@ _MOST_HASHED = 16384  # functions; in a larger binary, those nearest to where th
 class Pair(NamedTuple):
     """The function that an entry's counts belong to, the rule that found it, and how sure that is, from 0 to 1.
 
-    The rules are `name`, `suffix`, `file`, `signature`, `caller`, `place`, `hash`, `parent` and `folded`.
+    The rules are `name`, `suffix`, `file`, `signature`, `caller`, `place`, `hash`, `parent`, `folded` and `moved`.
     """
 
     function: int
@@ -61,7 +62,7 @@ class _Pairing:
         self._outlines = outlines = Outlines(profile, program)
         self._surroundings = around = Surroundings(profile, outlines, self._partners, self._sites, self._former)
         self._namesakes = Namesakes(profile, program, self._names, outlines, around)
-        self._strangers = Strangers(program, self._names, outlines, around, self._holders, self._former)
+        self._strangers = Strangers(profile, program, self._names, outlines, around, self._holders, self._former)
         self._parts: Parts | None = None
 
     def run(self) -> FunctionPairs:
@@ -74,7 +75,10 @@ class _Pairing:
             self._by_evidence(free)
         fitting = {entry for entry, function in self._fitting.items() if self._partners.get(entry) == function}
         sites = {fid: found for fid, found in self._sites.items() if fid in nameless}
-        callees = map_callees(self._outcome, self._outlines, self._partners, fitting, sites, self._former)
+        callees = map_callees(
+            self._outcome, self._outlines, self._partners, fitting, sites, self._former, self._surroundings.callers
+        )
+        self._by_moved_code()
         return FunctionPairs(self._pairs, callees)
 
     def _by_evidence(self, free: list[int]) -> None:
@@ -86,10 +90,11 @@ class _Pairing:
         self._by_folding(whole)
         self._by_alias(whole)
         self._strangers.find_relatives(self._free(whole), list(self._holders))
-        self._by_context(whole, _CLEAR_LEAD)
+        self._by_context(whole, _CLEAR_LEAD, by_elimination=False)
         self._by_stem(whole)
         self._by_hash(whole)
-        self._by_context(whole, _NARROW_LEAD)
+        self._by_merging(whole)
+        self._by_context(whole, _NARROW_LEAD, by_elimination=True)
         # A part that has no parent to follow is a function like any other.
         self._by_stem(parts.orphans + [p for e in self._free(parts.of_parent) for p in parts.of_parent[e]])
 
@@ -105,7 +110,7 @@ class _Pairing:
             elif links.own_name[entry]:
                 doubtful.append((entry, function))
         changed = (entry for entry in range(len(self._names)) if entry not in self._fitting)
-        stems = {entry: versioned_stem(self._names[entry]) for entry in changed} if doubtful else {}
+        stems = {entry: self._namesakes.key(entry) for entry in changed} if doubtful else {}
         rivals = Counter(stems.values())
         lasting, contested = {}, []
         for entry, function in doubtful:
@@ -116,7 +121,7 @@ class _Pairing:
         self._outlines.survey(function for _, function in contested)
         self._fitting |= {entry: function for entry, function in contested if self._fits_otherwise(entry, function)}
         same_build = bool(self._fitting) and self._profile.header.build_id == outcome.program.build_id
-        numbered = {} if same_build else {entry: None for entry in self._fitting if self._has_twin(entry)}
+        numbered = {} if same_build else {entry: None for entry in self._fitting if self._namesakes.is_numbered(entry)}
         for entry, function in (self._fitting | lasting).items():
             if entry not in numbered:
                 self._join(entry, function, "name", 1.0)
@@ -127,13 +132,6 @@ class _Pairing:
     def _former_names(self, entry: int) -> list[bytes]:
         symbol = symbol_of(self._names[entry])
         return [name for name in self._former.names(entry) if symbol_of(name) == symbol] if self._former else []
-
-    def _has_twin(self, entry: int) -> bool:
-        """Whether it may be one of several clones or statics, whose hashes ignore their constants and callees."""
-        name = self._names[entry]
-        if b"." not in name and name.endswith(b"/1"):
-            return self._table.native.find(name[:-1] + b"2") is not None
-        return (b"." in name or b"/" in name) and len(self._outcome.program.stems.namesakes(name)) > 1
 
     def _confirm(self, numbered: list[int]) -> None:
         """An entry that fits keeps the function of its number, unless something speaks for a namesake.
@@ -161,7 +159,7 @@ class _Pairing:
         name = self._names[entry]
         if has_numbered_lambda(name) or function in self._table.fragment_parents:
             return False
-        return len(self._outcome.program.stems.namesakes(name)) < 2
+        return not self._namesakes.has_several(entry)
 
     def _is_unchanged(self, entry: int) -> bool:
         """With no CFG on either side, there is nothing that could speak against the name."""
@@ -193,12 +191,12 @@ class _Pairing:
 
         Contest(score, join, (_CLEAR_LEAD, 0)).run(entries)
 
-    def _by_context(self, entries: list[int], lead: float) -> None:
+    def _by_context(self, entries: list[int], lead: float, by_elimination: bool) -> None:
         """Each new pair is a caller or a callee that may settle others."""
 
         def score(stale: list[int]) -> dict[int, list[Candidate]]:
             self._surroundings.prepare(stale)
-            return with_evidence(self._strangers.rate(stale), self._outlines, self._surroundings)
+            return with_evidence(self._strangers.rate(stale, by_elimination), self._outlines, self._surroundings)
 
         Contest(score, self._accept, (lead,)).run(self._free(entries))
 
@@ -210,6 +208,23 @@ class _Pairing:
             function = function_of[entry]
             if function is not None and function in at_home and self._links.own_name[entry]:
                 self._settle(entry, function, "folded", 0.9)
+
+    def _by_merging(self, entries: list[int]) -> None:
+        """Clones that have become one function, which their callers call."""
+        for entry in self._free(entries):
+            if (function := self._namesakes.merged_into(entry)) is not None:
+                self._settle(entry, function, "folded", 0.7)
+
+    def _by_moved_code(self) -> None:
+        """The counts follow the code. Calls to the entry's id still lead to the wrapper."""
+        outcome, outlines = self._outcome, self._outlines
+        for entry, wrapper in sorted(self._partners.items()):
+            if entry in self._fitting:
+                continue
+            found = outcome.examination[entry] if outcome.target[entry] == wrapper else None
+            if is_thin(outlines, entry, found.nblocks if found else outlines.shape(wrapper)[1]):
+                body = find_body(outlines, entry, wrapper, self._strangers.is_free_and_whole)
+                self._pairs[entry] = self._pairs[entry] if body is None else Pair(body, "moved", 0.5)
 
     def _by_alias(self, entries: list[int]) -> None:
         """An entry has one of its function's names. Another may have lasted."""
@@ -244,13 +259,16 @@ class _Pairing:
         }
         if not wanted:
             return
-        everything = range(len(self._table))
-        searched: Iterable[int] = everything
-        if len(self._table) > _MOST_HASHED:
-            reach = _MOST_HASHED // (2 * len(wanted))
-            searched = {
-                each for entry in wanted.values() for each in self._surroundings.around(entry, everything, reach)
-            }
+        everything, size = range(len(self._table)), self._table.size
+        # No instruction of a block that ran is shorter than a byte, and few are as short as that.
+        least = {entry: 2 * max(outlines.old_length(entry), shape[1]) for shape, entry in wanted.items()}
+        if len(everything) > _MOST_HASHED:
+            reach, around = _MOST_HASHED // (2 * len(wanted)), self._surroundings.around
+            searched = {each for e in least for each in around(e, everything, reach) if size(each) >= least[e]}
+        else:
+            smallest = min(least.values())
+            searched = {each for each in everything if size(each) >= smallest}
+        searched.difference_update(self._holders)
         outlines.survey(searched)
         found: dict[int, list[int]] = {}
         for function in searched:

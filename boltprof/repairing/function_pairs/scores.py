@@ -12,6 +12,7 @@ _CALLED = 0.2
 _CALLED_IN_PLACE = 0.35
 _CALLEES = 0.35
 _NEAR = 0.15
+_CONSTANTS = 0.15  # for the best of several functions that have the entry's hash, which ignores operands
 
 _TELLING_LENGTH = 24  # instructions; shorter code agrees by chance
 
@@ -35,8 +36,15 @@ def with_evidence(
                 hopeful.append((entry, Candidate(score, function, how), code, needed, expected))
     outlines.read(row[1].function for row in hopeful)
     scored: dict[int, list[Candidate]] = {entry: [] for entry in named}
+    twins: dict[int, list[tuple[float, int]]] = {}
     for entry, (score, function, how), code, needed, expected in hopeful:
-        if (for_code := code * outlines.likeness(entry, function)) >= needed:
-            score += for_code + _CALLEES * surroundings.callees_kept(expected, function)
+        if code * (likeness := outlines.likeness(entry, function)) >= needed:
+            if outlines.shape(function) == outlines.old_shape(entry):
+                twins.setdefault(entry, []).append((likeness, len(scored[entry])))
+            score += code * likeness + _CALLEES * surroundings.callees_kept(expected, function)
             scored[entry].append(Candidate(score, function, how))
+    for entry, alike in twins.items():
+        (best, at), *others = sorted(alike, reverse=True)
+        if others and best > others[0][0]:
+            scored[entry][at] = scored[entry][at]._replace(score=scored[entry][at].score + _CONSTANTS)
     return scored

@@ -46,6 +46,12 @@ def overlap(first: frozenset[str], second: frozenset[str]) -> float:
     return 2 * len(first & second) / (len(first) + len(second)) if first and second else 0.0
 
 
+def may_share_words(old: bytes, new: bytes) -> bool:
+    """A quick test, which spares demangling most strangers."""
+    text = as_text(new).lower()
+    return any(word in text or word == "operator" for word in spell(old).words)
+
+
 def identifier_overlap(first: bytes, second: bytes) -> float:
     """Of all identifiers in two names, those in parameters included."""
     first, second = stem(first), stem(second)

@@ -19,7 +19,8 @@ _NEWS = 1.25  # the growth in an entry's paired callers or callees that is worth
 class Called(NamedTuple):
     """How the partners of an entry's heaviest paired callers call."""
 
-    callers: list[int]  # those partners
+    entries: list[int]  # those callers
+    callers: list[int]  # their partners
     callees: list[frozenset[int]]  # of each
     in_place: dict[int, float]  # by function: the share of them that call it from a site like the old one
 
@@ -106,7 +107,9 @@ class Surroundings:
                     for callee in found:
                         best[callee] = max(best.get(callee, 0), len(found) ** -0.5 / len(callers))
                 in_place.update(best)
-            self._called[entry] = Called(functions, list(map(self._outlines.callees, functions)), dict(in_place))
+            self._called[entry] = Called(
+                callers, functions, list(map(self._outlines.callees, functions)), dict(in_place)
+            )
         return self._called[entry]
 
     def expected_callees(self, entry: int) -> frozenset[int]:

@@ -1,101 +1,32 @@
 """Each rule of function pairing, on two builds of a small library."""
 
-import json
-import subprocess
-
 import pytest
 
 import boltprof
 from boltprof.matching import outcome_of
 from boltprof.repairing.function_pairs.pairing import pair_functions
 from boltprof.repairing.function_pairs.similar_symbols import spell
+from tests.repairing.function_pairs.builds import (
+    BRANCHES,
+    CONSTANT,
+    LONGER_LOOP,
+    LOOP,
+    RELOCATION,
+    Builds,
+    alias,
+    calling,
+    function,
+    identifier,
+    imported,
+    padding,
+)
 
 pytestmark = pytest.mark.needs("gcc")
-
-LOOP = "int s = 0; while (n--) { s += n * s + 3; if (s & 8) s ^= n << 2; } return s;"
-LONGER_LOOP = "int s = 0; while (n--) { s += n * s + 3; if (s & 8) s ^= n << 2; } return s > 99 ? 1 : s;"
-BRANCHES = "if (n > 4) return n / 3; if (n < -7) return n % 5; return n == 2 ? n | 64 : ~n;"
-CONSTANT = "return 7;"
-RELOCATION = "int total; int read_total(void) { return total; }\n"  # without one, split functions have no CFG
-
-
-def identifier(symbol):
-    return "f" + symbol.encode().hex()
-
-
-def function(symbol, body, static=False):
-    """C for a function whose symbol can be any text."""
-    head = f"{'__attribute__((used)) static ' * static}int {identifier(symbol)}"
-    return f'{head}(int) __asm__("{symbol}");\n{head}(int n) {{ {body} }}\n'
-
-
-def calling(symbol):
-    return f"return {identifier(symbol)}(n + 1) * 3;"
-
-
-def alias(symbol, target):
-    return f'int {identifier(symbol)}(int) __asm__("{symbol}") __attribute__((alias("{target}")));\n'
-
-
-def imported(symbol):
-    return f'int {identifier(symbol)}(int) __asm__("{symbol}");\n'
-
-
-def padding(prefix):
-    """Functions that never run, and that move the others apart."""
-    return "".join(function(f"{prefix}{number}", CONSTANT) for number in range(30))
-
-
-def build(folder, sources):
-    folder.mkdir()
-    for file, text in sources.items():
-        (folder / file).write_text(text)
-    command = ["gcc", "-shared", "-fPIC", "-nostdlib", "-Wl,-Bsymbolic,--emit-relocs", *sources, "-o", "lib.so"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
-    return boltprof.open_binary(folder / "lib.so")
-
-
-def entry(binary, name):
-    """As if every block had run once."""
-    found = binary.function(name)
-    cfg = binary._program.code().cfg(found._index)
-    blocks = [
-        {
-            "bid": bid,
-            "insns": block.insns,
-            "hash": block.hash,
-            "calls": [
-                {"off": site.offset - cfg.offset(bid), "fid": binary.function(site.target).fid, "cnt": 1}
-                for site in cfg.sites(bid)
-                if site.target is not None
-            ],
-        }
-        for bid, block in enumerate(found.blocks)
-    ]
-    return {"name": name, "fid": found.fid, "hash": found.hash, "exec": 1, "nblocks": len(blocks), "blocks": blocks}
-
-
-class Builds:
-    def __init__(self, folder, old, new, names):
-        sources = (text if isinstance(text, dict) else {"a.c": text} for text in (old, new))
-        self.old, self.new = (build(folder / side, text) for side, text in zip(("old", "new"), sources, strict=True))
-        header = {"profile-version": 1, "binary-name": "lib.so", "profile-flags": ["lbr"]}
-        header |= {"hash-func": "xxh3", "dfs-order": False}
-        document = {"header": header, "functions": [entry(self.old, name) for name in names]}
-        (folder / "old.yaml").write_text(f"---\n{json.dumps(document)}\n...\n")
-        self.result = pair_functions(outcome_of(boltprof.match(folder / "old.yaml", self.new)))
-        self.pairs = [
-            pair and (self.new._program.table.primary_name(pair.function), pair.how) for pair in self.result.of_entry
-        ]
-
-    def callee(self, old_name):
-        index = self.result.callees.get(self.old.function(old_name).fid)
-        return None if index is None else self.new._program.table.primary_name(index)
 
 
 @pytest.fixture
 def builds(tmp_path):
-    return lambda old, new, *names: Builds(tmp_path, old, new, names)
+    return lambda old, new, *names, with_old=False: Builds(tmp_path, old, new, names, with_old)
 
 
 @pytest.mark.parametrize(
@@ -153,6 +84,86 @@ def test_clones_with_like_code_are_told_apart_by_their_callers(builds):
 
     found = builds(library(LOOP, "f.isra.0"), library(LONGER_LOOP, "f.isra.1"), "f.isra.0", "top")
     assert found.pairs == [("f.isra.1", "suffix"), ("top", "name")]
+
+
+def test_a_clone_that_fits_yields_to_the_one_that_its_caller_calls(builds):
+    def library(hot):
+        leaves = "".join(function(f"g.isra.{number}", LOOP) for number in (0, 1))
+        clones = "".join(function(f"f.isra.{number}", calling(f"g.isra.{number}")) for number in (0, 1))
+        return leaves + clones + function("top", calling(f"f.isra.{hot}"))
+
+    found = builds(library(0), library(1), "g.isra.0", "f.isra.0", "top")
+    assert found.pairs == [("g.isra.1", "suffix"), ("f.isra.1", "suffix"), ("top", "name")]
+
+
+@pytest.mark.parametrize(("factors", "expected"), [((11, 13), "f.constprop.0"), ((13, 11), "f.constprop.1")])
+def test_clones_with_one_hash_are_told_apart_by_their_constants(builds, factors, expected):
+    def library(factors):
+        return "".join(function(f"f.constprop.{at}", f"n += {k}; {LOOP}") for at, k in enumerate(factors))
+
+    assert builds(library((11, 13)), library(factors), "f.constprop.0").pairs[0][0] == expected
+
+
+def test_clones_that_became_one_function_all_go_there(builds):
+    def top(first, second):
+        return function("top", f"n = {identifier(first)}(n); {calling(second)}")
+
+    old = function("f.isra.0", LOOP) + function("f.isra.1", BRANCHES) + top("f.isra.0", "f.isra.1")
+    found = builds(old, function("f", LOOP) + top("f", "f"), "f.isra.0", "f.isra.1", "top")
+    assert found.pairs[:2] == [("f", "suffix"), ("f", "folded")]
+
+
+@pytest.mark.parametrize(("body", "expected"), [(CONSTANT, None), (LOOP, ("f.part.0", "suffix"))])
+def test_counts_that_lie_in_an_inlined_head_stay_out_of_the_rest(builds, body, expected):
+    assert builds(function("f", body), function("f.part.0", LONGER_LOOP), "f").pairs == [expected]
+
+
+def test_counts_follow_the_code_out_of_a_wrapper(builds):
+    new = function("other", CONSTANT) + function("core", LONGER_LOOP)
+    new += function("work", f"n = {identifier('other')}(n); {calling('core')}")
+    found = builds(function("work", LONGER_LOOP), new, "work")
+    assert (found.pairs, found.callee("work")) == ([("core", "moved")], "work")
+
+
+@pytest.mark.parametrize(("with_old", "expected"), [(False, ("spare", "caller")), (True, None)])
+def test_a_function_that_the_old_binary_had_is_no_new_name(builds, with_old, expected):
+    spare = function("spare", LONGER_LOOP)
+    old = function("gone", LOOP) + spare + function("top", calling("gone"))
+    assert builds(old, spare + function("top", calling("spare")), "gone", "top", with_old=with_old).pairs[0] == expected
+
+
+def test_the_one_new_callee_succeeds_the_one_that_is_gone(builds):
+    old = function("unpack", LOOP) + function("top", calling("unpack"))
+    new = function("expand", "int s = 1; while (n--) s = n & 1 ? s * n : s / 3; return s;") + function(
+        "top", f"n ^= 5; return {identifier('expand')}(n) / n;"
+    )
+    assert builds(old, new, "unpack", "top").pairs[0] == ("expand", "caller")
+
+
+@pytest.mark.parametrize(("with_old", "expected"), [(False, "step/1"), (True, "step/2")])
+def test_the_old_binary_tells_a_statics_file(builds, with_old, expected):
+    files = {name: function("step", LOOP, static=True) for name in ("a.c", "b.c")}
+    assert builds(files, dict(reversed(files.items())), "step/1", with_old=with_old).pairs[0][0] == expected
+
+
+@pytest.mark.parametrize(("with_old", "expected"), [(False, None), (True, ("b", "name"))])
+def test_the_old_binary_tells_an_entrys_aliases(builds, with_old, expected):
+    old, new = function("a", LOOP) + alias("b", "a"), function("b", CONSTANT)
+    assert builds(old, new, "a", with_old=with_old).pairs == [expected]
+
+
+@pytest.mark.parametrize(("with_old", "expected"), [(False, None), (True, "alpha@PLT")])
+def test_the_old_binary_names_a_stub(builds, with_old, expected):
+    old = imported("alpha") + function("top", calling("alpha"))
+    new = imported("alpha") + function("other", calling("alpha")) + function("top", LOOP)
+    assert builds(old, new, "top", with_old=with_old).callee("alpha@PLT") == expected
+
+
+def test_a_stub_is_found_in_the_caller_of_an_inlined_function(builds):
+    old = imported("alpha") + function("inner", calling("alpha")) + function("top", calling("inner"))
+    new = imported("alpha") + function("top", f"if (n) n /= {identifier('alpha')}(n); {LOOP}")
+    found = builds(old, new, "inner", "top")
+    assert (found.pairs[0], found.callee("alpha@PLT")) == (None, "alpha@PLT")
 
 
 def test_statics_follow_their_code_when_the_link_order_changes(builds):
