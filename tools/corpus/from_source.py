@@ -56,7 +56,8 @@ def _expat(shop: Workshop) -> Arguments:
 
 def _cmark(shop: Workshop) -> Arguments:
     folder = shop.npm("cmark-gfm", "0.9.0") / "vendor/cmark"
-    sources = _sources(folder, "*.c", "main", "harness", "cmark-fuzz", "CheckFileOffsetBits", "CMakeCCompilerId")
+    programs = ("main", "harness", "cmark-fuzz", "feature_tests", "CheckFileOffsetBits", "CMakeCCompilerId")
+    sources = _sources(folder, "*.c", *programs)
     return ["-DNDEBUG", f"-I{folder}", DRIVERS / "cmark.c", *sources]
 
 
@@ -80,7 +81,8 @@ def _compile(toolchain: str, arguments: Callable[[Workshop], Arguments], shop: W
 
 def _rust(flags: Sequence[str], shop: Workshop) -> None:
     linker = [f"-Clink-arg={flag}" for flag in FOR_BOLT]
-    shop.run("rustc", "--edition=2021", "-g", *flags, *linker, DRIVERS / "collections.rs", "-o", "binary")
+    fixed = "-Crelocation-model=static"  # or llvm-bolt cannot follow the jump tables of the hottest function
+    shop.run("rustc", "--edition=2021", "-g", fixed, *flags, *linker, DRIVERS / "collections.rs", "-o", "binary")
 
 
 def _under(

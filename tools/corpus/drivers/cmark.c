@@ -21,7 +21,7 @@ int main(void) {
     int options = turn % 2 ? CMARK_OPT_SMART | CMARK_OPT_VALIDATE_UTF8 : CMARK_OPT_DEFAULT;
     cmark_node *document = cmark_parse_document(text, size, options);
     if (!document) return 1;
-    free(cmark_render_html(document, options));
+    free(cmark_render_html(document, options, NULL));
     if (turn % 3 == 0) free(cmark_render_xml(document, options));
     if (turn % 3 == 1) free(cmark_render_commonmark(document, options, 72));
     if (turn % 3 == 2) free(cmark_render_latex(document, options, 72));
