@@ -27,9 +27,8 @@ def map_callees(
     """From old fids to functions. `partners` is by entry, and the `fitting` entries have their function's code."""
     fids = outcome.profile.columns.entry_fid
     callees = {fids[entry]: partners[entry] for entry in sorted(partners)}
-    named = former.named_ids(nameless.keys()) if former else {}
-    callees |= {fid: function for fid, function in named.items() if function is not None}
-    unknown = sorted(nameless.keys() - named.keys())
+    callees |= former.named_ids(nameless.keys()) if former else {}
+    unknown = sorted(nameless.keys() - callees.keys())
 
     def trust(entry: int) -> tuple[bool, int, int]:
         return entry not in fitting, outlines.old_shape(entry)[1], entry

@@ -23,14 +23,14 @@ class Former:
         return [name for function in self._functions([entry]) for name in self._names(function)]
 
     def callees(self, entries: list[int]) -> dict[int, frozenset[int]]:
-        """The new functions that bear the names of all that each entry's function could call."""
+        """The new functions that bear the names of all that each entry's function could call. Stubs tell too little."""
         self._outlines.read(self._functions(entries))
         return {
             entry: frozenset(
                 heir
                 for function in self._functions([entry])
                 for callee in self._outlines.callees(function)
-                if callee != function and (heir := self._heir(callee)) is not None
+                if callee != function and not self._table.is_plt(callee) and (heir := self._heir(callee)) is not None
             )
             for entry in entries
         }
@@ -39,13 +39,14 @@ class Former:
         """Whether a function had this name's stem, so that it is no new name for another."""
         return bool(self._old.program.stems.namesakes(name))
 
-    def named_ids(self, fids: Collection[int]) -> dict[int, int | None]:
-        """For the ids of the old binary's functions: the new function of that name, if there is one."""
+    def named_ids(self, fids: Collection[int]) -> dict[int, int]:
+        """From ids to the new functions that bear their names."""
         table, own = self._table, self._old.profile.columns.entry_fid
         agreeing = [table.fid(each) == own[entry] for entry, each in enumerate(self._old.target) if each is not None]
         if not fids or not agreeing or sum(agreeing) < _LEAST_AGREEMENT * len(agreeing):
             return {}  # another build, or a release that numbers functions differently
-        return {fid: self._heir(each) for each, fid in enumerate(map(table.fid, range(len(table)))) if fid in fids}
+        old = ((fid, each) for each, fid in enumerate(map(table.fid, range(len(table)))) if fid in fids)
+        return {fid: heir for fid, function in old if (heir := self._heir(function)) is not None}
 
     def _functions(self, entries: Iterable[int]) -> list[int]:
         target, fits = self._old.target, self._old.fits

@@ -35,11 +35,14 @@ class Family:
         self.statics = Counter(self.symbols[function] for function, found in self.names.items() if is_local(found))
         self.taken: set[int] = set()
         """By an entry of this stem. A function that is held under an unrelated name was folded, and is shared."""
+        self._files: dict[int, set[bytes]] = {}
         self._groups: dict[Hashable, list[int]] = {}
         self._called: dict[frozenset[int], list[int]] = {}
 
     def files(self, function: int) -> set[bytes]:
-        return {file_of(as_bytes(name)) for name in self._table.names(function)} - {b""}
+        if function not in self._files:
+            self._files[function] = {file_of(as_bytes(name)) for name in self._table.names(function)} - {b""}
+        return self._files[function]
 
     def called_among(self, callees: frozenset[int]) -> list[int]:
         """Empty if there are too many to tell anything."""
@@ -70,6 +73,7 @@ class Namesakes:
     ) -> None:
         self._profile, self._program, self._names = profile, program, names
         self._outlines, self._surroundings = outlines, surroundings
+        self._has_versions = program.elf.defines_versions
         self._families: dict[tuple[bytes, bytes], Family] = {}
 
     def key(self, entry: int) -> tuple[bytes, bytes]:
@@ -80,7 +84,7 @@ class Namesakes:
     def has_several(self, entry: int) -> bool:
         """Whether the function of the entry's name has namesakes. Most names are plain, and need one look-up."""
         name, find = self._names[entry], self._program.table.native.find
-        if _is_plain(name) and not self._program.elf.defines_versions:
+        if _is_plain(name) and not self._has_versions:
             symbol, _, number = name.partition(b"/")
             others = (symbol + b"/1",) if not number else (symbol, symbol + b"/2") if number == b"1" else (name,)
             if symbol not in self._dotted_stems and not any(map(find, others)):

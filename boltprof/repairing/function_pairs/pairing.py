@@ -86,7 +86,9 @@ class _Pairing:
         for parent in [entry for entry in parts.of_parent if entry in self._partners]:
             self._by_parent(parent)
         whole = sorted(set(free) - set(parts.entries))
-        self._by_stem([entry for entry in whole if not has_numbered_lambda(self._names[entry])])
+        stable = [entry for entry in whole if not has_numbered_lambda(self._names[entry])]
+        self._by_symbol(stable)
+        self._by_stem(stable)
         self._by_folding(whole)
         self._by_alias(whole)
         self._strangers.find_relatives(self._free(whole), list(self._holders))
@@ -173,11 +175,21 @@ class _Pairing:
         origin = self._outcome.producers.origin(entry)
         return origin is not None and origin.function == function
 
+    def _by_symbol(self, entries: list[int]) -> None:
+        """A function that has only become local or global needs no evidence, if it has no rival."""
+        families = {entry: self._namesakes.family(entry) for entry in entries}
+        rivals = Counter(families.values())
+        for entry, family in families.items():
+            for function, symbol in family.symbols.items() if rivals[family] == len(family.names) == 1 else ():
+                if symbol == symbol_of(self._names[entry]) and function not in self._holders:
+                    self._settle(entry, function, "name" if self._links.function_of[entry] == function else "file", 1.0)
+        self._surroundings.fix_points()
+
     def _by_stem(self, entries: list[int]) -> None:
         """Clear choices go first, since as callers they may decide the close ones."""
         namesakes = self._namesakes
         entries = [entry for entry in self._free(entries) if namesakes.family(entry).names]
-        for family in {id(family): family for family in map(namesakes.family, entries)}.values():
+        for family in set(map(namesakes.family, entries)):
             holders = ((each, holder) for each in family.names for holder in self._holders.get(each, ()))
             family.taken.update(each for each, holder in holders if stem(self._names[holder]) == family.stem)
 
@@ -218,11 +230,13 @@ class _Pairing:
     def _by_moved_code(self) -> None:
         """The counts follow the code. Calls to the entry's id still lead to the wrapper."""
         outcome, outlines = self._outcome, self._outlines
-        for entry, wrapper in sorted(self._partners.items()):
-            if entry in self._fitting:
-                continue
-            found = outcome.examination[entry] if outcome.target[entry] == wrapper else None
-            if is_thin(outlines, entry, found.nblocks if found else outlines.shape(wrapper)[1]):
+        changed = {e: f for e, f in self._partners.items() if e not in self._fitting and is_thin(outlines, e, 1)}
+        examined = {
+            e: found for e, f in changed.items() if outcome.target[e] == f and (found := outcome.examination[e])
+        }
+        outlines.survey(function for entry, function in changed.items() if entry not in examined)
+        for entry, wrapper in changed.items():
+            if is_thin(outlines, entry, examined[entry].nblocks if entry in examined else outlines.shape(wrapper)[1]):
                 body = find_body(outlines, entry, wrapper, self._strangers.is_free_and_whole)
                 self._pairs[entry] = self._pairs[entry] if body is None else Pair(body, "moved", 0.5)
 
