@@ -36,6 +36,9 @@ def map_callees(
     witnesses = {
         fid: nsmallest(_MOST_WITNESSES, filter(partners.__contains__, nameless[fid]), trust) for fid in unknown
     }
+    for entries in witnesses.values():
+        if len(entries) > 1 and entries[1] in fitting:
+            del entries[2:]  # two that have not changed are sure enough
     outlines.read(partners[entry] for entries in witnesses.values() for entry in entries)
     ballots = []
     for fid, entries in witnesses.items():
@@ -85,5 +88,7 @@ def _by_order(outcome: BlockOutcome, known: Mapping[int, int], fids: list[int]) 
             wanted[fid] = fid
         elif 0 < at < len(anchors) and shifts[at - 1] == shifts[at]:
             wanted[fid + shifts[at]] = fid
+    if not wanted:
+        return {}
     taken = set(known.values())
     return {wanted[new]: each for each in range(len(table)) if (new := table.fid(each)) in wanted and each not in taken}

@@ -13,6 +13,8 @@ from boltprof.names.cxx import ABI_TAG, without_any_parameters, without_template
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _UNSTABLE = re.compile(rf"(?<=\$_)[0-9]+|(?<=#)[0-9]+|{ABI_TAG}")  # the numbers of lambdas, and ABI tags
 
+_stem = lru_cache(maxsize=8192)(stem)
+
 
 class Spelling(NamedTuple):
     """A symbol, from its most exact form to its vaguest."""
@@ -24,7 +26,7 @@ class Spelling(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def spell(name: bytes) -> Spelling:
-    symbol = as_text(stem(name))
+    symbol = as_text(_stem(name))
     if not symbol.startswith(("_Z", "_R")) or not symbol.isprintable():
         return Spelling(symbol, symbol, _words(symbol))
     from multi_demangle import DemangleOptions, demangle_symbol
@@ -33,7 +35,7 @@ def spell(name: bytes) -> Spelling:
     qualified = without_any_parameters(readable)
     if "$_" in qualified or "#" in qualified or "[" in qualified:
         qualified = _UNSTABLE.sub("", qualified)
-    base = without_templates(qualified.replace(" <", "<"))
+    base = without_templates(qualified.replace(" <", "<")) if "<" in qualified else qualified
     return Spelling(qualified, base, _words(base.rpartition("::")[2]))
 
 
@@ -54,14 +56,14 @@ def may_share_words(old: bytes, new: bytes) -> bool:
 
 def identifier_overlap(first: bytes, second: bytes) -> float:
     """Of all identifiers in two names, those in parameters included."""
-    first, second = stem(first), stem(second)
+    first, second = _stem(first), _stem(second)
     return 1.0 if first == second else _core.identifier_overlap(first, second)
 
 
 def relatives(table: FunctionTable, wanted: bytearray, names: Sequence[bytes]) -> list[list[tuple[int, bytes]]]:
     """For each name, a few `wanted` functions that share its base name, each with the symbol through which it does."""
     mangled = [name for name in names if name.startswith(b"_Z")]
-    queries = tuple((stem(name), _own_identifier(name)) for name in mangled)
+    queries = tuple((_stem(name), _own_identifier(name)) for name in mangled)
     found = (
         dict(zip(mangled, _core.find_relatives(table.native, bytes(wanted), queries), strict=True)) if mangled else {}
     )

@@ -5,7 +5,7 @@ import pytest
 import boltprof
 from boltprof.matching import outcome_of
 from boltprof.repairing.function_pairs.pairing import pair_functions
-from boltprof.repairing.function_pairs.similar_symbols import spell
+from boltprof.repairing.function_pairs.similar_symbols import identifier_overlap, spell
 from tests.repairing.function_pairs.builds import (
     BRANCHES,
     CONSTANT,
@@ -197,6 +197,12 @@ def test_a_changed_template_argument_finds_its_instance(builds):
     assert builds(function(old, LOOP), sources, old).pairs == [(new, "signature")]
 
 
+def test_a_method_is_found_in_a_new_inline_namespace(builds):
+    old, new = "_ZN2ns3Box4findEi", "_ZN2ns2v23Box4findEi"
+    sources = function("first", CONSTANT) + function("_ZN2ns2v23Bag4findEi", LONGER_LOOP) + function(new, LONGER_LOOP)
+    assert builds(function("first", CONSTANT) + function(old, LOOP), sources, "first", old).pairs[1] == (new, "place")
+
+
 def test_a_lambda_is_not_its_number(builds):
     first, second = "_ZZ3runvENK3$_0clEi", "_ZZ3runvENK3$_1clEi"
     new = function(first, CONSTANT) + function(second, LOOP)
@@ -284,3 +290,17 @@ def test_a_stub_that_is_no_longer_called_is_not_guessed(builds):
 )
 def test_base_names(symbol, base):
     assert spell(symbol.encode()).base == base
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "share"),
+    [
+        ("_Z1fN4llvm8OptionalIiEE", "_Z1fSt8optionalIiE", 4 / 5),
+        ("_ZN3BoxILi12EEC2ES1_T0_", "_ZN3BoxILin7EED1Ev", 1),
+        ("_ZZ3runvENK3$_0clEi", "_ZZ3runvENK4$_12clEi", 1),
+        ("_Z3one", "_Z3two", 0),
+        ("_Z3one9999cut", "_Z3one", 2 / 3),
+    ],
+)
+def test_identifiers_are_compared_without_their_codes(first, second, share):
+    assert identifier_overlap(first.encode(), second.encode()) == pytest.approx(share)

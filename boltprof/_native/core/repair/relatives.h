@@ -16,7 +16,7 @@ typedef BP_VECTOR(bp_mangled) bp_mangled_index;
 /* Sorts the mangled names of the functions whose byte in `wanted` is not 0. False when memory runs out. */
 bool bp_index_mangled(const bp_function_table *table, const uint8_t *wanted, bp_mangled_index *index);
 
-enum { BP_MOST_RELATIVES = 6 };
+enum { BP_MOST_RELATIVES = 4 };
 
 /* Fills `found` with the names that are most like `symbol`, of those in its scope that hold `own`. Gives their number.
  */
