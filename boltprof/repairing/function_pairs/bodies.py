@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from itertools import islice
 
+from boltprof.profile import BlockStore
 from boltprof.repairing.function_pairs.outlines import Outlines
 
 _LEAST_BLOCKS = 8
 _THIN = 3  # a wrapper has this many times fewer blocks than ran in the old function
+_LEAST_WORK = 32  # edges for each call
 _MOST_DEPTH = 3
 _MOST_CALLEES = 32  # at each depth
 _LEAST_LIKENESS = 0.15
+
+
+def is_busy(profile: BlockStore, entry: int) -> bool:
+    """The wrapper loses its own counts, which is worth it only if each call did much more work than a wrapper does."""
+    return profile.weights[entry] >= _LEAST_WORK * max(profile.columns.entry_exec[entry], 1)
 
 
 def is_thin(outlines: Outlines, entry: int, nblocks: int) -> bool:

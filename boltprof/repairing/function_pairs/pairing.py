@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from boltprof.matching import BlockOutcome
 from boltprof.names.bolt import file_of, is_local, stem, symbol_of, whole_name
-from boltprof.repairing.function_pairs.bodies import find_body, is_thin
+from boltprof.repairing.function_pairs.bodies import find_body, is_busy, is_thin
 from boltprof.repairing.function_pairs.callees import map_callees
 from boltprof.repairing.function_pairs.contest import Candidate, Contest
 from boltprof.repairing.function_pairs.former import Former
@@ -230,7 +230,7 @@ class _Pairing:
     def _by_moved_code(self) -> None:
         """The counts follow the code. Calls to the entry's id still lead to the wrapper."""
         outcome, outlines = self._outcome, self._outlines
-        changed = {e: f for e, f in self._partners.items() if e not in self._fitting and is_thin(outlines, e, 1)}
+        changed = {e: f for e, f in self._partners.items() if e not in self._fitting and is_busy(self._profile, e)}
         examined = {
             e: found for e, f in changed.items() if outcome.target[e] == f and (found := outcome.examination[e])
         }

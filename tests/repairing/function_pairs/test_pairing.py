@@ -118,11 +118,13 @@ def test_counts_that_lie_in_an_inlined_head_stay_out_of_the_rest(builds, body, e
     assert builds(function("f", body), function("f.part.0", LONGER_LOOP), "f").pairs == [expected]
 
 
-def test_counts_follow_the_code_out_of_a_wrapper(builds):
-    new = function("other", CONSTANT) + function("core", LONGER_LOOP)
+@pytest.mark.parametrize(("branches", "expected"), [(20, ("core", "moved")), (2, ("work", "name"))])
+def test_much_work_follows_the_code_out_of_a_wrapper(builds, branches, expected):
+    body = "if (n & 4) n += 9;" * branches + LOOP
+    new = function("other", CONSTANT) + function("core", body)
     new += function("work", f"n = {identifier('other')}(n); {calling('core')}")
-    found = builds(function("work", LONGER_LOOP), new, "work")
-    assert (found.pairs, found.callee("work")) == ([("core", "moved")], "work")
+    found = builds(function("work", body), new, "work")
+    assert (found.pairs, found.callee("work")) == ([expected], "work")
 
 
 @pytest.mark.parametrize(("with_old", "expected"), [(False, ("spare", "caller")), (True, None)])
