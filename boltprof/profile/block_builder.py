@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
 from boltprof._native._core import yaml_columns
-from boltprof.diagnostics import located
+from boltprof.diagnostics import Diagnostic, located
 from boltprof.profile.block_store import BlockStore
 from boltprof.profile.columns import BLOCK_FIELDS, CALL_FIELDS, EDGE_FIELDS, HEAD_FIELDS, SAME_GUID, Columns
 from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, EntryHead, Header
@@ -78,6 +78,11 @@ def _one_block(rows: list[BlockRow]) -> BlockRow:
     return BlockRow(rows[0].bid, insns, block_hash, exec_count, events, tuple(edges.values()), tuple(by_offset))
 
 
+def warn_of_capped(path: str, count: int) -> list[Diagnostic]:
+    text = f"counts that do not fit in 64 bits were cut to {MAX_COUNT}: {count} in all"
+    return [located("counts-capped", path, text)] if count else []
+
+
 class BlockBuilder:
     """Entries keep the order in which they are added. A column is padded only when it gets a value."""
 
@@ -134,8 +139,7 @@ class BlockBuilder:
     def finish(self) -> BlockStore:
         """Hands the columns to a profile, and leaves the builder empty."""
         self._complete(_ENTRIES)
-        text = f"counts that do not fit in 64 bits were cut to {MAX_COUNT}: {self._saturated} in all"
-        warnings = [located("counts-capped", self._path, text)] if self._saturated else []
+        warnings = warn_of_capped(self._path, self._saturated)
         columns = Columns(**{name: memoryview(column).toreadonly() for name, column in self._columns.items()})
         self._reset()
         return BlockStore(self._path, self._header, warnings, columns)

@@ -52,21 +52,7 @@ class BlockStore(Store):
         return EntryHead(self.raw_name(entry), *(value(getattr(self.columns, name), entry) for name in HEAD_FIELDS))
 
     def blocks(self, entry: int) -> list[BlockRow]:
-        columns = self.columns
-        start, stop = columns.entry_first_block[entry : entry + 2]
-
-        def fields(names: Sequence[str], start: int, stop: int) -> Iterator[Iterable[int]]:
-            return (getattr(columns, name)[start:stop] or repeat(0, stop - start) for name in names)
-
-        def lists(kind: type[tuple[int, ...]], names: Sequence[str], first: memoryview) -> list[tuple[Any, ...]]:
-            bounds = first[start : stop + 1]
-            base = bounds[0]
-            items = tuple(map(partial(tuple.__new__, kind), zip(*fields(names, base, bounds[-1]), strict=True)))
-            return [items[low - base : high - base] for low, high in pairwise(bounds)]
-
-        edges = lists(EntryEdge, EDGE_FIELDS, columns.block_first_edge)
-        calls = lists(EntryCall, CALL_FIELDS, columns.block_first_call)
-        return list(map(BlockRow._make, zip(*fields(BLOCK_FIELDS, start, stop), edges, calls, strict=True)))
+        return block_rows(self.columns, entry)
 
     def has_probes(self, entry: int) -> bool:
         columns = self.columns
@@ -105,3 +91,20 @@ class BlockStore(Store):
         halves = sum_ranges(counts, bounds)
         lows, highs = halves[::2], halves[1::2]
         return [high << 64 | low for low, high in zip(lows, highs, strict=True)] if any(highs) else lows
+
+
+def block_rows(columns: Columns, entry: int) -> list[BlockRow]:
+    start, stop = columns.entry_first_block[entry : entry + 2]
+
+    def fields(names: Sequence[str], start: int, stop: int) -> Iterator[Iterable[int]]:
+        return (getattr(columns, name)[start:stop] or repeat(0, stop - start) for name in names)
+
+    def lists(kind: type[tuple[int, ...]], names: Sequence[str], first: memoryview) -> list[tuple[Any, ...]]:
+        bounds = first[start : stop + 1]
+        base = bounds[0]
+        items = tuple(map(partial(tuple.__new__, kind), zip(*fields(names, base, bounds[-1]), strict=True)))
+        return [items[low - base : high - base] for low, high in pairwise(bounds)]
+
+    edges = lists(EntryEdge, EDGE_FIELDS, columns.block_first_edge)
+    calls = lists(EntryCall, CALL_FIELDS, columns.block_first_call)
+    return list(map(BlockRow._make, zip(*fields(BLOCK_FIELDS, start, stop), edges, calls, strict=True)))

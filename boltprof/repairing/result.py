@@ -11,6 +11,16 @@ Action = Literal["kept", "renamed", "inferred", "dropped"]
 ACTIONS: tuple[Action, ...] = ("kept", "renamed", "inferred", "dropped")
 
 
+class Fate(NamedTuple):
+    """How an entry's counts reached the new binary."""
+
+    inferred: bool = False
+    confidence: float = 1.0
+    lost_because: str | None = None
+    keeps_probes: bool = False
+    host: int | None = None  # the function that it was inlined into, if it has none of its own
+
+
 class RepairedFunction(NamedTuple):
     """One entry of the old profile, and what became of its counts."""
 

@@ -11,6 +11,7 @@ from boltprof.names.bolt import as_bytes, why_cut
 from boltprof.profile import BlockStore, Profile
 from boltprof.profile.history import History, known_build_id, thousandths, with_history
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
+from boltprof.repairing.evidence import gather
 from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
 from boltprof.repairing.output.assembly import Assembled, Assembly
 from boltprof.repairing.output.patched import warn_of_patched
@@ -27,8 +28,8 @@ def repair(
 ) -> Repair:
     """Carry a profile to a binary, each given loaded or by path. Raises InputError for a file that cannot be used.
 
-    fdata needs `old_binary`, on which it was recorded. The result has the hashes and blocks that llvm-bolt of release
-    `bolt_version` expects. `progress(done, total)` is called now and then.
+    fdata needs `old_binary`, on which it was recorded, and YAML gains much from it. The result has the hashes and
+    blocks that llvm-bolt of release `bolt_version` expects. `progress(done, total)` is called now and then.
     """
     bolt_version = check_bolt_version(bolt_version)
     source, program = store_of(profile), _readable(binary)
@@ -45,11 +46,9 @@ def repair(
     warnings = [*before.file_diagnostics]
     if recorded is not before:
         warnings += (*stale.profile.diagnostics, *_warn_of_misfits(recorded), *recorded.entry_diagnostics())
-    elif old_binary is not None:
-        warnings.append(about("option-ignored", source.path, "ignoring the old binary: only fdata needs one"))
-
-    pairs = pair_functions(stale)
-    assembled = Assembly(stale, pairs, Dialect(bolt_version)).run(stretch(progress, 200, 1000))
+    old = _on_old_binary(stale, old_binary if recorded is before else recorded.program, warnings)
+    pairs, evidence = pair_functions(stale, old), gather(stale, old)
+    assembled = Assembly(stale, pairs, evidence, Dialect(bolt_version)).run(stretch(progress, 200, 1000))
     if len(source) and not assembled.fates:
         raise InputError(
             source.path,
@@ -67,8 +66,27 @@ def repair(
     repaired = repaired.restated(
         "", with_history(repaired.header, _history(recorded, summary, assembled)), repaired.diagnostics
     )
-    warnings += (*assembled.profile.diagnostics, *_warn_of_lost_probes(stale.profile, assembled))
+    warnings += (*assembled.profile.diagnostics, *evidence.warnings(), *_warn_of_lost_probes(stale.profile, assembled))
     return Repair(f"{source.path!r} for {program.path!r}", Profile(repaired), functions, summary, tuple(warnings))
+
+
+def _on_old_binary(
+    stale: BlockOutcome, old_binary: GivenBinary | Program | None, warnings: list[Diagnostic]
+) -> BlockOutcome | None:
+    """YAML can do without its binary, so a wrong one costs only its help."""
+    if old_binary is None or all(stale.fits):
+        return None
+    try:
+        old = place(stale.profile, old_binary if isinstance(old_binary, Program) else _readable(old_binary))
+    except InputError as error:
+        warnings.append(about("option-ignored", error.path, f"ignoring the old binary: {error.cause}"))
+        return None
+    assert isinstance(old, BlockOutcome)
+    if 2 * old.summary.usable_weight >= old.summary.weight:
+        return old
+    text = "ignoring the old binary: most of the profile does not fit it; give the one that it was recorded on"
+    warnings.append(about("option-ignored", old.program.path, text))
+    return None
 
 
 def _history(recorded: Outcome, summary: RepairSummary, assembled: Assembled) -> History:
@@ -110,6 +128,9 @@ def _account(
         reason = patch.reason if patch else f"it does not fit the old binary: {recorded.reasons(given)[0]}"
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
     pair, fate, table = pairs.of_entry[entry], assembled.fates.get(entry), stale.table
+    if fate and fate.host is not None:
+        host = table.primary_name(fate.host), table.address(fate.host)
+        return RepairedFunction(name, "inferred", weight, *host, "inlined", round(fate.confidence, 3), ())
     if pair is None or fate is None:
         reason = (pair and why_cut(as_bytes(name))) or "no function of the binary is like it"
         return RepairedFunction(name, "dropped", weight, None, None, None, 0.0, (reason,))
@@ -142,5 +163,5 @@ def _warn_of_lost_probes(profile: BlockStore, assembled: Assembled) -> list[Diag
     if not lost:
         return []
     entries = counted(lost, "entry", "entries")
-    text = f"left out the pseudo probes of {entries}: probes are kept only for one entry of unchanged code"
+    text = f"left out the pseudo probes of {entries}: the binary has none to give to changed code"
     return [about("probes-left-out", profile.path, text)]

@@ -2,18 +2,36 @@
 
 NOTABLE_SHARE = 1e-5  # of the profile's weight: lighter functions, which are most, get one pass of each step
 
-# What a likeness adds to the log-odds that an old block and a new one are the same.
+# What a shared clue adds to the log-odds that an old block and a new one are the same.
 STRONG_HASH = 2.5
-LOOSE_HASH = 2.0
-COMMON_HASH = 0.25  # taken off LOOSE_HASH, times the logarithm of how many of the function's blocks share the hash
+LOOSE_HASH = 2.5
 NEIGHBOUR_HASH = 0.8
+SHARED_CALLEE = 3.5
+CONSTANTS = 3.0
+VALUES = 2.0
+MNEMONICS = 2.0
+SAME_CASE_INDEX = 3.0
+SAME_COLUMN = 3.0
+SAME_LINE = 3.0
+SAME_LINE_ELSEWHERE = 1.0  # under another inline stack
+SAME_BRANCH_LINE = 3.0
+SAME_FRAME = 1.0
+PROBES = 2.0  # times the five above, where the places are pseudo probes
+FULL_AGREEMENT = 0.5  # with this share of a function's places on both sides, they are trusted in full
+UNSHARED_CLUE = 0.3  # how much a clue that the other function lacks dilutes a block's other clues
+COMMON_CLUE = 0.1  # divides a clue's worth, times the logarithm of how many pairs of blocks share it
+
+# What other likenesses add.
 SAME_LENGTH = 0.5
-LENGTH_RATIO = 0.94  # taken off, times the logarithm of the ratio of the instruction counts
 SAME_DEGREE = 1.0
-SHARED_CALLEE = 3.0
-OTHER_CALLS = 1.0  # taken off where one block makes calls that the other lacks
+SAME_TEST = 0.5
 BOTH_ENTRIES = 5.0
-POSITION = 1.0  # taken off, times the distance between their relative places in the function
+
+# What differences take off.
+LENGTH_RATIO = 0.94  # times the logarithm of the ratio of the instruction counts
+OTHER_CALLS = 1.0  # for each call that one block lacks
+OTHER_LINES = 2.0  # where both blocks have places in the source, which shared places make up for
+POSITION = 1.0  # times the distance between their relative places in the function
 NO_PARTNER = 1.25  # the log-odds at which having no partner is as likely
 
 # What the pairings of their neighbours add.
@@ -28,15 +46,18 @@ LEAST_BELIEF = 0.03  # pairs below it are ignored
 
 # Which way a branch goes.
 SAME_DIRECTION = 0.09
+SAME_CONDITION = 0.3
 SAME_CASE = 0.12
 DECISIVENESS = 3.2
 
 # The cost of one count of difference from what the old profile suggests, at full confidence.
 BLOCK_COUNT = 1.0
+COLD_BLOCK = 1.0  # where that is 0
 EDGE_COUNT = 0.39
 ENTRY_COUNT = 8.0
 CALL_COUNT = 1.5
 BRANCH_RATIO = 0.2
+PASSES = 1  # that wish for ratios at the scale of the pass before
 
 # The cost of one count of flow that the old profile does not suggest.
 UNPAIRED_BLOCK = 0.12
@@ -44,3 +65,15 @@ NEW_CALL = 0.2  # a call that the old function never made
 COLD_CALL = 0.38  # on top of that, if nothing called the callee
 SIDE_ENTRY = 2.0
 NO_RETURN = 6.0
+
+# Where few blocks pair.
+LEAST_WORK = 0.3  # with less than this share of the old edges' sum, the rest is spread over the loops
+OLD_WORK = 2.0  # the cost of straying from that
+TAKEN_BRANCH = 0.5  # its odds against falling through
+TO_COLD_CALL = 0.03  # the odds of a branch to a call of a function that nothing called
+LEFTOVER_SHARE = 0.2  # with more of the old counts left over, the code is looked for in other functions
+MOVED_SHARE = 0.3  # of what is left over, which such a function must hold
+
+# Between functions.
+LEAST_SCALE = 0.001  # what a function keeps of its counts when all its callers have inlined it
+NEGLIGIBLE_CHANGE = 0.05  # a function keeps its counts while its calls change by a smaller share

@@ -78,11 +78,12 @@ bool bp_add_functions(PyObject *module);
 bool bp_add_watch(PyObject *module);
 bool bp_add_yaml(PyObject *module);
 bool bp_add_id_map(PyObject *module);
+bool bp_add_repair(PyObject *module);
 bool bp_add_tally(PyObject *module);
 bool bp_add_constants(PyObject *module);
 
 /* The files that have no type. */
 extern PyMethodDef bp_outlines_functions[];
 extern PyMethodDef bp_probes_functions[];
-extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_beliefs_functions[], bp_fdata_writer_functions[],
-    bp_yaml_writer_functions[], bp_decoders_functions[], bp_circulation_functions[];
+extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_fdata_writer_functions[], bp_yaml_writer_functions[],
+    bp_decoders_functions[], bp_circulation_functions[];

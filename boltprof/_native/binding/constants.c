@@ -3,6 +3,7 @@
 #include "core/cfg/fit.h"
 #include "core/fdata/placing.h"
 #include "core/fdata/scanner.h"
+#include "core/repair/repair.h"
 #include "core/yaml/scanner.h"
 
 static const struct {
@@ -14,10 +15,12 @@ static const struct {
     {"FunctionFlag", "BP_FUNCTION_", bp_function_flag_members},
     {"Kind", "BP_YAML_", bp_yaml_kind_members},
     {"MisfitKind", "BP_MISFIT_", bp_misfit_kind_members},
+    {"Note", "BP_NOTE_", bp_note_kind_members},
     {"Obstacle", "BP_OBSTACLE_", bp_obstacle_members},
     {"Oddity", "BP_FDATA_", bp_fdata_oddity_members},
     {"Spot", "BP_ON_", bp_placement_kind_members},
     {"Stop", "BP_YAML_", bp_yaml_stop_members},
+    {"Task", "BP_TASK_", bp_task_kind_members},
 };
 
 /* The names and values in a text such as "BP_A, BP_B = 4". */

@@ -1,24 +1,32 @@
-"""Drafts every function, and puts the drafts together as a profile that llvm-bolt takes for a fresh one."""
+"""Puts the drafts together as a profile that llvm-bolt takes for a fresh one."""
 
-import heapq
-from collections import Counter
+import struct
+from array import array
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from boltprof._support.threads import Progress
+from boltprof._native import _core
+from boltprof._support.threads import Progress, stretch
 from boltprof.binary import Code, HashScheme
 from boltprof.binary.code import Examination
-from boltprof.diagnostics import Diagnostic
+from boltprof.binary.mapping import unchanged
+from boltprof.binary.obstacles import DESCRIPTIONS
 from boltprof.matching import BlockOutcome
-from boltprof.matching.blocks.origins import find_origins
-from boltprof.profile import BlockStore
-from boltprof.profile.block_builder import BlockBuilder
+from boltprof.profile import BlockStore, EntryHead
+from boltprof.profile.block_builder import MAX_COUNT, BlockBuilder, warn_of_capped
 from boltprof.releases import Dialect
+from boltprof.repairing.evidence import Evidence, probes_of
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
-from boltprof.repairing.output.drafting import Drafter, Fate
+from boltprof.repairing.output.drafting import Drafting
+from boltprof.repairing.output.engine import NONE, Draft, Job, View
 from boltprof.repairing.output.named_functions import NamedFunctions
 from boltprof.repairing.output.patched import sort_patched
-from boltprof.repairing.output.retargeting import follow_calls
+from boltprof.repairing.output.probes import with_probes
+from boltprof.repairing.result import Fate
+
+_TERM = struct.Struct("=IId")  # a `bp_term`
 
 
 class Assembled(NamedTuple):
@@ -27,123 +35,121 @@ class Assembled(NamedTuple):
     fates: dict[int, Fate]  # by entry of the old profile; one that has none found no function
     guessed: int  # how many functions had no entry, and have counts now
     inferred_weight: int
+    jobs: Sequence[Job]
 
 
 class Assembly:
-    """Drafts are held in columns, because rows as Python objects take ten times the room."""
-
-    def __init__(self, outcome: BlockOutcome, pairs: FunctionPairs, dialect: Dialect) -> None:
+    def __init__(self, outcome: BlockOutcome, pairs: FunctionPairs, evidence: Evidence, dialect: Dialect) -> None:
         program = outcome.program
-        self._program, self._dialect, self._sample = program, dialect, outcome.profile.is_sample
+        self._program, self._dialect, self._old = program, dialect, outcome.profile
         self._header = outcome.profile.header._replace(
             binary_name=program.path, build_id=program.build_id or "<unknown>", dfs_order=False, hash_func="xxh3"
         )
-        self._old, self._patched = outcome.profile, sort_patched(outcome, pairs, dialect)
+        self._patched = sort_patched(outcome, pairs, dialect)
         self._named = NamedFunctions(outcome, self._patched.verbatim)
         functions = {e: pair.function for e, pair in enumerate(pairs.of_entry) if pair}
         functions = {entry: function for entry, function in functions.items() if self._named.enter(function)}
-        self._entries: dict[int, list[int]] = {}
-        for entry, function in functions.items():
-            self._entries.setdefault(function, []).append(entry)
-        self._code = self._named.code()
-        origins = find_origins(outcome, functions, self._code)
-        self._drafter = Drafter(outcome, pairs, origins, self._named, self._code, dialect)
-        self._guessed: dict[int, int] = {}  # by function: its execution count
-        self._drafts: dict[int, tuple[BlockStore, int]] = {}  # by function: a batch, and the entry in it
-        self._warnings: list[Diagnostic] = [*self._patched.warnings]
+        functions = {entry: each for entry, each in functions.items() if each not in self._patched.verbatim}
+        self._drafting = Drafting(outcome, pairs, functions, self._named, evidence, dialect)
+        self._terms: dict[int, list[tuple[Job, Draft]]] = defaultdict(list)  # by function
+        self._shapes: dict[int, Examination] = {}
 
     def run(self, progress: Progress) -> Assembled:
-        self._draft(sorted(self._entries), self._code, progress)
-        profile, functions, fits, code = self._completed()
-        if not all(fits):
-            self._draft([function for function, fit in zip(functions, fits, strict=True) if not fit], code)
-            profile, functions, fits, code = self._completed()
-        profile, scaled = follow_calls(profile, self._moved_calls())
-        fates, inferred = (
-            self._drafter.fates | self._patched.fates,
-            {*self._guessed, *(functions[entry] for entry in scaled)},
-        )
-        for function, entries in self._entries.items():
-            if function in inferred:
-                fates.update((entry, fates[entry]._replace(inferred=True)) for entry in entries)
-            elif any(fates[entry].inferred for entry in entries):
-                inferred.add(function)
-        weight = sum(each for function, each in zip(functions, profile.weights, strict=True) if function in inferred)
-        profile = profile.restated(profile.path, profile.header, dict.fromkeys(self._warnings))
-        return Assembled(profile, fits, fates, len(self._guessed), weight)
-
-    def _completed(self) -> tuple[BlockStore, list[int], list[bool], Code]:
-        self._guess_new_callees()
-        # llvm-bolt finds an indirect call's target only through an entry with its id. A direct call needs none.
-        for function in sorted(self._drafter.indirect_callees):
-            self._named.enter(function)
-        # The functions entered since show their jump tables, which may cut short those of others.
-        code, functions = self._named.code(), sorted(self._named.names)
-        self._draft([function for function in functions if function not in self._drafts], code)
+        with unchanged(self._program.elf.data):
+            self._drafting.run(stretch(progress, 0, 900))
+            # The functions entered since show their jump tables, which may cut short those of others.
+            code, functions = self._named.code(), sorted(self._named.names)
+            self._shapes = self._drafting.settle(View(code, self._dialect))
+        bare = [function for function in functions if function not in self._shapes]
+        self._shapes.update(zip(bare, code.examine(bare, HashScheme(), dialect=self._dialect), strict=True))
+        jobs = self._drafting.jobs
+        for job in jobs:
+            for draft in job.drafts:
+                self._terms[draft.function].append((job, draft))
+        inferred = {function for function, terms in self._terms.items() if any(self._is_inferred(*t) for t in terms)}
+        fates = {job.entry: self._fate(job, job.function in inferred) for job in jobs if job.entry != NONE}
         profile = self._joined(functions)
-        return profile, functions, self._fits(profile, functions, code), code
+        if self._needs_new_probes(fates):
+            profile = with_probes(profile, functions, self._program, code)
+            fates = {entry: fate._replace(keeps_probes=True) for entry, fate in fates.items()}
+        else:
+            profile = self._with_copies(profile, functions, fates)
+        fates |= self._patched.fates | self._fates_of_inlined(fates)
+        weight = sum(each for function, each in zip(functions, profile.weights, strict=True) if function in inferred)
+        guessed = sum(all(job.entry == NONE or job.function != f for job, _ in self._terms[f]) for f in inferred)
+        progress(1, 1)
+        return Assembled(profile, self._fits(profile, functions, code), fates, guessed, weight, jobs)
 
-    def _moved_calls(self) -> Counter[int]:
-        """By id. A guessed function has counted its callers already."""
-        moved, fid = Counter[int](), self._program.table.fid
-        for old, new, count in self._drafter.moved_calls.values():
-            if old is not None:
-                moved[fid(old)] -= count
-            if new not in self._guessed:
-                moved[fid(new)] += count
-        return moved
+    def _is_inferred(self, job: Job, draft: Draft) -> bool:
+        if job.scale != 1 or job.entry == NONE or draft.function != job.function:
+            return True
+        return not job.is_carried and self._shapes[job.function].has_cfg and self._old.weights[job.entry] > 0
 
-    def _draft(self, functions: Sequence[int], code: Code, progress: Progress | None = None) -> None:
-        batch = BlockBuilder(self._header)
-        for function, shape in zip(functions, self._shapes(functions, code), strict=True):
-            if (entry := self._patched.verbatim.get(function)) is not None:
-                batch.copy(self._old, entry, self._old.head(entry), int)
-            elif function in self._guessed:
-                self._drafter.guess(batch, function, self._guessed[function], code, shape)
-            else:
-                self._drafter.draft(batch, function, self._entries.get(function, ()), code, shape)
-            if progress:
-                progress(len(batch), len(functions))
-        self._keep(batch, functions)
+    def _fate(self, job: Job, inferred: bool) -> Fate:
+        old, entry, shape = self._old, job.entry, self._shapes[job.function]
+        if not shape.has_cfg and old.weights[entry] > (0 if old.is_sample else old.exec_count(entry)):
+            why = f"only its execution count is kept, for the function has no CFG: {DESCRIPTIONS[shape.obstacle]}"
+            return Fate(lost_because=why)
+        is_intact = job.is_carried and len(self._terms[job.function]) == 1 and entry not in self._drafting.reshaped
+        keeps_probes = is_intact and job.scale == 1 and shape.has_cfg and old.has_probes(entry)
+        if keeps_probes and old.is_sample:
+            keeps_probes = not any(block.edges or block.calls for block in old.blocks(entry))
+        return Fate(inferred, job.paired, keeps_probes=keeps_probes)
 
-    def _guess_new_callees(self) -> None:
-        """The most called first, so that a callee of guessed functions has heard from its main callers by its turn."""
-        code, batch = self._program.code(), BlockBuilder(self._header)
-        fresh_calls, counts = self._drafter.inferred_calls, dict[int, int]()
-        known = set(self._guessed)
-        queue: list[tuple[int, int]] = []
-        while fresh_calls or queue:
-            for function, count in fresh_calls.items():
-                counts[function] = counts.get(function, 0) + count
-                heapq.heappush(queue, (-counts[function], function))
-            fresh_calls.clear()
-            _, function = heapq.heappop(queue)
-            if function in self._guessed or self._program.table.is_pseudo(function):
-                continue
-            [shape] = self._shapes([function], code)
-            if shape.has_cfg and self._named.enter(function):
-                self._guessed[function] = counts[function]
-                self._drafter.guess(batch, function, counts[function], code, shape)
-        self._keep(batch, [function for function in self._guessed if function not in known])
+    def _fates_of_inlined(self, others: dict[int, Fate]) -> dict[int, Fate]:
+        inlined = self._drafting.inlined.items()
+        return {e: Fate(True, share, host=host) for e, (share, host) in inlined if e not in others and share >= 0.5}
 
-    def _shapes(self, functions: Sequence[int], code: Code) -> list[Examination]:
-        return code.examine(functions, HashScheme(), dialect=self._dialect)
-
-    def _keep(self, builder: BlockBuilder, functions: Sequence[int]) -> None:
-        batch = builder.finish()
-        self._warnings += batch.diagnostics
-        self._drafts.update((function, (batch, entry)) for entry, function in enumerate(functions))
+    def _needs_new_probes(self, fates: dict[int, Fate]) -> bool:
+        old = self._old
+        loses_some = old.columns.node_guid_index and any(
+            not fate.keeps_probes and old.has_probes(entry) for entry, fate in fates.items()
+        )
+        return bool(loses_some) and not self._patched.verbatim and probes_of(self._program) is not None
 
     def _joined(self, functions: Sequence[int]) -> BlockStore:
+        groups = [self._terms.get(function, ()) for function in functions]
+        batches = {id(draft.batch): draft.batch for terms in groups for _, draft in terms}
+        numbers = {key: number for number, key in enumerate(batches)}
+        packed = (_TERM.pack(numbers[id(d.batch)], d.row, job.scale) for terms in groups for job, d in terms)
+        first = array("I", accumulate(map(len, groups), initial=0))
+        sums, capped = _core.add_drafts(tuple(batch.rows for batch in batches.values()), b"".join(packed), first)
+        rows, heads = dict(sums), BlockBuilder(self._header)
+        for function, entered in zip(functions, rows["entry_exec"], strict=True):
+            name, fid, shape = self._named.names[function], self._program.table.fid(function), self._shapes[function]
+            heads.add(EntryHead(name, fid, shape.hash, entered, self._extern_count(function), shape.nblocks), ())
+        del rows["entry_nblocks"]
+        capped += sum(batch.capped for batch in batches.values())
+        warnings = [*self._patched.warnings, *warn_of_capped("", capped)]
+        return BlockStore("", self._header, warnings, heads.finish().columns._replace(**rows))
+
+    def _extern_count(self, function: int) -> int:
+        total = 0
+        for job, draft in self._terms.get(function, ()) if self._old.columns.entry_extern else ():
+            if job.entry != NONE and draft.function == job.function:
+                count = self._old.extern_count(job.entry)
+                total += min(count, round(draft.entered * job.scale)) if self._is_inferred(job, draft) else count
+        return min(total, MAX_COUNT)
+
+    def _with_copies(self, joined: BlockStore, functions: Sequence[int], fates: dict[int, Fate]) -> BlockStore:
+        """Takes from the old profile what drafts lack: the probes of unchanged code, and a kernel's patched code."""
+        probed = {job.function: job.entry for job in self._drafting.jobs if fates.get(job.entry, Fate()).keeps_probes}
+        if not probed and not self._patched.verbatim:
+            return joined
         builder = BlockBuilder(self._header)
-        for batch, entry in map(self._drafts.__getitem__, functions):
-            builder.copy(batch, entry, batch.head(entry), int)
-        return builder.finish()
+        for row, function in enumerate(functions):
+            if (entry := self._patched.verbatim.get(function)) is not None:
+                builder.copy(self._old, entry, self._old.head(entry), int)
+            elif function in probed:
+                builder.add_with_probes(joined.head(row), joined.blocks(row), self._old, probed[function])
+            else:
+                builder.copy(joined, row, joined.head(row), int)
+        return builder.finish().restated("", self._header, joined.diagnostics)
 
     def _fits(self, profile: BlockStore, functions: Sequence[int], code: Code) -> list[bool]:
         """The check that `match` makes, in the dialect of the release that will read the profile."""
-        columns, entries = profile.columns, range(len(profile))
-        examined = code.examine(functions, HashScheme(), columns, entries, sample=self._sample, dialect=self._dialect)
+        columns, entries, sample = profile.columns, range(len(profile)), profile.is_sample
+        examined = code.examine(functions, HashScheme(), columns, entries, sample=sample, dialect=self._dialect)
         return [
             function in self._patched.verbatim or (found.hash, found.nblocks, found.misfit) == (digest, nblocks, None)
             for function, found, digest, nblocks in zip(

@@ -1,195 +1,197 @@
-"""Drafts one function of the repaired profile: carries over what is unchanged, and has the rest inferred."""
+"""Drafts every function of the repaired profile: carries over what is unchanged, and has the rest inferred."""
 
-from __future__ import annotations
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-from boltprof.binary import Cfg, Code
-from boltprof.binary.cfg import DIRECT_SITES
+from boltprof._native._core import Note, Task
+from boltprof._support.threads import Progress, run_all
+from boltprof.binary import Cfg, HashScheme
 from boltprof.binary.code import Examination
-from boltprof.binary.obstacles import DESCRIPTIONS
 from boltprof.matching import BlockOutcome
+from boltprof.matching.blocks.origins import find_origins
 from boltprof.matching.blocks.producers import Origin
-from boltprof.profile import BlockRow, EntryCall, EntryHead
-from boltprof.profile.block_builder import BlockBuilder, summed
+from boltprof.profile import BlockRow, BlockStore, EntryHead
+from boltprof.profile.block_builder import MAX_COUNT, BlockBuilder
+from boltprof.profile.block_store import block_rows
 from boltprof.releases import Dialect
+from boltprof.repairing import weights
+from boltprof.repairing.evidence import Evidence
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.carrying import in_address_order, recut
+from boltprof.repairing.output.engine import NONE, Draft, Job, Links, View, by_call, run_jobs
 from boltprof.repairing.output.named_functions import NamedFunctions
-
-if TYPE_CHECKING:
-    from boltprof.repairing.inference.function import Context
+from boltprof.repairing.output.scaling import amounts, follow_calls, take_out_inlined
 
 
-class Fate(NamedTuple):
-    """How a paired entry's counts reached its function."""
+class Drafting:
+    """`functions` has the function of each entry that is drafted."""
 
-    inferred: bool = False
-    confidence: float = 1.0
-    lost_because: str | None = None
-    keeps_probes: bool = False
-
-
-class _Share(NamedTuple):
-    """What one entry gives to its function."""
-
-    rows: Sequence[BlockRow]
-    exec_count: int
-    fate: Fate
-
-
-class Drafter:
     def __init__(
         self,
         outcome: BlockOutcome,
         pairs: FunctionPairs,
-        origins: dict[int, Origin],
+        functions: dict[int, int],
         named: NamedFunctions,
-        code: Code,
+        evidence: Evidence,
         dialect: Dialect,
     ) -> None:
-        self._profile, self._program, self._table = outcome.profile, outcome.program, outcome.table
-        self._pairs, self._origins, self._named, self._code, self._dialect = pairs, origins, named, code, dialect
-        self._known_context: Context | None = None
+        self._profile, self._table, self._named = outcome.profile, outcome.table, named
+        self._functions, self._witnesses = functions, evidence.witnesses
+        self._origins = find_origins(outcome, functions, named.code())
+        # Code may have moved to any function, so inference sees all of them.
+        self._whole = View(outcome.program.code(), dialect)
         # Then ids that have no entry still name their functions, and block hashes are right as they are.
         self._same_build = outcome.summary.build_ids_agree is True and all(
             pair and fid == self._table.fid(pair.function)
             for fid, pair in zip(self._profile.fids, pairs.of_entry, strict=True)
         )
-        self.fates: dict[int, Fate] = {}
-        """By entry."""
-        self.moved_calls: dict[tuple[int, int], tuple[int | None, int, int]] = {}
-        """By caller's address and offset: the old callee, the new one and the count of a call that changed in place."""
-        self.indirect_callees: set[int] = set()
-        self.inferred_calls: Counter[int] = Counter()
-        """By function: how often inferred code calls it, if it had no entry at the time."""
+        self._callees = named.function_of_fid if self._same_build else pairs.callees
+        self._entry_of_fid = {fid: entry for entry, fid in enumerate(self._profile.fids) if fid}
+        self._links = self._link(evidence.old_functions)
+        self.jobs: list[Job] = []
+        self.inlined: dict[int, tuple[float, int]] = {}
+        """By entry: the share of its counts that went into callers, and the main one of these."""
+        self.reshaped: set[int] = set()
+        """The entries whose rows are no longer their old ones, one for one, though nothing was inferred."""
 
-    def draft(self, out: BlockBuilder, function: int, entries: Sequence[int], code: Code, shape: Examination) -> None:
-        """Adds the function with the summed counts of these entries."""
-        cfg, extern = code.build(function, self._dialect), self._profile.extern_count
-        shares = [self._share(entry, cfg, code) for entry in entries]
-        exec_count = sum(share.exec_count for share in shares)
-        extern_count = sum(
-            min(extern(entry), share.exec_count) if share.fate.inferred else extern(entry)
-            for entry, share in zip(entries, shares, strict=True)
+    def run(self, progress: Progress) -> None:
+        least = weights.NOTABLE_SHARE * sum(self._profile.weights)
+        by_address = sorted(self._functions, key=self._functions.__getitem__)
+        self.jobs = [self._job(entry, least) for entry in by_address]
+        self._carry([job for job in self.jobs if job.is_carried])
+        self._infer([job for job in self.jobs if not job.is_carried], progress)
+        self.inlined = take_out_inlined(self.jobs)
+        self._guess_new_callees()
+        follow_calls(self.jobs, self._named.function_of_fid)
+        for job in self.jobs:
+            job.drafts = [draft for draft in job.drafts if self._named.enter(draft.function)]
+        # llvm-bolt finds an indirect call's target only through an entry with its id. A direct call needs none.
+        for function in sorted(amounts(self.jobs, Note.INDIRECT)):
+            self._named.enter(function)
+
+    def settle(self, view: View) -> dict[int, Examination]:
+        """Makes every draft one of this view, and gives the shapes of their functions there."""
+        batches: dict[int, list[tuple[Job, int]]] = defaultdict(list)
+        for job in self.jobs:
+            for at, draft in enumerate(job.drafts):
+                batches[id(draft.batch)].append((job, at))
+        groups = [[job.drafts[at] for job, at in places] for places in batches.values()]
+        view.code.scanned(dialect=view.dialect)
+        examined = run_all([self._examiner(drafts, view) for drafts in groups])
+        shapes, misfits = {}, []
+        for places, drafts, found in zip(batches.values(), groups, examined, strict=True):
+            for place, draft, shape in zip(places, drafts, found, strict=True):
+                shapes[draft.function] = shape
+                if shape.misfit or shape.nblocks != draft.batch.rows.entry_nblocks[draft.row]:
+                    misfits.append(place)
+        self._recut(misfits, view)
+        return shapes
+
+    def _examiner(self, drafts: Sequence[Draft], view: View) -> Callable[[], list[Examination]]:
+        functions, rows = [draft.function for draft in drafts], [draft.row for draft in drafts]
+        return lambda: view.code.examine(
+            functions, HashScheme(), drafts[0].batch.rows, rows, sample=self._profile.is_sample, dialect=view.dialect
         )
-        head = self.head(function, shape, exec_count, extern_count)
-        if len(shares) != 1:
-            out.add(head, summed(*(share.rows for share in shares)))
-        elif shares[0].fate.keeps_probes:
-            out.add_with_probes(head, shares[0].rows, self._profile, entries[0])
-        else:
-            out.add(head, shares[0].rows)
-        for entry, share in zip(entries, shares, strict=True):
-            self.fates[entry] = share.fate if len(shares) == 1 else share.fate._replace(keeps_probes=False)
 
-    def guess(self, out: BlockBuilder, function: int, exec_count: int, code: Code, shape: Examination) -> None:
-        """Adds a function of which nothing is known but how often it is called."""
-        cfg = code.build(function, self._dialect)
-        out.add(self.head(function, shape, exec_count), self._guessed(cfg, exec_count).rows if len(cfg) else ())
+    def _link(self, old_functions: Sequence[int]) -> Links:
+        partners, holders = array("I", [NONE]) * len(self._profile), array("I", [NONE]) * len(self._table)
+        for entry, function in self._functions.items():
+            partners[entry], holders[function] = function, entry
+        ever_called = bytearray(len(self._table))
+        for function in self._callees.values():
+            ever_called[function] = True
+        calls = by_call(self._profile, self._callees), by_call(self._profile, self._entry_of_fid)
+        return Links(partners, old_functions, *calls, holders, bytes(ever_called))
 
-    def head(self, function: int, shape: Examination, exec_count: int = 0, extern_count: int = 0) -> EntryHead:
-        name, fid = self._named.names[function], self._table.fid(function)
-        return EntryHead(name, fid, shape.hash, exec_count, extern_count, shape.nblocks)
-
-    def _share(self, entry: int, cfg: Cfg, code: Code) -> _Share:
-        weight, exec_count = self._profile.weights[entry], self._profile.exec_count(entry)
-        has_block_counts = weight > (0 if self._profile.is_sample else exec_count)
-        if not len(cfg):
-            why = f"only its execution count is kept, for the function has no CFG: {DESCRIPTIONS[cfg.obstacle]}"
-            return _Share((), exec_count, Fate(lost_because=why if has_block_counts else None))
+    def _job(self, entry: int, least_weight_of_note: float) -> Job:
+        profile, function = self._profile, self._functions[entry]
         if origin := self._origins.get(entry):
-            return self._carried(entry, origin, cfg, code)
-        if not weight:
-            return _Share((), exec_count, Fate())
-        if not has_block_counts and not self._profile.blocks(entry):
-            return self._guessed(cfg, exec_count)
+            described = self._same_build and profile.header.hash_func == "xxh3" and self._is_plain(origin)
+            return Job(Task.COPY if described else Task.CARRY, function, entry)
+        first, end = profile.columns.entry_first_block[entry : entry + 2]
+        if first == end and profile.weights[entry]:
+            return Job(Task.GUESS, function, entry, profile.exec_count(entry))
+        return Job(Task.INFER_WELL if profile.weights[entry] >= least_weight_of_note else Task.INFER, function, entry)
 
-        from boltprof.repairing.inference.function import infer
+    def _is_plain(self, origin: Origin) -> bool:
+        return origin.dialect == self._whole.dialect and not origin.dfs_order
 
-        rows, exec_count, confidence = infer(self._profile, entry, cfg, self._context())
-        self._note_calls(rows, cfg)
-        return _Share(rows, exec_count, Fate(True, confidence))
+    def _infer(self, jobs: Sequence[Job], progress: Progress | None = None) -> None:
+        run_jobs(jobs, self._profile, self._links, self._whole, self._witnesses, progress)
 
-    def _guessed(self, cfg: Cfg, exec_count: int) -> _Share:
-        from boltprof.repairing.inference.function import guess
+    def _carry(self, jobs: Sequence[Job]) -> None:
+        by_view: dict[View, list[Job]] = defaultdict(list)
+        others, builder, view = [], BlockBuilder(self._profile.header), self._whole._replace(code=self._named.code())
+        for job in jobs:
+            origin = self._origins[job.entry]
+            if self._is_plain(origin):
+                by_view[View(origin.code, origin.dialect)].append(job)
+                continue
+            old, rows = origin.code.build(job.function, origin.dialect), self._profile.blocks(job.entry)
+            if self._profile.is_sample:  # llvm-bolt neither uses nor checks these, so they may lead anywhere
+                rows = [row._replace(edges=(), calls=()) for row in rows]
+            if origin.dfs_order:
+                rows = in_address_order(rows, old.order(dfs=True))
+                if not self._profile.has_probes(job.entry):
+                    rows.sort(key=lambda row: row.bid)
+            builder.add(self._profile.head(job.entry), self._moved(job, rows, old, view))
+            others.append(job)
+        for own_view, some in by_view.items():
+            run_jobs(some, self._profile, self._links, own_view)
+        store = builder.finish()
+        has_entry = dict.fromkeys(self._entry_of_fid, 0)
+        for job, carried in zip(others, self._rehashed(store, others, self._callees, has_entry, view), strict=True):
+            job.drafts, job.notes = carried.drafts, carried.notes
 
-        rows, exec_count, confidence = guess(cfg, exec_count, self._context())
-        self._note_calls(rows, cfg)
-        return _Share(rows, exec_count, Fate(True, confidence))
+    def _recut(self, misfits: Sequence[tuple[Job, int]], view: View) -> None:
+        builder, drafts = BlockBuilder(self._profile.header), [job.drafts[at] for job, at in misfits]
+        for (job, _), draft in zip(misfits, drafts, strict=True):
+            old = draft.batch.view.code.build(draft.function, draft.batch.view.dialect)
+            rows = self._moved(job, block_rows(draft.batch.rows, draft.row), old, view, draft.function)
+            builder.add(EntryHead(b"", 0, 0, draft.entered, 0, 0), rows)
+        carried = self._rehashed(builder.finish(), drafts, self._named.function_of_fid, {}, view)
+        for (job, at), done in zip(misfits, carried, strict=True):
+            job.drafts[at] = done.drafts[0]
 
-    def _context(self) -> Context:
-        """Made when first needed, so that a repair with nothing to infer does not import the solver."""
-        if self._known_context is None:
-            from boltprof.repairing.inference.function import Context
+    def _moved(
+        self, job: Job, rows: list[BlockRow], old: Cfg, view: View, function: int | None = None
+    ) -> list[BlockRow]:
+        new = view.code.build(job.function if function is None else function, view.dialect)
+        if old.has_shape_of(new):
+            return rows
+        self.reshaped.add(job.entry)
+        if not len(old) or not len(new):
+            return []
+        rows, placed = recut(rows, old, new, sample=self._profile.is_sample)
+        job.paired *= placed
+        return rows
 
-            self._known_context = Context(self._profile, self._program, self._code, self._pairs)
-        return self._known_context
+    def _rehashed(
+        self,
+        store: BlockStore,
+        owners: Sequence[Job | Draft],
+        callees: dict[int, int],
+        entries: dict[int, int],
+        view: View,
+    ) -> list[Job]:
+        """Carries entry k of a store that is in the view's blocks to the function of `owners[k]`."""
+        jobs = [Job(Task.CARRY, owner.function, entry) for entry, owner in enumerate(owners)]
+        unknown = array("I", [NONE]) * len(store)
+        calls = by_call(store, callees), by_call(store, {} if self._same_build else entries)
+        run_jobs(jobs, store, Links(unknown, unknown, *calls, *self._links[-2:]), view)
+        return jobs
 
-    def _note_calls(self, rows: Sequence[BlockRow], cfg: Cfg) -> None:
-        function_of_fid, named = self._named.function_of_fid, self._named.names
-        for row in rows:
-            for call in row.calls:
-                callee = function_of_fid.get(call.fid)
-                if callee is not None and callee not in named and call.call_count:
-                    self.inferred_calls[callee] += call.call_count
-                    if cfg.offset(row.bid) + call.offset not in _direct_targets(cfg, row.bid):
-                        self.indirect_callees.add(callee)
-
-    def _carried(self, entry: int, origin: Origin, cfg: Cfg, code: Code) -> _Share:
-        same_view = origin.code is code and origin.dialect == self._dialect
-        old = cfg if same_view else origin.code.build(origin.function, origin.dialect)
-        rows, sample = self._profile.blocks(entry), self._profile.is_sample
-        if sample:  # llvm-bolt neither uses nor checks these, so they may lead anywhere
-            rows = [row._replace(edges=(), calls=()) for row in rows]
-        if origin.dfs_order:
-            rows = in_address_order(rows, old.order(dfs=True))
-        if same_view or old.has_shape_of(cfg):
-            intact = not sample or not any(block.edges or block.calls for block in self._profile.blocks(entry))
-            fate = Fate(keeps_probes=intact and self._profile.has_probes(entry))
-            if origin.dfs_order and not fate.keeps_probes:
-                rows.sort(key=lambda row: row.bid)
-        else:
-            rows, placed = recut(rows, old, cfg, sample=sample)
-            fate = Fate(confidence=placed)
-        described = same_view and self._same_build and self._profile.header.hash_func == "xxh3"
-        hashes = None if described and all(row.hash and row.insns for row in rows) else cfg.block_hashes()
-        for at, (bid, insns, digest, exec_count, events, edges, calls) in enumerate(rows):
-            if hashes:
-                insns, digest = cfg.instruction_count(bid), hashes[bid]
-            rows[at] = BlockRow(bid, insns, digest, exec_count, events, edges, calls and self._calls(cfg, bid, calls))
-        return _Share(rows, self._profile.exec_count(entry), fate)
-
-    def _calls(self, cfg: Cfg, block: int, calls: Sequence[EntryCall]) -> list[EntryCall]:
-        """With the new binary's ids. A direct call's instruction names its callee, whatever the record says."""
-        table, start, targets, renamed = self._table, cfg.offset(block), _direct_targets(cfg, block), []
-        for offset, fid, entry_point, count, mispredicted in calls:
-            if (target := targets.get(start + offset)) is not None:
-                callee = table.containing(target)
-                if callee is None or table.address(callee) == target:
-                    entry_point = 0
-                if callee is not None and count and not self._same_build and self._is_retargeted(fid, callee):
-                    self.moved_calls[cfg.address, start + offset] = self._pairs.callees.get(fid), callee, count
-                    if callee not in self._named.names:
-                        self.inferred_calls[callee] += count
-            elif (callee := self._indirect_callee(fid)) is not None:
-                self.indirect_callees.add(callee)
-            else:
-                entry_point = 0
-            renamed.append(
-                EntryCall(offset, 0 if callee is None else table.fid(callee), entry_point, count, mispredicted)
-            )
-        return renamed
-
-    def _is_retargeted(self, fid: int, callee: int) -> bool:
-        """Only an id with an entry tells which function the call went to."""
-        return fid in self._profile.ids and self._pairs.callees.get(fid) != callee
-
-    def _indirect_callee(self, fid: int) -> int | None:
-        return self._named.function_of_fid.get(fid) if self._same_build else self._pairs.callees.get(fid)
-
-
-def _direct_targets(cfg: Cfg, block: int) -> dict[int, int | None]:
-    return {site.offset: site.target for site in cfg.sites(block) if site.kind in DIRECT_SITES}
+    def _guess_new_callees(self) -> None:
+        """Guessed functions call others in turn. More calls to one that has a draft make that draft larger."""
+        latest, guessed = self.jobs, dict[int, Job]()
+        while calls := amounts(latest, Note.CALLED):
+            for function in calls.keys() & guessed.keys():
+                guessed[function].scale += calls[function] / guessed[function].calls
+            wanted = [f for f in sorted(calls) if calls[f] >= 1 and f not in guessed and not self._table.is_pseudo(f)]
+            shapes = self._whole.code.examine(wanted, HashScheme(), dialect=self._whole.dialect)
+            wanted = [f for f, shape in zip(wanted, shapes, strict=True) if shape.has_cfg and self._named.enter(f)]
+            latest = [Job(Task.GUESS, f, calls=min(round(calls[f]), MAX_COUNT)) for f in wanted]
+            self._infer(latest)
+            guessed.update(zip(wanted, latest, strict=True))
+        self.jobs += guessed.values()

@@ -10,7 +10,7 @@ from boltprof.matching import BlockOutcome
 from boltprof.profile import Store
 from boltprof.releases import CURRENT, Dialect
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
-from boltprof.repairing.output.drafting import Fate
+from boltprof.repairing.result import Fate
 
 
 class Patched(NamedTuple):

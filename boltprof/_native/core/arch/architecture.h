@@ -57,6 +57,8 @@ struct bp_architecture {
 
     /* Whether the depth-first order visits the taken successor before the other. */
     bool (*visits_taken_first)(const bp_body *body, const bp_instruction *branch);
+    /* Optional: what a conditional jump tests. The opposite test differs in the lowest bit. */
+    uint8_t (*condition)(const bp_body *body, const bp_instruction *branch);
 
     int opcode_count;
     bp_bytes (*opcode_name)(uint16_t opcode); /* at least BP_NAME_SLACK bytes can be read */

@@ -1,172 +1,261 @@
-#include "core/repair/beliefs.h"
-
+/* Pairs old nodes with new ones, with a belief from 0 to 1 in each pair. Likeness alone settles those with rare clues.
+ * In each round, paired nodes then speak for their neighbours, along edges and in address order, while rivals for one
+ * node weaken each other (Sinkhorn's method). Only the pairs that something speaks for are ever looked at. */
 #include <math.h>
 
-static const float NEGLIGIBLE = 0.008f, SETTLED = 0.02f, MOST_SUPPORT = 25;
+#include "core/repair/graph.h"
+
+enum { SUCCESSOR, PREDECESSOR, BEFORE, AFTER, LINK_KINDS };
+enum { WIDEST_DETOUR = 8, WIDEST = 32, MOST_RIVALS = 24 }; /* a switch has too many neighbours to tell them apart */
+static const float NEGLIGIBLE = 0.008f, SETTLED = 0.02f, MOST_SUPPORT = 25, LEAST_ODDS = 0.05f;
 
 typedef struct {
-    uint32_t index;
-    float value;
-} cell;
+    uint32_t group, other; /* a node and a kind, and the node at the other end */
+    float weight;
+} link;
 
-/* Rows of a sparse matrix. */
 typedef struct {
+    BP_VECTOR(link) all;
     uint32_t *first;
-    BP_VECTOR(cell) cells;
-} sparse;
+} links;
 
 typedef struct {
-    size_t rows, columns;
-    sparse neighbours; /* by new block and kind */
-    sparse speaks_for; /* by old neighbour and kind: the blocks that link to it */
-    sparse believed;   /* by new block: the beliefs that are not negligible, which are few */
-    float *by_row, *by_column, *sums, *strongest, *best, *support;
-    uint32_t *best_at, *support_at;
+    uint32_t old;
+    float prior, odds;
+} candidate;
+
+typedef struct {
+    BP_VECTOR(candidate) all;
+    uint32_t *first;
+} candidates;
+
+typedef struct {
+    bp_drafter *d;
+    bp_pairing *pairing;
+    bp_likeness *likeness;
+    links neighbours; /* of a new node */
+    links speaks_for; /* by an old node, those that have it for a neighbour */
+    candidates now, next;
+    float *by_row, *by_column, *sums, *strongest, *warmth;
+    /* By old node, and 0 between rows. The lists say where they are not. */
+    float *best, *support, *priors;
+    bp_u32_vector best_at, rivals;
 } state;
 
-static bool group_links(bp_links links, bool by_neighbour, sparse *groups) {
-    size_t count = links.blocks * BP_LINK_KINDS;
-    if (!(groups->first = calloc(count + 2, sizeof *groups->first)) || !BP_RESERVE(&groups->cells, links.count))
-        return false;
-    for (const bp_link *link = links.items; link < links.items + links.count; link++)
-        groups->first[(by_neighbour ? link->neighbour : link->block) * BP_LINK_KINDS + link->kind + 2]++;
-    for (size_t i = 0; i < count; i++) groups->first[i + 2] += groups->first[i + 1];
-    for (const bp_link *link = links.items; link < links.items + links.count; link++) {
-        uint32_t *next =
-            &groups->first[(by_neighbour ? link->neighbour : link->block) * BP_LINK_KINDS + link->kind + 1];
-        groups->cells.items[(*next)++] = (cell){by_neighbour ? link->block : link->neighbour, link->weight};
-    }
-    return true;
+static void add_link(bp_arena *arena, links *to, uint32_t node, uint32_t kind, uint32_t other, float weight) {
+    BP_ADD(arena, &to->all, (link){node * LINK_KINDS + kind, other, weight});
 }
 
-#define EACH_CELL(name, matrix, row)                                                \
-    for (const cell *name = (matrix).cells.items + (matrix).first[row],             \
-                    *name##_end = (matrix).cells.items + (matrix).first[(row) + 1]; \
-         name < name##_end; name++)
+/* Links along the edges and against them, and weaker ones that join two in a row. An old node shares out a fixed
+ * weight, the hotter edges getting more of it. */
+static links link_by_edges(bp_drafter *d, const bp_graph *graph, bool is_old) {
+    bp_arena *arena = &d->arena;
+    links direct = {0}, found = {0};
+    BP_EACH(const bp_edge, edge, &graph->edges) {
+        if (edge->to == BP_NONE || (is_old && !edge->count && bp_degree(graph, edge->from) > WIDEST)) continue;
+        float heat = is_old ? (float)sqrt(sqrt(edge->count)) + 0.5f : 1;
+        add_link(arena, &direct, edge->from, SUCCESSOR, edge->to, heat);
+        add_link(arena, &direct, edge->to, PREDECESSOR, edge->from, heat);
+    }
+    direct.first = BP_GROUP(arena, &direct.all, (size_t)graph->size * LINK_KINDS);
+    for (uint32_t group = 0; is_old && group < graph->size * LINK_KINDS; group++) {
+        float sum = 0;
+        BP_EACH_IN(const link, each, &direct.all, direct.first, group) sum += each->weight;
+        BP_EACH_IN(link, each, &direct.all, direct.first, group) each->weight /= sum;
+    }
+    BP_EACH(const link, each, &direct.all) {
+        uint32_t onward = each->other * LINK_KINDS + each->group % LINK_KINDS;
+        BP_ADD(arena, &found.all, *each);
+        if (direct.first[onward + 1] - direct.first[onward] > WIDEST_DETOUR) continue;
+        BP_EACH_IN(const link, next, &direct.all, direct.first, onward)
+        BP_ADD(arena, &found.all,
+               (link){each->group, next->other, each->weight * next->weight * d->weights->ONE_BLOCK_BETWEEN});
+    }
+    return found;
+}
 
-/* `best` and `support` are all zeros before and after; the `_at` lists say where they are not in between. */
-static void support_row(state *s, size_t row, float *odds) {
-    size_t supported = 0;
-    for (size_t kind = 0; kind < BP_LINK_KINDS; kind++) {
-        size_t found = 0;
-        EACH_CELL(link, s->neighbours, row * BP_LINK_KINDS + kind) {
-            EACH_CELL(belief, s->believed, link->index) {
-                float value = link->value * belief->value, *best = &s->best[belief->index];
-                if (!(value > *best)) continue;
-                if (*best == 0) s->best_at[found++] = belief->index;
-                *best = value;
-            }
+static void link_nodes(state *s) {
+    const bp_weights *w = s->d->weights;
+    const bp_graph *old = s->pairing->old, *new = s->pairing->new;
+    bp_arena *arena = &s->d->arena;
+    s->speaks_for = link_by_edges(s->d, old, true);
+    BP_EACH(link, each, &s->speaks_for.all) {
+        uint32_t kind = each->group % LINK_KINDS;
+        *each = (link){each->other * LINK_KINDS + kind, each->group / LINK_KINDS,
+                       each->weight * (kind ? w->PREDECESSORS : w->SUCCESSORS)};
+    }
+    for (uint32_t node = 1; node < old->size; node++) {
+        add_link(arena, &s->speaks_for, node - 1, BEFORE, node, w->ADDRESS_ORDER);
+        add_link(arena, &s->speaks_for, node, AFTER, node - 1, w->ADDRESS_ORDER);
+    }
+    s->speaks_for.first = BP_GROUP(arena, &s->speaks_for.all, (size_t)old->size * LINK_KINDS);
+
+    /* A profile skips the blocks that did not run, so the neighbour in address order may be a few blocks away. */
+    uint32_t reach = old->pieces.items->routine->has_cfg ? 2 : 4;
+    s->neighbours = link_by_edges(s->d, new, false);
+    for (uint32_t node = 0; node < new->size; node++) {
+        float nearness = 1;
+        for (uint32_t later = node + 1; later <= node + reach && later < new->size; later++, nearness *= 0.8f) {
+            add_link(arena, &s->neighbours, later, BEFORE, node, nearness);
+            add_link(arena, &s->neighbours, node, AFTER, later, nearness);
         }
-        while (found) {
-            uint32_t neighbour = s->best_at[--found];
-            EACH_CELL(link, s->speaks_for, neighbour * BP_LINK_KINDS + kind) {
-                float value = link->value * s->best[neighbour];
-                if (!(value > 0)) continue;
-                if (s->support[link->index] == 0) s->support_at[supported++] = link->index;
-                s->support[link->index] += value;
-            }
-            s->best[neighbour] = 0;
+    }
+    s->neighbours.first = BP_GROUP(arena, &s->neighbours.all, (size_t)new->size * LINK_KINDS);
+}
+
+static void add_rival(state *s, uint32_t old) {
+    if (s->priors[old]) return;
+    s->priors[old] = -1; /* not known yet */
+    BP_ADD(&s->d->arena, &s->rivals, old);
+}
+
+/* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's.
+ */
+static void gather_support(state *s, uint32_t node) {
+    const bp_sparse *believed = &s->pairing->by_new;
+    for (uint32_t kind = 0; kind < LINK_KINDS; kind++) {
+        s->best_at.count = 0;
+        BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, node *LINK_KINDS + kind)
+        BP_EACH_IN(const bp_cell, cell, &believed->cells, believed->first, near->other) {
+            float value = near->weight * cell->belief, *best = &s->best[cell->column];
+            if (!(value > *best)) continue;
+            if (!*best) BP_ADD(&s->d->arena, &s->best_at, cell->column);
+            *best = value;
+        }
+        BP_EACH(const uint32_t, neighbour, &s->best_at) {
+            uint32_t group = *neighbour * LINK_KINDS + kind;
+            if (s->speaks_for.first[group + 1] - s->speaks_for.first[group] <= 2 * WIDEST)
+                BP_EACH_IN(const link, far, &s->speaks_for.all, s->speaks_for.first, group) {
+                    float value = far->weight * s->best[*neighbour];
+                    if (value > 0.1f) add_rival(s, far->other);
+                    if (s->priors[far->other]) s->support[far->other] += value;
+                }
+            s->best[*neighbour] = 0;
         }
     }
-    while (supported) {
-        uint32_t column = s->support_at[--supported];
-        odds[column] *= expf(s->support[column] < MOST_SUPPORT ? s->support[column] : MOST_SUPPORT);
-        s->support[column] = 0;
+}
+
+static int by_odds(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    return a->odds != b->odds ? (a->odds < b->odds) - (a->odds > b->odds) : (a->old > b->old) - (a->old < b->old);
+}
+
+static void rate_row(state *s, uint32_t node, bool is_first_round) {
+    bp_u32_vector *rivals = &s->rivals;
+    rivals->count = 0;
+    if (is_first_round) {
+        s->best_at.count = 0;
+        bp_find_alike(s->likeness, node, &s->best_at);
+        BP_EACH(const uint32_t, old, &s->best_at) add_rival(s, *old);
+    } else {
+        BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, node)
+        add_rival(s, each->old), s->priors[each->old] = each->prior;
+        gather_support(s, node);
     }
+    size_t first = s->next.all.count;
+    BP_EACH(const uint32_t, old, rivals) {
+        float prior = s->priors[*old] < 0 ? bp_prior_odds(s->likeness, node, *old) : s->priors[*old];
+        float odds = prior * s->warmth[node] * (s->support[*old] ? expf(fminf(s->support[*old], MOST_SUPPORT)) : 1);
+        if (odds > LEAST_ODDS) BP_ADD(&s->d->arena, &s->next.all, (candidate){*old, prior, odds});
+        s->priors[*old] = s->support[*old] = 0;
+    }
+    if (s->next.all.count - first > MOST_RIVALS) {
+        qsort(s->next.all.items + first, s->next.all.count - first, sizeof(candidate), by_odds);
+        s->next.all.count = first + MOST_RIVALS;
+    }
+    s->next.first[node + 1] = (uint32_t)s->next.all.count;
 }
 
-/* These two go in eights, which compilers turn into vector instructions without being asked. */
-static float dot(const float *restrict a, const float *restrict b, size_t count) {
-    float lanes[8] = {0}, sum = 0;
-    size_t at = 0;
-    for (; at + 8 <= count; at += 8)
-        for (size_t i = 0; i < 8; i++) lanes[i] += a[at + i] * b[at + i];
-    for (; at < count; at++) sum += a[at] * b[at];
-    for (size_t i = 0; i < 8; i++) sum += lanes[i];
-    return sum;
-}
-
-static void add_scaled(float *restrict sums, const float *restrict row, float scale, size_t count) {
-    size_t at = 0;
-    for (; at + 8 <= count; at += 8)
-        for (size_t i = 0; i < 8; i++) sums[at + i] += scale * row[at + i];
-    for (; at < count; at++) sums[at] += scale * row[at];
-}
-
-static void compete(state *s, const float *odds) {
+/* Scales rows and columns in turn, with odds of 1 for having no partner. */
+static void compete(state *s) {
+    uint32_t rows = s->pairing->new->size, columns = s->pairing->old->size;
     for (int pass = 0; pass < 4; pass++) {
-        memset(s->sums, 0, s->columns * sizeof *s->sums);
-        for (size_t row = 0; row < s->rows; row++) {
-            const float *cells = odds + row * s->columns;
-            s->by_row[row] = pass ? 1 / (dot(cells, s->by_column, s->columns) + 1) : 1;
-            add_scaled(s->sums, cells, s->by_row[row], s->columns);
+        memset(s->sums, 0, columns * sizeof *s->sums);
+        for (uint32_t row = 0; row < rows; row++) {
+            float sum = 1;
+            if (pass)
+                BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, row)
+                sum += each->odds * s->by_column[each->old];
+            s->by_row[row] = 1 / sum;
+            BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, row) s->sums[each->old] += each->odds / sum;
         }
-        for (size_t column = 0; column < s->columns; column++) s->by_column[column] = 1 / (s->sums[column] + 1);
+        for (uint32_t column = 0; column < columns; column++) s->by_column[column] = 1 / (s->sums[column] + 1);
     }
 }
 
-/* `*change` is the most that an old block's strongest belief has moved. */
-static bool keep_believed(state *s, const float *odds, float *change) {
-    s->believed.cells.count = 0;
-    memset(s->sums, 0, s->columns * sizeof *s->sums);
-    for (size_t row = 0; row < s->rows; row++) {
-        const float *cells = odds + row * s->columns;
-        if (dot(cells, s->by_column, s->columns) * s->by_row[row] > NEGLIGIBLE)
-            for (uint32_t column = 0; column < s->columns; column++) {
-                float belief = cells[column] * s->by_row[row] * s->by_column[column];
-                if (!(belief > NEGLIGIBLE)) continue;
-                if (!BP_PUSH(&s->believed.cells, (cell){column, belief})) return false;
-                if (belief > s->sums[column]) s->sums[column] = belief;
-            }
-        s->believed.first[row + 1] = (uint32_t)s->believed.cells.count;
+/* Returns the most that an old node's strongest belief has moved. */
+static float keep_believed(state *s) {
+    bp_sparse *believed = &s->pairing->by_new;
+    uint32_t columns = s->pairing->old->size;
+    believed->cells.count = 0;
+    memset(s->sums, 0, columns * sizeof *s->sums);
+    for (uint32_t row = 0; row < s->pairing->new->size; row++) {
+        believed->sums[row] = 0;
+        BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, row) {
+            float belief = each->odds * s->by_row[row] * s->by_column[each->old];
+            believed->sums[row] = fminf(believed->sums[row] + belief, 1);
+            if (belief > NEGLIGIBLE) BP_ADD(&s->d->arena, &believed->cells, (bp_cell){row, each->old, belief});
+            s->sums[each->old] = fmaxf(s->sums[each->old], belief);
+        }
+        believed->first[row + 1] = (uint32_t)believed->cells.count;
     }
-    *change = 0;
-    for (size_t column = 0; column < s->columns; column++) {
-        *change = fmaxf(*change, fabsf(s->sums[column] - s->strongest[column]));
+    float change = 0;
+    for (uint32_t column = 0; column < columns; column++) {
+        change = fmaxf(change, fabsf(s->sums[column] - s->strongest[column]));
         s->strongest[column] = s->sums[column];
     }
-    return true;
+    return change;
 }
 
-static bool settle(state *s, const float *prior_odds, unsigned rounds, float *odds) {
-    size_t size = s->rows * s->columns * sizeof *odds;
-    compete(s, memcpy(odds, prior_odds, size));
-    for (unsigned round = 0; round < rounds; round++) {
-        float change;
-        if (!keep_believed(s, odds, &change)) return false;
-        if (round && change < SETTLED) break;
-        memcpy(odds, prior_odds, size);
-        for (size_t row = 0; row < s->rows; row++) support_row(s, row, odds + row * s->columns);
-        compete(s, odds);
+static void settle(state *s, unsigned rounds) {
+    bp_pairing *pairing = s->pairing;
+    for (unsigned round = 0; round <= rounds; round++) {
+        s->next.all.count = 0;
+        for (uint32_t node = 0; node < pairing->new->size; node++) rate_row(s, node, round == 0);
+        candidates spare = s->now;
+        s->now = s->next, s->next = spare;
+        compete(s);
+        if (keep_believed(s) < SETTLED && round) break;
     }
-    for (size_t row = 0; row < s->rows; row++)
-        for (size_t column = 0; column < s->columns; column++)
-            odds[row * s->columns + column] *= s->by_row[row] * s->by_column[column];
-    return true;
+    pairing->by_old = (bp_sparse){.sums = BP_NEW(&s->d->arena, float, pairing->old->size)};
+    BP_EACH(const bp_cell, cell, &pairing->by_new.cells) {
+        BP_ADD(&s->d->arena, &pairing->by_old.cells, (bp_cell){cell->column, cell->row, cell->belief});
+        pairing->by_old.sums[cell->column] += cell->belief;
+    }
+    pairing->by_old.first = BP_GROUP(&s->d->arena, &pairing->by_old.cells, pairing->old->size);
+    bp_pair_edges(s->d, pairing);
 }
 
-bool bp_settle_beliefs(const float *prior_odds, bp_links old_links, bp_links new_links, unsigned rounds,
-                       float *beliefs) {
-    size_t rows = new_links.blocks, columns = old_links.blocks;
-    float *numbers = calloc(rows + 5 * columns, sizeof *numbers);
-    uint32_t *places = calloc(rows + 1 + 2 * columns, sizeof *places);
-    state s = {.rows = rows, .columns = columns};
-    /* Room for one cell keeps the arrays of an empty matrix from being NULL. */
-    bool done = numbers && places && BP_RESERVE(&s.believed.cells, rows) && BP_RESERVE(&s.neighbours.cells, 1) &&
-                BP_RESERVE(&s.speaks_for.cells, 1) && group_links(new_links, false, &s.neighbours) &&
-                group_links(old_links, true, &s.speaks_for);
-    if (done) {
-        s.by_row = numbers, s.by_column = s.by_row + rows, s.sums = s.by_column + columns;
-        s.strongest = s.sums + columns, s.best = s.strongest + columns, s.support = s.best + columns;
-        s.best_at = places, s.support_at = s.best_at + columns, s.believed.first = s.support_at + columns;
-        done = settle(&s, prior_odds, rounds, beliefs);
-    }
-    free(numbers);
-    free(places);
-    free(s.neighbours.first);
-    free(s.speaks_for.first);
-    BP_FREE(&s.neighbours.cells);
-    BP_FREE(&s.speaks_for.cells);
-    BP_FREE(&s.believed.cells);
-    return done;
+/* Where code has several copies, such as a loop specialised for each mode, the one behind live edges should win. */
+static bool cool_dead_ends(state *s) {
+    const bp_pairing *pairing = s->pairing;
+    const float *coldness = bp_coldness(s->d, pairing);
+    double suspect = 0, total = 0;
+    BP_EACH(const bp_node, node, &pairing->old->nodes) total += node->count;
+    BP_EACH(const bp_cell, cell, &pairing->by_new.cells)
+    suspect += coldness[cell->row] * cell->belief * pairing->old->nodes.items[cell->column].count;
+    for (uint32_t node = 0; node < pairing->new->size; node++)
+        s->warmth[node] = expf(-s->d->weights->COLDNESS * coldness[node]);
+    return suspect > s->d->weights->SUSPECT_SHARE * total;
+}
+
+void bp_pair_graphs(bp_drafter *d, bp_pairing *pairing, bool thorough) {
+    bp_arena *arena = &d->arena;
+    uint32_t rows = pairing->new->size, columns = pairing->old->size;
+    state s = {d, pairing, .likeness = bp_compare_graphs(d, pairing->old, pairing->new)};
+    float **by_row[] = {&s.by_row, &s.warmth, &pairing->by_new.sums};
+    float **by_column[] = {&s.by_column, &s.sums, &s.strongest, &s.best, &s.support, &s.priors};
+    for (size_t i = 0; i < BP_LENGTH(by_row); i++) *by_row[i] = BP_NEW(arena, float, rows);
+    for (size_t i = 0; i < BP_LENGTH(by_column); i++) *by_column[i] = BP_NEW(arena, float, columns);
+    s.now = (candidates){{BP_NEW(arena, candidate, 4 * (size_t)rows), 0, 4 * (size_t)rows},
+                         BP_NEW(arena, uint32_t, rows + 1)};
+    s.next = (candidates){{BP_NEW(arena, candidate, 4 * (size_t)rows), 0, 4 * (size_t)rows},
+                          BP_NEW(arena, uint32_t, rows + 1)};
+    pairing->by_new.cells.items = BP_NEW(arena, bp_cell, pairing->by_new.cells.capacity = 2 * (size_t)rows);
+    pairing->by_new.first = BP_NEW(arena, uint32_t, rows + 1);
+    for (uint32_t row = 0; row < rows; row++) s.warmth[row] = 1;
+    link_nodes(&s);
+    unsigned rounds = (unsigned)d->weights->ROUNDS;
+    settle(&s, thorough ? rounds : rounds / 2);
+    for (int again = 0; thorough && !d->repair->samples && again < 2 && cool_dead_ends(&s); again++) settle(&s, rounds);
 }

@@ -98,6 +98,14 @@ static bool visits_taken_first(const bp_body *body, const bp_instruction *branch
     return !(CANONICAL >> (operands.items[1].value & 15) & 1);
 }
 
+static uint8_t condition(const bp_body *body, const bp_instruction *branch) {
+    enum { OTHER = 16 }; /* such as jrcxz */
+    if (branch->opcode != BP_X86_OP_JCC_1) return OTHER;
+    bp_operands operands;
+    bp_x86_operands_at(body, (uint32_t)(branch - body->instructions.items), &operands);
+    return operands.items[1].value & 15;
+}
+
 /* Later releases hash every conditional jump as the short form. */
 static uint16_t encoded_opcode(const bp_body *body, const bp_instruction *instruction) {
     enum { LONG_JCC_SIZE = 6, ESCAPE = 0x0f };
@@ -133,6 +141,7 @@ const bp_architecture bp_x86_architecture = {
     .explain_jump = bp_x86_explain_jump,
     .is_epilogue = is_epilogue,
     .visits_taken_first = visits_taken_first,
+    .condition = condition,
     .opcode_count = BP_X86_OPCODE_COUNT,
     .opcode_name = bp_x86_name,
     .mnemonic = bp_x86_mnemonic,

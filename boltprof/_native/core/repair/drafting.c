@@ -1,0 +1,106 @@
+/* Runs the steps of each task. */
+#include "core/repair/circulation.h"
+#include "core/repair/graph.h"
+
+enum { MOST_SPLICINGS = 3, MOST_ATTEMPTS = 3 };
+
+static void write_bare(bp_drafter *d, const bp_routine *new, uint64_t calls) {
+    bp_take_note(d, BP_NOTE_DRAFT, new->function, 0);
+    bp_require(&d->arena, bp_add_entry(&d->out->rows, new->size, calls));
+}
+
+static void guess(bp_drafter *d, const bp_routine *new, uint64_t calls) {
+    if (!new->size || d->repair->samples) {
+        write_bare(d, new, calls);
+        return;
+    }
+    bp_wanted nothing = {0};
+    bp_pairing pairing = {.new = bp_build_graph(d, new, NULL, &nothing)};
+    bp_counts counts = bp_guess_counts(d, pairing.new, (double)calls);
+    bp_write_pieces(d, &pairing, &counts);
+    bp_take_note(d, BP_NOTE_FLOW, 0, counts.total);
+}
+
+/* What one side splices in can show the other that more was inlined, so they take turns. */
+static bp_pairing build_both(bp_drafter *d, const bp_routine *old, const bp_routine *new, const bp_wanted *wanted,
+                             const bp_graph *earlier) {
+    bp_pairing pairing = {.new = bp_build_graph(d, new, earlier, wanted)};
+    for (int turn = 0; turn < MOST_SPLICINGS; turn++) {
+        pairing.old = bp_build_graph(d, old, pairing.new, wanted);
+        if (!new->frames.count || !old->frames.count || turn + 1 == MOST_SPLICINGS) break;
+        size_t pieces = pairing.new->pieces.count;
+        pairing.new = bp_build_graph(d, new, pairing.old, wanted);
+        if (pairing.new->pieces.count == pieces) break;
+    }
+    return pairing;
+}
+
+static double paired_share(const bp_drafter *d, const bp_pairing *pairing) {
+    double paired = 0, total = 0;
+    for (uint32_t node = 0; node < pairing->old->size; node++) {
+        double heat =
+                   d->repair->samples ? pairing->old->nodes.items[node].events : pairing->old->nodes.items[node].count,
+               best = 0;
+        BP_EACH_IN(const bp_cell, cell, &pairing->by_old.cells, pairing->by_old.first, node)
+        best = bp_most(best, cell->belief);
+        paired += heat * best, total += heat;
+    }
+    return total ? bp_least(paired / total, 1) : 1;
+}
+
+/* Instrumentation counts nothing inside a function that is not simple. */
+static bool counts_nothing(const bp_routine *old) {
+    BP_EACH(const bp_edge, edge, &old->edges) if (edge->count) return false;
+    BP_EACH(const bp_site, site, &old->sites) if (site->count) return false;
+    return old->first_edge[1] > 0;
+}
+
+static void infer(bp_drafter *d, const bp_task *task) {
+    const bp_routine *old = bp_old_routine(d, (uint32_t)task->entry),
+                     *new = bp_new_routine(d, (uint32_t)task->function);
+    bool thorough = task->kind == BP_TASK_INFER_WELL;
+    if (!old->size || !new->size || (!d->repair->samples && counts_nothing(old))) {
+        write_bare(d, new, d->repair->profile.entry_exec.items[task->entry]);
+        bp_take_note(d, BP_NOTE_PAIRED, 0, 1);
+        return;
+    }
+    bp_wanted wanted = {0};
+    bp_pairing pairing = {0};
+    bp_counts counts;
+    int attempts = 0;
+    do {
+        pairing = build_both(d, old, new, &wanted, pairing.old);
+        bp_pair_graphs(d, &pairing, thorough);
+        counts = d->repair->samples ? bp_move_samples(d, &pairing) : bp_infer_counts(d, &pairing, thorough);
+    } while (thorough && ++attempts < MOST_ATTEMPTS && bp_want_outlined(d, &pairing, &counts, &wanted));
+    bp_write_pieces(d, &pairing, &counts);
+    bp_take_note(d, BP_NOTE_PAIRED, 0, paired_share(d, &pairing));
+    bp_take_note(d, BP_NOTE_FLOW, 0, counts.total);
+    bp_take_note(d, BP_NOTE_BACKED, 0, counts.backed);
+}
+
+static bool run(bp_drafter *d, const bp_task *tasks, size_t count) {
+    if (setjmp(d->arena.failure)) return false;
+    for (d->task = 0; d->task < count; d->task++) {
+        const bp_task *task = &tasks[d->task];
+        if (task->kind == BP_TASK_GUESS) guess(d, bp_new_routine(d, (uint32_t)task->function), task->calls);
+        else if (task->kind >= BP_TASK_INFER) infer(d, task);
+        else bp_carry(d, task);
+        bp_arena_release(&d->arena, NULL);
+        d->read = (bp_numbering){0}, d->routines.items = NULL, d->routines.count = d->routines.capacity = 0;
+    }
+    return bp_end_rows(&d->out->rows);
+}
+
+bool bp_draft(const bp_repair *repair, const bp_task *tasks, size_t count, bp_drafts *drafts) {
+    bp_drafter d = {.repair = repair, .weights = &repair->weights, .out = drafts};
+    bool done = run(&d, tasks, count);
+    bp_arena_release(&d.arena, NULL);
+    bp_cfg_deinit(&d.cfg);
+    BP_FREE(&d.positions.frames), BP_FREE(&d.positions.marks), BP_FREE(&d.text), BP_FREE(&d.hashes);
+    bp_scope_table_deinit(&d.values);
+    bp_simplex_destroy(d.simplex);
+    bp_drop_pages(&repair->code->table->image);
+    if (repair->old_code) bp_drop_pages(&repair->old_code->table->image);
+    return done;
+}

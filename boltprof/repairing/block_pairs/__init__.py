@@ -1,1 +1,0 @@
-"""Finds the new blocks and edges of a changed function's old ones."""

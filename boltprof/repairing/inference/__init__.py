@@ -1,1 +1,0 @@
-"""Infers a changed function's counts."""
