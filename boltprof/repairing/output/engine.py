@@ -73,13 +73,13 @@ class Draft(NamedTuple):
 class Job:
     """A `bp_task`, and what came of it. The first draft is for its own function."""
 
-    __slots__ = ("backed", "calls", "drafts", "entry", "flow", "function", "notes", "paired", "scale", "task")
+    __slots__ = ("backed", "calls", "drafts", "entry", "flow", "function", "notes", "paired", "scale", "task", "work")
 
     def __init__(self, task: Task, function: int, entry: int = NONE, calls: int = 0) -> None:
         self.task, self.function, self.entry, self.calls = task, function, entry, calls
         self.drafts: list[Draft] = []
         self.notes: list[tuple[int, int, float]] = []  # kind, subject and amount, of those that concern others
-        self.paired, self.flow, self.backed = float(task != Task.GUESS), 0.0, 0.0
+        self.paired, self.work, self.flow, self.backed = float(task != Task.GUESS), 0.0, 0.0, 0.0
         self.scale = 1.0  # of its drafts in the result
 
     @property
@@ -136,6 +136,8 @@ def _hand_out(jobs: Sequence[Job], batch: Batch, notes: Sequence[float]) -> None
             row += 1
         elif kind == Note.PAIRED:
             job.paired = amount
+        elif kind == Note.WORK:
+            job.work = amount
         elif kind == Note.FLOW:
             job.flow = amount
         elif kind == Note.BACKED:

@@ -3,12 +3,12 @@
 from collections import Counter
 
 import pytest
+from boltprof.repairing.inference import function as inference
 
 import boltprof
 from boltprof.profile import BlockRow, EntryCall, EntryEdge, EntryHead, Header
 from boltprof.profile.block_builder import BlockBuilder
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
-from boltprof.repairing.inference import function as inference
 from tests.binary import elf_writer as elf
 from tests.binary.elf_writer import CODE, TEXT, Section, Symbol
 

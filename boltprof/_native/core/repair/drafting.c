@@ -75,6 +75,9 @@ static void infer(bp_drafter *d, const bp_task *task) {
     } while (thorough && ++attempts < MOST_ATTEMPTS && bp_want_outlined(d, &pairing, &counts, &wanted));
     bp_write_pieces(d, &pairing, &counts);
     bp_take_note(d, BP_NOTE_PAIRED, 0, paired_share(d, &pairing));
+    double work = 0;
+    BP_EACH(const bp_edge, edge, &pairing.old->edges) work += edge->count;
+    bp_take_note(d, BP_NOTE_WORK, 0, work);
     bp_take_note(d, BP_NOTE_FLOW, 0, counts.total);
     bp_take_note(d, BP_NOTE_BACKED, 0, counts.backed);
 }

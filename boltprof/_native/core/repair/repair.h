@@ -45,6 +45,7 @@ BP_SHARED_ENUM(bp_note_kind,
     BP_NOTE_INDIRECT,  /* an indirect call goes to this function */
     BP_NOTE_GAINED,    /* an unchanged call goes to this function now, or with a negative amount went to it */
     BP_NOTE_PAIRED,    /* the share of the old counts whose blocks found a partner */
+    BP_NOTE_WORK,      /* the sum of the old edges, with those of callees that were spliced in */
     BP_NOTE_FLOW,      /* the sum of the inferred edges */
     BP_NOTE_BACKED     /* the part of that sum which old counts vouch for */
 );
