@@ -77,11 +77,11 @@ def _on_old_binary(
     if old_binary is None or all(stale.fits):
         return None
     try:
-        old = place(stale.profile, old_binary if isinstance(old_binary, Program) else _readable(old_binary))
+        program = old_binary if isinstance(old_binary, Program) else _readable(old_binary)
+        old, _ = in_blocks(place(stale.profile, program), program, stretch(None, 0, 0))
     except InputError as error:
         warnings.append(about("option-ignored", error.path, f"ignoring the old binary: {error.cause}"))
         return None
-    assert isinstance(old, BlockOutcome)
     if 2 * old.summary.usable_weight >= old.summary.weight:
         return old
     text = "ignoring the old binary: most of the profile does not fit it; give the one that it was recorded on"

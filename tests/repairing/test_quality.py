@@ -49,10 +49,9 @@ STEPS = {
     "pairing functions by evidence": ("function_pairs.pairing._Pairing._by_evidence", nothing),
     "pairing functions by stem": ("function_pairs.pairing._Pairing._by_stem", nothing),
     "pairing functions by context": ("function_pairs.pairing._Pairing._by_context", nothing),
-    "walking": ("inference.function.walk", nothing),
     "second passes": ("weights.NOTABLE_SHARE", 2.0),
-    "targets of indirect calls": ("inference.calls.IndirectSites.records", nothing),
-    "guessing new callees": ("output.assembly.Assembly._guess_new_callees", nothing),
+    "taking counts out of inlined callees": ("output.drafting.take_out_inlined", lambda jobs: {}),
+    "guessing new callees": ("output.drafting.Drafting._guess_new_callees", nothing),
 }
 
 

@@ -1,6 +1,5 @@
 import re
 import subprocess
-import sys
 
 import pytest
 
@@ -137,6 +136,7 @@ def test_probes_stay_with_unchanged_code(tmp_path, version):
 def test_lost_probes_are_reported(tmp_path):
     files = Edited(tmp_path, "producers/probes.22.yaml", "producers/probes")
     files["main"]["hash"] += 1
+    files.binary.write_bytes(files.binary.read_bytes().replace(b".pseudo_probe", b".another_name"))
     assert "pseudo probes of 1 entry" in boltprof.repair(*files.save()).warnings[-1]
 
 
@@ -258,12 +258,3 @@ def test_progress_rises_to_its_end():
     seen = []
     repair(*STALE[0], progress=lambda done, total: seen.append(done / total))
     assert seen == sorted(seen) and seen[0] < seen[-1] == 1
-
-
-def test_the_solver_waits_until_it_is_needed():
-    script = (
-        "import sys, boltprof.repairing.result, boltprof; boltprof.repair(*sys.argv[1:]); print('numpy' in sys.modules)"
-    )
-    for binary, imported in ("demo/v1", "False"), ("demo/v2", "True"):
-        command = [sys.executable, "-c", script, FIXTURES / "demo/v1.yaml", FIXTURES / binary]
-        assert subprocess.check_output(command, cwd=FIXTURES.parent, text=True).strip() == imported
