@@ -10,6 +10,7 @@ from boltprof.errors import InputError
 from boltprof.matching import BlockOutcome
 from boltprof.profile.probes import probe_source
 from boltprof.releases import CURRENT
+from boltprof.repairing.function_pairs.former import Former
 from boltprof.repairing.output.engine import NONE, View, Witnesses
 
 
@@ -17,6 +18,7 @@ class Evidence(NamedTuple):
     witnesses: Witnesses
     old_functions: "array[int]"  # by entry: the function of the old binary that it fits
     with_dwarf: tuple[Program, ...]  # the binaries whose DWARF is read
+    former: Former | None
 
     def warnings(self) -> list[Diagnostic]:
         """Of what has been read so far."""
@@ -34,13 +36,13 @@ def gather(stale: BlockOutcome, old: BlockOutcome | None) -> Evidence:
     for entry, function in enumerate(old.target if old else ()):
         if old and function is not None and old.fits[entry]:
             old_functions[entry] = function
-    view = View(old.code, CURRENT) if old else None
+    view, former = (View(old.code, CURRENT), Former(old, program)) if old else (None, None)
     if (recorded := probe_source(profile)) and (probes := probes_of(program)):
-        return Evidence(Witnesses(view, (probes.source, recorded)), old_functions, ())
+        return Evidence(Witnesses(view, (probes.source, recorded)), old_functions, (), former)
     if old and program.dwarf and old.program.dwarf:
         sources = program.dwarf.source, old.program.dwarf.source
-        return Evidence(Witnesses(view, sources), old_functions, (old.program, program))
-    return Evidence(Witnesses(view), old_functions, ())
+        return Evidence(Witnesses(view, sources), old_functions, (old.program, program), former)
+    return Evidence(Witnesses(view), old_functions, (), former)
 
 
 def probes_of(program: Program) -> Probes | None:

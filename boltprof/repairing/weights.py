@@ -77,3 +77,13 @@ MOVED_SHARE = 0.3  # of what is left over, which such a function must hold
 # Between functions.
 LEAST_SCALE = 0.001  # what a function keeps of its counts when all its callers have inlined it
 NEGLIGIBLE_CHANGE = 0.05  # a function keeps its counts while its calls change by a smaller share
+
+# Sample profiles. A block's pace is its samples per instruction.
+OLD_SMOOTHING = 4.0  # how many instructions at its neighbours' pace are added to an old block, to estimate its calls
+NEW_SMOOTHING = 15.0  # the same for a new block, to spread samples
+LEAST_PACE = 0.001  # of an old block without samples, which may have run all the same
+ENTRY_PACE = 0.2  # a function is called at least this often, times the pace of its first block
+DOUBT = 1.0  # the power of the belief in an old block's partners that gives the share of its samples which they get
+LENGTH_POWER = 1.0  # of a partner's length, in its claim to them
+UNSAMPLED = 0.02  # how far having no partner shows that a new block is cold
+SPREAD_SHARE = 0.1  # of the samples that found a partner, which are spread by pace like the rest

@@ -64,6 +64,18 @@ static int read_source(PyObject *given, void *source) {
     return !PyErr_Occurred();
 }
 
+static bool read_old_callees(loans *views, PyObject *pairs, bp_repair *repair) {
+    if (!borrow(views, pairs, "old_callees", 1, &repair->old_callees, &repair->old_callee_count)) return false;
+    repair->old_callee_count /= sizeof(bp_old_callee);
+    for (size_t at = 0; at < repair->old_callee_count; at++) {
+        bp_old_callee callee = repair->old_callees[at];
+        if ((callee.function != BP_NONE && callee.function >= repair->code->table->functions.count) ||
+            (callee.entry != BP_NONE && callee.entry >= repair->profile.entry_nblocks.count))
+            return refuse("a callee does not exist");
+    }
+    return true;
+}
+
 static bool read_pairs(loans *views, PyObject *pairs, bp_repair *repair) {
     size_t entries = repair->profile.entry_nblocks.count, calls = repair->profile.call_offset.count, count;
     size_t functions = repair->code->table->functions.count,
@@ -73,6 +85,7 @@ static bool read_pairs(loans *views, PyObject *pairs, bp_repair *repair) {
            borrow_indices(views, pairs, "call_functions", calls, functions, &repair->call_functions) &&
            borrow_indices(views, pairs, "call_entries", calls, entries, &repair->call_entries) &&
            borrow_indices(views, pairs, "holders", functions, BP_NONE, &repair->holders) &&
+           read_old_callees(views, pairs, repair) &&
            borrow(views, pairs, "ever_called", 1, &repair->ever_called, &count) &&
            (count == functions || refuse("a column has the wrong length"));
 }

@@ -30,7 +30,7 @@ class Former:
                 heir
                 for function in self._functions([entry])
                 for callee in self._outlines.callees(function)
-                if callee != function and not self._table.is_plt(callee) and (heir := self._heir(callee)) is not None
+                if callee != function and not self._table.is_plt(callee) and (heir := self.heir(callee)) is not None
             )
             for entry in entries
         }
@@ -46,7 +46,7 @@ class Former:
         if not fids or not agreeing or sum(agreeing) < _LEAST_AGREEMENT * len(agreeing):
             return {}  # another build, or a release that numbers functions differently
         old = ((fid, each) for each, fid in enumerate(map(table.fid, range(len(table)))) if fid in fids)
-        return {fid: heir for fid, function in old if (heir := self._heir(function)) is not None}
+        return {fid: heir for fid, function in old if (heir := self.heir(function)) is not None}
 
     def _functions(self, entries: Iterable[int]) -> list[int]:
         target, fits = self._old.target, self._old.fits
@@ -55,7 +55,7 @@ class Former:
     def _names(self, function: int) -> list[bytes]:
         return sorted(map(as_bytes, self._table.names(function)), key=lambda name: not file_of(name))
 
-    def _heir(self, function: int) -> int | None:
+    def heir(self, function: int) -> int | None:
         if function not in self._heirs:
             found = (self._bearer(name) for name in self._names(function))
             self._heirs[function] = next((heir for heir in found if heir is not None), None)

@@ -21,6 +21,7 @@ from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.carrying import in_address_order, recut
 from boltprof.repairing.output.engine import NONE, Draft, Job, Links, View, by_call, run_jobs
 from boltprof.repairing.output.named_functions import NamedFunctions
+from boltprof.repairing.output.sampled_calls import with_old_callees
 from boltprof.repairing.output.scaling import amounts, follow_calls, take_out_inlined
 
 
@@ -49,6 +50,8 @@ class Drafting:
         self._callees = named.function_of_fid if self._same_build else pairs.callees
         self._entry_of_fid = {fid: entry for entry, fid in enumerate(self._profile.fids) if fid}
         self._links = self._link(evidence.old_functions)
+        if self._profile.is_sample and evidence.former and (old := self._witnesses.old_view):
+            self._links = with_old_callees(self._profile, self._links, self._whole, old, evidence.former)
         self.jobs: list[Job] = []
         self.inlined: dict[int, tuple[float, int]] = {}
         """By entry: the share of its counts that went into callers, and the main one of these."""
@@ -179,7 +182,7 @@ class Drafting:
         jobs = [Job(Task.CARRY, owner.function, entry) for entry, owner in enumerate(owners)]
         unknown = array("I", [NONE]) * len(store)
         calls = by_call(store, callees), by_call(store, {} if self._same_build else entries)
-        run_jobs(jobs, store, Links(unknown, unknown, *calls, *self._links[-2:]), view)
+        run_jobs(jobs, store, Links(unknown, unknown, *calls, self._links.holders, self._links.ever_called), view)
         return jobs
 
     def _guess_new_callees(self) -> None:

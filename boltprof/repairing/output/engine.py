@@ -37,6 +37,7 @@ class Links(NamedTuple):
     call_entries: Sequence[int]
     holders: Sequence[int]
     ever_called: bytes
+    old_callees: bytes = b""
 
 
 class Witnesses(NamedTuple):

@@ -87,6 +87,7 @@ static bool run(bp_drafter *d, const bp_task *tasks, size_t count) {
     for (d->task = 0; d->task < count; d->task++) {
         const bp_task *task = &tasks[d->task];
         if (task->kind == BP_TASK_GUESS) guess(d, bp_new_routine(d, (uint32_t)task->function), task->calls);
+        else if (task->kind == BP_TASK_SURVEY) bp_survey_calls(d, (uint32_t)task->entry);
         else if (task->kind >= BP_TASK_INFER) infer(d, task);
         else bp_carry(d, task);
         bp_arena_release(&d->arena, NULL);

@@ -230,7 +230,9 @@ bp_counts bp_guess_counts(bp_drafter *d, const bp_graph *graph, double calls);
  * more than one pass gives. `coldness` may be NULL. */
 double *bp_spread(bp_drafter *d, const bp_graph *graph, const float *coldness, double calls, double work);
 
-/* samples.c */
+/* samples.c. An old routine that has a CFG gets paces for counts, and its sites get their callees. */
+void bp_estimate_counts(bp_drafter *d, bp_routine *routine);
+void bp_survey_calls(bp_drafter *d, uint32_t entry);
 bp_counts bp_move_samples(bp_drafter *d, const bp_pairing *pairing);
 
 /* writing.c. `pairing->old` is NULL for a guess. */

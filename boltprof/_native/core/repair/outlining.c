@@ -88,7 +88,8 @@ bool bp_want_outlined(bp_drafter *d, const bp_pairing *pairing, const bp_counts 
             site->flow == BP_FLOW_CONDITIONAL_TAIL_CALL ||
             site->target != bp_function_of(d->repair->code, site->callee)->address)
             continue;
-        bool runs = counts->nodes[call->node] > 0 && !has_source;
+        bool runs = counts->nodes[call->node] > 0 && !has_source &&
+                    (!d->repair->samples || old->pieces.items->routine->has_cfg);
         if (runs || (tried++ < MOST_TRIED && holds(d, &left, site->callee) > d->weights->MOVED_SHARE))
             is_wanted |= want(d, wanted, call, site->callee);
     }

@@ -8,6 +8,12 @@
 #include "core/repair/weights.h"
 #include "core/source/positions.h"
 
+/* A function of the old binary, as the callee of sampled code. */
+typedef struct {
+    uint32_t function, entry; /* the new function, and its own entry; each may be BP_NONE */
+    double calls;             /* the sum of the paces of the blocks that call it */
+} bp_old_callee;
+
 typedef struct {
     bp_weights weights;
     bp_rows profile;
@@ -17,12 +23,14 @@ typedef struct {
     const bp_source *source, *old_source; /* both or neither; old probes are found by entry, and lines by address */
 
     /* Each item is BP_NONE where it is not known. */
-    const uint32_t *partners;       /* by entry: the new function */
-    const uint32_t *old_functions;  /* by entry: the function of the old binary that it fits */
-    const uint32_t *call_functions; /* by call: the new function that it goes to */
-    const uint32_t *call_entries;   /* by call: the callee's entry */
-    const uint32_t *holders;        /* by new function: an entry that is paired with it */
-    const uint8_t *ever_called;     /* by new function */
+    const uint32_t *partners;         /* by entry: the new function */
+    const uint32_t *old_functions;    /* by entry: the function of the old binary that it fits */
+    const uint32_t *call_functions;   /* by call: the new function that it goes to */
+    const uint32_t *call_entries;     /* by call: the callee's entry */
+    const uint32_t *holders;          /* by new function: an entry that is paired with it */
+    const uint8_t *ever_called;       /* by new function */
+    const bp_old_callee *old_callees; /* by old function, for samples alone */
+    size_t old_callee_count;
 } bp_repair;
 
 BP_SHARED_ENUM(bp_task_kind,
@@ -30,6 +38,7 @@ BP_SHARED_ENUM(bp_task_kind,
     BP_TASK_COPY,        /* the same, and its hashes are right already */
     BP_TASK_INFER,       /* the code changed */
     BP_TASK_INFER_WELL,  /* the same, for a function that is worth more passes */
+    BP_TASK_SURVEY,      /* no draft: notes of the old functions that a sampled entry calls */
     BP_TASK_GUESS        /* nothing is known but how often the function is called */
 );
 

@@ -24,10 +24,9 @@ static void read_sites(bp_drafter *d, bp_routine *routine, uint32_t block) {
             (call->flow == BP_FLOW_INDIRECT_JUMP && bp_successor_count(cfg, block)))
             continue;
         bp_site site = {block, call->offset - bounds->offset, call->flow, BP_NONE, BP_NONE, .line = BP_NONE};
-        if (bp_is_direct(&site) && routine->entry == BP_NONE) {
-            site.target = bp_target_of(&cfg->body, call);
+        if (bp_is_direct(&site)) site.target = bp_target_of(&cfg->body, call);
+        if (bp_is_direct(&site) && routine->entry == BP_NONE)
             site.callee = bp_function_containing(cfg->body.code->table, site.target);
-        }
         BP_ADD(&d->arena, &routine->sites, site);
     }
 }
@@ -201,7 +200,8 @@ const bp_routine *bp_old_routine(bp_drafter *d, uint32_t entry) {
         read_listed(d, routine, first, end, block_of_row);
         group_rows(d, routine);
     }
-    derive_counts(d, routine);
+    if (repair->samples) bp_estimate_counts(d, routine);
+    else derive_counts(d, routine);
     finish(d, routine, repair->old_source, repair->old_source && repair->old_source->is_probes ? block_of_row : NULL);
     return routine;
 }

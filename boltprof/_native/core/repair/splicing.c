@@ -149,7 +149,8 @@ static uint32_t add_call(builder *b, const placing *p, uint32_t node, const bp_s
         graph->nodes.items[node].calls++;
         graph->has_indirect_calls |= !bp_is_direct(site);
         if (site->callee != BP_NONE) bp_number(arena, &graph->called, site->callee);
-        if (p->routine->entry == BP_NONE && site->callee != BP_NONE) add_token(b, node, BP_CLUE_CALLEE, site->callee);
+        if (site->first_record == site->end_record && site->callee != BP_NONE)
+            add_token(b, node, BP_CLUE_CALLEE, site->callee);
         for (uint32_t record = site->first_record; record < site->end_record; record++)
             if (b->d->repair->call_functions[record] != BP_NONE)
                 add_token(b, node, BP_CLUE_CALLEE, b->d->repair->call_functions[record]);
