@@ -1,9 +1,11 @@
 import re
 import subprocess
+import sys
 
 import pytest
 
 import boltprof
+from tests.binary import elf_writer
 from tests.matching.editing import FIXTURES, Edited
 from tests.repairing.plain import entries, named, rows
 
@@ -258,3 +260,24 @@ def test_progress_rises_to_its_end():
     seen = []
     repair(*STALE[0], progress=lambda done, total: seen.append(done / total))
     assert seen == sorted(seen) and seen[0] < seen[-1] == 1
+
+
+@pytest.mark.parametrize("kind", ["other", "stripped", "missing"])
+def test_yaml_does_without_an_unusable_old_binary(kind, tmp_path):
+    old = FIXTURES / "shapes/gcc" if kind == "other" else tmp_path / kind
+    if kind == "stripped":
+        old.write_bytes(elf_writer.write_elf([]))
+    command = ["repair", FIXTURES / "demo/v1.yaml", FIXTURES / "demo/v2", "--old-binary", old, "-o", tmp_path / "out"]
+    done = subprocess.run([sys.executable, "-m", "boltprof", *command], capture_output=True, text=True)
+    assert done.returncode == 0 and "ignoring the old binary" in done.stderr
+    assert entries(load(tmp_path / "out")) == entries(repair("demo/v1.yaml", "demo/v2").profile)
+
+
+@pytest.mark.parametrize("old_binary", [None, FIXTURES / "quality/v1-gcc-Os"])
+def test_threads_and_batches_change_no_byte(old_binary, monkeypatch, tmp_path):
+    for count, batch in (1, 1000), (5, 1):
+        monkeypatch.setattr("boltprof._support.threads.thread_count", lambda count=count: count)
+        monkeypatch.setattr("boltprof.repairing.output.engine._BATCH", batch)
+        result = repair("quality/v1-gcc-Os.yaml.xz", "quality/v2-clang-lto", old_binary=old_binary)
+        boltprof.save_profile(result.profile, tmp_path / str(count))
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "5").read_bytes()
