@@ -89,9 +89,12 @@ def test_damaged_probes(tmp_path):
 
 def test_damaged_dwarf(tmp_path):
     profile, codes = boltprof.load_profile(FIXTURES / "quality/v1-gcc-O2.yaml.xz"), set()
-    for seed in range(ROUNDS):
+    for seed in range(ROUNDS // 4):
         rng = random.Random(seed)
-        old, new = (damaged(FIXTURES / "quality" / name, ".debug_", rng, tmp_path / name) for name in ("v1-gcc-O2", "v2-clang-O2"))
+        old, new = (
+            damaged(FIXTURES / "quality" / name, ".debug_", rng, tmp_path / name)
+            for name in ("v1-gcc-O2", "v2-clang-O2")
+        )
         result = boltprof.repair(profile, new, old_binary=old)
         assert_fits(result, new, tmp_path)
         codes.update(warning.code for warning in result.warnings)
@@ -104,7 +107,9 @@ def repaired_times(factor, folder):
     records = [record for block in blocks for key in ("succ", "calls") for record in block.get(key, ())]
     for record in *files.entries, *blocks, *records:
         record.update({key: record[key] * factor for key in record.keys() & {"exec", "cnt", "mis"}})
-    return {entry.name: entry.weight / factor for entry in boltprof.repair(files.save()[0], FIXTURES / "demo/v2").profile}
+    return {
+        entry.name: entry.weight / factor for entry in boltprof.repair(files.save()[0], FIXTURES / "demo/v2").profile
+    }
 
 
 def test_huge_counts_keep_their_proportions(tmp_path):

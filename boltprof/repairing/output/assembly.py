@@ -69,12 +69,13 @@ class Assembly:
         inferred = {function for function, terms in self._terms.items() if any(self._is_inferred(*t) for t in terms)}
         fates = {job.entry: self._fate(job, job.function in inferred) for job in jobs if job.entry != NONE}
         profile = self._joined(functions)
+        inlined = self._fates_of_inlined(fates)
         if self._needs_new_probes(fates):
             profile = with_probes(profile, functions, self._program, code)
-            fates = {entry: fate._replace(keeps_probes=True) for entry, fate in fates.items()}
+            fates = {entry: fate._replace(keeps_probes=True) for entry, fate in (fates | inlined).items()}
         else:
             profile = self._with_copies(profile, functions, fates)
-        fates |= self._patched.fates | self._fates_of_inlined(fates)
+        fates |= self._patched.fates | {entry: fate for entry, fate in inlined.items() if entry not in fates}
         weight = sum(each for function, each in zip(functions, profile.weights, strict=True) if function in inferred)
         guessed = sum(all(job.entry == NONE or job.function != f for job, _ in self._terms[f]) for f in inferred)
         progress(1, 1)

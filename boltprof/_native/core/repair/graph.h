@@ -181,6 +181,9 @@ static inline double bp_most(double a, double b) { return a > b ? a : b; }
 const bp_routine *bp_old_routine(bp_drafter *d, uint32_t entry);
 const bp_routine *bp_new_routine(bp_drafter *d, uint32_t function);
 
+/* The most blocks that an old routine has, without reading it. */
+uint32_t bp_old_size(const bp_repair *repair, uint32_t entry);
+
 /* clues.c: those of the CFG at hand, and those of the positions at hand. */
 void bp_add_code_clues(bp_drafter *d, bp_routine *routine);
 void bp_add_source_clues(bp_drafter *d, bp_routine *routine, const uint32_t *block_of_row);

@@ -179,6 +179,15 @@ static bp_routine *start(bp_drafter *d, uint32_t function, uint32_t entry, const
     return routine;
 }
 
+static bool has_old_cfg(const bp_repair *repair, uint32_t entry) {
+    return repair->old_code && repair->old_functions[entry] != BP_NONE;
+}
+
+uint32_t bp_old_size(const bp_repair *repair, uint32_t entry) {
+    const uint32_t *first = &repair->profile.entry_first_block.items[entry];
+    return has_old_cfg(repair, entry) ? repair->profile.entry_nblocks.items[entry] : first[1] - first[0];
+}
+
 const bp_routine *bp_old_routine(bp_drafter *d, uint32_t entry) {
     const bp_repair *repair = d->repair;
     const bp_routine *known;
@@ -187,7 +196,7 @@ const bp_routine *bp_old_routine(bp_drafter *d, uint32_t entry) {
     uint32_t first = repair->profile.entry_first_block.items[entry],
              end = repair->profile.entry_first_block.items[entry + 1];
     uint32_t *block_of_row = BP_NEW(&d->arena, uint32_t, end - first);
-    if (repair->old_code && repair->old_functions[entry] != BP_NONE) {
+    if (has_old_cfg(repair, entry)) {
         read_cfg(d, routine, repair->old_code, repair->old_dialect, repair->old_functions[entry]);
         bp_require(&d->arena, bp_order_blocks(&d->cfg, repair->depth_first));
         group_rows(d, routine);

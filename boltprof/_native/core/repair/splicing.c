@@ -93,6 +93,7 @@ static const bp_routine *old_callee(builder *b, const placing *p, const bp_site 
     bool is_called = bp_has(&b->other->called, site->callee),
          has_source = p->routine->frames.count && b->other->pieces.items->routine->frames.count;
     if (is_called && (!has_source || !b->other->inlined.count)) return NULL;
+    if (bp_old_size(repair, site->entry) > b->room) return NULL;
     const bp_routine *callee = bp_old_routine(b->d, site->entry);
     if (!(callee->entered > 0)) return NULL;
     if (has_source && callee->frames.count)

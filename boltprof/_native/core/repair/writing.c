@@ -2,7 +2,7 @@
 #include "core/cfg/blending.h"
 #include "core/repair/graph.h"
 
-enum { MOST_SITES_TRIED = 64 };
+enum { MOST_SITES_TRIED = 64, MOST_COPIES = 64 };
 
 typedef struct {
     bp_drafter *d;
@@ -11,7 +11,10 @@ typedef struct {
     bp_rows *rows;
     bool *is_indirect, *is_used; /* by old call */
     bp_u32_vector indirect;
-    uint32_t *spliced; /* by new call: its function */
+    size_t records_left;        /* or else each of many new sites could list all the targets of one old site */
+    uint32_t *spliced;          /* by new call: its function */
+    bp_numbering inner_targets; /* into `entry_points` */
+    bp_u32_vector entry_points;
 } writer;
 
 static uint32_t fid_of(const bp_drafter *d, uint32_t function) {
@@ -20,10 +23,7 @@ static uint32_t fid_of(const bp_drafter *d, uint32_t function) {
 
 static void put_call(bp_drafter *d, bp_call_row call) { bp_require(&d->arena, bp_add_call(&d->out->rows, call)); }
 
-/* The `disc` of a call to this address. It spoils the CFG at hand. */
-static uint32_t entry_point(bp_drafter *d, uint32_t function, uint64_t address) {
-    uint64_t offset = function == BP_NONE ? 0 : address - bp_function_of(d->repair->code, function)->address;
-    if (!offset) return 0;
+static uint32_t find_entry_point(bp_drafter *d, uint32_t function, uint64_t offset) {
     d->cfg.dialect = d->repair->dialect;
     bp_require(&d->arena, bp_build_cfg(&d->cfg, d->repair->code, function));
     for (uint32_t block = 0, number = 0; block < d->cfg.block_count; block++) {
@@ -32,6 +32,17 @@ static uint32_t entry_point(bp_drafter *d, uint32_t function, uint64_t address) 
         number++;
     }
     return 0;
+}
+
+/* The `disc` of a call to this address. It spoils the CFG at hand. */
+static uint32_t entry_point(writer *self, uint32_t function, uint64_t address) {
+    bp_drafter *d = self->d;
+    uint64_t offset = function == BP_NONE ? 0 : address - bp_function_of(d->repair->code, function)->address;
+    if (!offset) return 0;
+    uint32_t number = bp_number(&d->arena, &self->inner_targets, address);
+    if (number == self->entry_points.count)
+        BP_ADD(&d->arena, &self->entry_points, find_entry_point(d, function, offset));
+    return self->entry_points.items[number];
 }
 
 /* The old sites that no direct call of the new graph explains. A profile does not say which were indirect. */
@@ -44,6 +55,7 @@ static void find_indirect(writer *self) {
         bool is_explained =
             site->flow == BP_FLOW_PLAIN ? bp_has(&self->pairing->new->called, site->callee) : bp_is_direct(site);
         self->is_indirect[at] = site->count > 0 && !is_explained;
+        self->records_left += MOST_COPIES * (size_t)(site->end_record - site->first_record);
         if (self->is_indirect[at] && !old->calls.items[at].is_spliced) BP_ADD(&self->d->arena, &self->indirect, at);
     }
 }
@@ -77,12 +89,13 @@ static uint32_t choose_old_site(const writer *self, uint32_t node, uint32_t rank
 static void put_indirect(writer *self, const bp_call *call, uint32_t rank, double count) {
     bp_drafter *d = self->d;
     uint32_t chosen = choose_old_site(self, call->node, rank, count);
-    if (chosen == BP_NONE) {
+    const bp_site *site = chosen == BP_NONE ? NULL : self->pairing->old->calls.items[chosen].site;
+    if (!site || site->end_record - site->first_record > self->records_left) {
         if (call->site->flow != BP_FLOW_INDIRECT_JUMP)
             put_call(d, (bp_call_row){call->site->offset, .count = bp_rounded(self->rows, count)});
         return;
     }
-    const bp_site *site = self->pairing->old->calls.items[chosen].site;
+    self->records_left -= site->end_record - site->first_record;
     double seen = 0;
     uint64_t given = 0;
     self->is_used[chosen] = true;
@@ -115,7 +128,7 @@ static void put_calls(writer *self, const bp_piece *piece, uint32_t block) {
         }
         uint32_t callee = call->is_spliced ? self->spliced[piece->calls[at]] : site->callee;
         put_call(d, (bp_call_row){site->offset, fid_of(d, callee),
-                                  call->is_spliced ? 0 : entry_point(d, callee, site->target),
+                                  call->is_spliced ? 0 : entry_point(self, callee, site->target),
                                   .count = bp_rounded(self->rows, count)});
         if (!call->is_spliced && callee != BP_NONE && d->repair->holders[callee] == BP_NONE)
             bp_take_note(d, BP_NOTE_CALLED, callee, count);
@@ -165,6 +178,7 @@ void bp_write_pieces(bp_drafter *d, const bp_pairing *pairing, const bp_counts *
     const bp_graph *old = pairing->old, *new = pairing->new;
     writer self = {d, pairing, counts, &d->out->rows, .spliced = BP_NEW(&d->arena, uint32_t, new->calls.count)};
     double *lengths = BP_NEW(&d->arena, double, new->size);
+    self.records_left = MOST_COPIES * new->calls.count;
     if (old) find_indirect(&self);
     BP_EACH(const bp_piece, piece, &new->pieces) {
         if (piece->call != BP_NONE) self.spliced[piece->call] = piece->routine->function;
