@@ -27,7 +27,11 @@ def add_parser(commands: Commands) -> None:
     add_profile(parser)
     parser.add_argument("binary", metavar="BINARY", help="the new ELF file, which llvm-bolt will be given")
     add_output(parser)
-    parser.add_argument("--old-binary", metavar="OLD", help="the ELF file that an fdata profile was recorded on")
+    parser.add_argument(
+        "--old-binary",
+        metavar="OLD",
+        help="the ELF file that PROFILE was recorded on; fdata needs it, and YAML is repaired better with it",
+    )
     add_bolt_version(parser)
     add_top(parser, "N doubtful functions", default=10)
     add_json(parser, "what became of every entry")

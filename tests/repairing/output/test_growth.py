@@ -42,7 +42,7 @@ def test_a_new_opcode_in_a_threaded_interpreter(tmp_path):
     run("sh", "-c", 'ulimit -d 400000 && exec "$@"', "-", *command, folder=tmp_path)
     blocks = named(boltprof.load_profile(tmp_path / "out"), "main").blocks
     hot = {(block.bid, edge.bid) for block in blocks for edge in block.edges if edge.taken_count > 900}
-    assert hot == {(n + 1, n % 350 + 2) for n in opcodes}
+    assert {(source, to) for source, to in hot if source != 1} == {(n + 1, n % 350 + 2) for n in opcodes}  # 1 is new
 
 
 def test_many_new_sites_do_not_each_list_many_targets(tmp_path):
