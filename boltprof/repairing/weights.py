@@ -67,7 +67,7 @@ SIDE_ENTRY = 2.0
 NO_RETURN = 6.0
 
 # Where few blocks pair.
-LEAST_WORK = 0.3  # with less than this share of the old edges' sum, the rest is spread over the loops
+LEAST_WORK = 0.45  # with less than this share of the old edges' sum, the rest is spread over the loops
 OLD_WORK = 2.0  # the cost of straying from that
 TAKEN_BRANCH = 0.5  # its odds against falling through
 TO_COLD_CALL = 0.03  # the odds of a branch to a call of a function that nothing called

@@ -2,7 +2,7 @@
 
 /* Under the sanitizer each allocation is a chunk, so that it sees an overrun. */
 #if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
-enum { CHUNK_SIZE = 0 };
+enum { CHUNK_SIZE = 1 };
 #else
 enum { CHUNK_SIZE = 60 * 1024 };
 #endif
