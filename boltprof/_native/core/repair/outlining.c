@@ -55,6 +55,7 @@ static double holds(bp_drafter *d, const leftovers *left, uint32_t function) {
         seen[number] = true, *(clue->kind == BP_CLUE_COLUMN ? &lines : &hashes) += left->counts.items[number];
     }
     hashes /= left->by_kind[BP_CLUE_LOOSE_HASH] + 1e-9, lines /= left->by_kind[BP_CLUE_LEAF] + 1e-9;
+    if (d->repair->samples && !d->repair->old_code) hashes *= hashes; /* no call or edge would expose a wrong guess */
     return bp_most(hashes, lines) + 0.01 * bp_least(hashes, lines);
 }
 

@@ -69,37 +69,44 @@ static double sum_of(const double *items, uint32_t count) {
     return sum;
 }
 
-/* An old node's partners share what is believed of its samples, the longer ones getting more. */
-static void follow_beliefs(bp_drafter *d, const bp_pairing *pairing, bp_counts *counts) {
-    const bp_graph *old = pairing->old, *new = pairing->new;
-    for (uint32_t node = 0; node < old->size; node++) {
-        double events = old->nodes.items[node].events, claims = 0;
-        counts->total += events, counts->backed += events * pairing->by_old.sums[node];
-        events *= pow(pairing->by_old.sums[node], d->weights->DOUBT);
-        BP_EACH_IN(const bp_cell, cell, &pairing->by_old.cells, pairing->by_old.first, node)
-        claims += cell->belief * pow(length_of(new, cell->column), d->weights->LENGTH_POWER);
-        BP_EACH_IN(const bp_cell, cell, &pairing->by_old.cells, pairing->by_old.first, node)
-        counts->nodes[cell->column] +=
-            events * cell->belief * pow(length_of(new, cell->column), d->weights->LENGTH_POWER) / claims;
+/* How many samples each node would get in one pass, by the graph's shape alone, softened. */
+static double *find_claims(bp_drafter *d, const bp_graph *graph) {
+    const double *edges = bp_spread(d, graph, NULL, 1, 0);
+    double *claims = BP_NEW(&d->arena, double, graph->size);
+    claims[0] = 1;
+    BP_EACH(const bp_edge, edge, &graph->edges) claims[edge->to] += edges[edge - graph->edges.items];
+    for (uint32_t node = 0; node < graph->size; node++)
+        claims[node] = length_of(graph, node) * pow(claims[node] + d->weights->LEAST_PACE, d->weights->SHAPE_POWER);
+    return claims;
+}
+
+/* An old node's partners share what is believed of its samples. */
+static void follow_beliefs(bp_drafter *d, const bp_pairing *pairing, const double *claims, bp_counts *counts) {
+    const bp_sparse *partners = &pairing->by_old;
+    for (uint32_t node = 0; node < pairing->old->size; node++) {
+        double events = pairing->old->nodes.items[node].events, claimed = 0;
+        counts->total += events, counts->backed += events * partners->sums[node];
+        events *= bp_least(partners->sums[node] / d->weights->SURE_BELIEF, 1);
+        BP_EACH_IN(const bp_cell, cell, &partners->cells, partners->first, node)
+        claimed += cell->belief * claims[cell->column];
+        BP_EACH_IN(const bp_cell, cell, &partners->cells, partners->first, node)
+        counts->nodes[cell->column] += events * cell->belief * claims[cell->column] / claimed;
     }
 }
 
 bp_counts bp_move_samples(bp_drafter *d, const bp_pairing *pairing) {
     const bp_graph *new = pairing->new;
     bp_counts counts = {.nodes = BP_NEW(&d->arena, double, new->size)};
-    follow_beliefs(d, pairing, &counts);
+    const double *claims = find_claims(d, new);
+    follow_beliefs(d, pairing, claims, &counts);
 
-    /* A node with no partner runs at the pace of those around it. */
+    /* The rest is spread, and a node with no partner runs at the pace of those around it. */
     double *known = BP_NEW(&d->arena, double, new->size);
-    for (uint32_t node = 0; node < new->size; node++)
-        known[node] =
-            length_of(new, node) * (d->weights->UNSAMPLED + (1 - d->weights->UNSAMPLED) * pairing->by_new.sums[node]);
+    for (uint32_t node = 0; node < new->size; node++) known[node] = length_of(new, node) * pairing->by_new.sums[node];
     double *spread = find_paces(&d->arena, new->edges.items, new->edges.count, new->size, counts.nodes, known,
                                 d->weights->NEW_SMOOTHING);
-    for (uint32_t node = 0; node < new->size; node++) spread[node] = (spread[node] + 1e-9) * length_of(new, node);
-    double placed = sum_of(counts.nodes, new->size), kept = 1 - d->weights->SPREAD_SHARE,
-           scale = bp_most(counts.total - kept * placed, 0) / sum_of(spread, new->size);
-    for (uint32_t node = 0; node < new->size; node++)
-        counts.nodes[node] = kept * counts.nodes[node] + scale * spread[node];
+    for (uint32_t node = 0; node < new->size; node++) spread[node] = (spread[node] + 1e-9) * claims[node];
+    double scale = bp_most(counts.total - sum_of(counts.nodes, new->size), 0) / sum_of(spread, new->size);
+    for (uint32_t node = 0; node < new->size; node++) counts.nodes[node] += scale * spread[node];
     return counts;
 }
