@@ -22,7 +22,15 @@ _HOMES = {
     "boltprof.merging.steps": ("Merge", "merge"),
     "boltprof.profile.views": ("Entry", "EntryBlock", "Profile"),
     "boltprof.profile.rows": ("EntryCall", "EntryEdge", "Header"),
-    "boltprof.repairing.result": ("Action", "ActionTally", "Repair", "RepairSummary", "RepairedFunction", "Usability"),
+    "boltprof.repairing.result": (
+        "Action",
+        "ActionTally",
+        "Estimate",
+        "Repair",
+        "RepairSummary",
+        "RepairedFunction",
+        "Usability",
+    ),
     "boltprof.repairing.steps": ("repair",),
 }
 
@@ -40,7 +48,15 @@ if TYPE_CHECKING:
     from boltprof.profile.id_map import IdMap
     from boltprof.profile.rows import EntryCall, EntryEdge, Header
     from boltprof.profile.views import Entry, EntryBlock, Profile
-    from boltprof.repairing.result import Action, ActionTally, Repair, RepairedFunction, RepairSummary, Usability
+    from boltprof.repairing.result import (
+        Action,
+        ActionTally,
+        Estimate,
+        Repair,
+        RepairedFunction,
+        RepairSummary,
+        Usability,
+    )
     from boltprof.repairing.steps import repair
 else:
 
@@ -69,6 +85,7 @@ __all__ = [
     "EntryBlock",
     "EntryCall",
     "EntryEdge",
+    "Estimate",
     "Footprint",
     "FootprintRow",
     "Function",

@@ -13,7 +13,8 @@ from boltprof.profile.rows import Header
 
 NOTE_PREFIX = "boltprof:"
 WHOLE = 1000
-_FIELD = re.compile(r"(unfit|dropped|inferred)=([0-9]{1,3})\.([0-9])%|repaired-from=([0-9a-z]{1,128})")
+_SHARES = ("unfit", "dropped", "inferred", "error")
+_FIELD = re.compile(r"(unfit|dropped|inferred|error)=([0-9]{1,3})\.([0-9])%|repaired-from=([0-9a-z]{1,128})")
 
 
 class History(NamedTuple):
@@ -22,20 +23,21 @@ class History(NamedTuple):
     unfit: int = 0  # of the recorded weight: it did not fit the binary that it was converted with
     dropped: int = 0  # of the recorded weight: a repair found no place for it
     inferred: int = 0  # of the present weight
+    error: int = 0  # the overlap with a fresh profile that repairs are expected to have cost
     repaired_from: str = ""  # the id of the build that was recorded, or "unknown"; empty if it was never repaired
 
     @property
     def note(self) -> str:
-        shares = (f"{name}={share / 10}%" for name, share in zip(self._fields, self[:3], strict=False) if share)
+        shares = (f"{name}={share / 10}%" for name, share in zip(_SHARES, self[:4], strict=True) if share)
         fields = [*shares, f"repaired-from={self.repaired_from}"] if self.repaired_from else list(shares)
         return NOTE_PREFIX + ",".join(fields) if fields else ""
 
     def then(self, later: "History") -> "History":
         """Two repairs may have inferred different functions, so their shares add up."""
-        unfit, dropped = (WHOLE - (WHOLE - a) * (WHOLE - b) // WHOLE for a, b in zip(self[:2], later[:2], strict=True))
-        return History(
-            unfit, dropped, min(self.inferred + later.inferred, WHOLE), self.repaired_from or later.repaired_from
-        )
+        shares = zip(self[:4], later[:4], strict=True)
+        unfit, dropped, _, error = (WHOLE - (WHOLE - a) * (WHOLE - b) // WHOLE for a, b in shares)
+        inferred = min(self.inferred + later.inferred, WHOLE)
+        return History(unfit, dropped, inferred, error, self.repaired_from or later.repaired_from)
 
     def diagnostics(self, path: str) -> list[Diagnostic]:
         found = []
@@ -67,13 +69,13 @@ def origins(header: Header) -> set[str]:
 
 def history_of(header: Header) -> History:
     """merge-fdata keeps the notes of all its inputs. Their weights are not known, so the worst counts."""
-    shares, build = dict.fromkeys(History._fields[:3], 0), ""
+    shares, build = dict.fromkeys(_SHARES, 0), ""
     for note in (each for each in header.origin.split("; ") if each.startswith(NOTE_PREFIX)):
         for name, whole, tenth, build_id in _FIELD.findall(note):
             build = build or build_id
             if name:
                 shares[name] = max(shares[name], min(int(whole + tenth), WHOLE))
-    return History(shares["unfit"], shares["dropped"], shares["inferred"], build)
+    return History(shares["unfit"], shares["dropped"], shares["inferred"], shares["error"], build)
 
 
 def with_history(header: Header, history: History) -> Header:
@@ -94,6 +96,7 @@ def history_of_sum(parts: Iterable[tuple[History, int]]) -> History:
         lost([history.unfit for history, _ in parts]),
         lost([history.dropped for history, _ in parts]),
         thousandths(sum(history.inferred * weight for history, weight in parts), WHOLE * total),
+        thousandths(sum(history.error * weight for history, weight in parts), WHOLE * total),
         min((history.repaired_from for history, _ in parts if history.repaired_from), default=""),
     )
 

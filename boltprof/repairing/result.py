@@ -55,12 +55,21 @@ class RepairSummary(NamedTuple):
     guessed: int  # new functions that were given counts because they are called
 
 
+class Estimate(NamedTuple):
+    """The overlap of all edges with a fresh profile of the same workload, from 0 to 1."""
+
+    low: float
+    expected: float
+    high: float
+
+
 class Repair:
     """The repaired `profile`, and a RepairedFunction for each entry of the old one. `repair()` makes one."""
 
     profile: Profile
     functions: tuple[RepairedFunction, ...]
     summary: RepairSummary
+    estimate: Estimate
     warnings: tuple[str, ...]
     diagnostics: tuple[Diagnostic, ...]
 
@@ -71,9 +80,11 @@ class Repair:
         functions: tuple[RepairedFunction, ...],
         summary: RepairSummary,
         diagnostics: tuple[Diagnostic, ...],
+        estimate: Estimate = Estimate(0.0, 0.0, 1.0),  # noqa: B008
     ) -> None:
         self._title, self.profile, self.functions, self.summary = title, profile, functions, summary
         self.warnings = self.diagnostics = diagnostics
+        self.estimate = estimate
 
     def __repr__(self) -> str:
         return f"<Repair of {self._title}: {len(self.functions)} entries>"

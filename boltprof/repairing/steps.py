@@ -9,8 +9,9 @@ from boltprof.formats import GivenProfile, store_of
 from boltprof.matching import BlockOutcome, Outcome, in_blocks, place
 from boltprof.names.bolt import as_bytes, why_cut
 from boltprof.profile import BlockStore, Profile
-from boltprof.profile.history import History, known_build_id, thousandths, with_history
+from boltprof.profile.history import WHOLE, History, known_build_id, thousandths, with_history
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
+from boltprof.repairing.estimate import Signs, estimate, expected_error, read_signs
 from boltprof.repairing.evidence import gather
 from boltprof.repairing.function_pairs.pairing import FunctionPairs, pair_functions
 from boltprof.repairing.output.assembly import Assembled, Assembly
@@ -62,12 +63,12 @@ def repair(
         actions=tally_actions(functions),
         guessed=assembled.guessed,
     )
-    repaired = assembled.profile
-    repaired = repaired.restated(
-        "", with_history(repaired.header, _history(recorded, summary, assembled)), repaired.diagnostics
-    )
+    signs = read_signs(stale.profile, assembled, has_positions=evidence.witnesses.sources[0] is not None)
+    repaired, history = assembled.profile, _history(recorded, summary, assembled, signs)
+    repaired = repaired.restated("", with_history(repaired.header, history), repaired.diagnostics)
     warnings += (*assembled.profile.diagnostics, *evidence.warnings(), *_warn_of_lost_probes(stale.profile, assembled))
-    return Repair(f"{source.path!r} for {program.path!r}", Profile(repaired), functions, summary, tuple(warnings))
+    title = f"{source.path!r} for {program.path!r}"
+    return Repair(title, Profile(repaired), functions, summary, tuple(warnings), estimate(history, repaired))
 
 
 def _on_old_binary(
@@ -89,7 +90,7 @@ def _on_old_binary(
     return None
 
 
-def _history(recorded: Outcome, summary: RepairSummary, assembled: Assembled) -> History:
+def _history(recorded: Outcome, summary: RepairSummary, assembled: Assembled, signs: Signs) -> History:
     """A repair that only renames and renumbers leaves measured counts, and so leaves no note."""
     weights = recorded.profile.weights
     astray = sum(weights[entry] for entry in recorded.astray)
@@ -98,7 +99,8 @@ def _history(recorded: Outcome, summary: RepairSummary, assembled: Assembled) ->
         dropped=thousandths(summary.actions["dropped"].weight, summary.before.weight),
         inferred=thousandths(assembled.inferred_weight, summary.after.weight),
     )
-    if change.dropped or change.inferred:
+    change = change._replace(error=round(WHOLE * expected_error(signs, change.dropped / WHOLE)))
+    if change.dropped or change.inferred or change.error:
         build_id = known_build_id(recorded.profile.header.build_id)
         build_id = build_id if recorded.profile.describes_code else recorded.program.build_id
         change = change._replace(

@@ -71,3 +71,46 @@ def test_fdata_needs_the_old_binary_and_a_failure_leaves_the_output(tmp_path, ca
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"out": "earlier"}
     assert main([*arguments, "--old-binary", str(FIXTURES / "demo/v1")]) == 0
     assert boltprof.match("out", NEW).summary.usable_percent == 100
+
+
+def test_the_first_line_advises(tmp_path, capsys):
+    files = Edited(tmp_path)
+    files.entries.append({"name": "gone", "fid": 999, "hash": 1, "exec": 10**7, "nblocks": 90})
+    for inputs, start in [
+        ((OLD, FIXTURES / "demo/v1"), "Ship it: expect 100% overlap"),
+        ((OLD, NEW), "Ship it: expect "),
+        (files.save(), "Record again: expect 0% to 15% overlap with a fresh profile, most likely 4%."),
+    ]:
+        assert main(["repair", *map(str, inputs), "-o", "out"]) == 0
+        assert capsys.readouterr().out.startswith(start)
+
+
+def test_a_failed_gate_leaves_the_output_and_still_reports(tmp_path, capsys):
+    estimate = boltprof.repair(OLD, NEW).estimate
+    limit, arguments = f"{100 * estimate.expected:.1f}", ["repair", "profile", NEW, "-o", "profile", "--fail-under"]
+    shutil.copy(OLD, "profile")
+    assert main([*arguments, limit + "1"]) == 1
+    printed = capsys.readouterr()
+    assert "Wrote nothing" in printed.out and f"overlap of {limit}% is below --fail-under {limit}1" in printed.err
+    assert main([*arguments, "100", "--json"]) == 1
+    document = json.loads(capsys.readouterr().out)
+    assert document["summary"]["estimate"] == estimate._asdict()
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [(FIXTURES / "demo/v1.yaml").read_bytes()]
+    assert main([*arguments, limit]) == 0
+    assert boltprof.match("profile", NEW).summary.usable_percent == 100
+
+
+@pytest.mark.parametrize("fault", ["no weight", "refuses"])
+def test_what_is_of_no_use_passes_no_gate(fault, tmp_path, capsys):
+    files = Edited(tmp_path)
+    files.keep() if fault == "no weight" else files.rename_symbol("hash_word", "x.cold")
+    assert main(["repair", *map(str, files.save()), "-o", "out", "--fail-under", "0"]) == 1
+    printed = capsys.readouterr()
+    assert fault in printed.err.splitlines()[-1] and "Ship it" not in printed.out
+
+
+def test_code_of_the_same_build_is_not_said_to_have_changed(tmp_path, capsys):
+    files = Edited(tmp_path)
+    files["hash_word"].update(hash=1, nblocks=90, blocks=files["insert"]["blocks"])
+    assert main(["repair", *map(str, files.save()), "-o", "out"]) == 0
+    assert capsys.readouterr().out.endswith("hash_word  same build, but the entry does not fit\n")

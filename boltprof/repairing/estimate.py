@@ -1,0 +1,77 @@
+"""Estimates how far a repaired profile overlaps a fresh one, from what the repair itself can see.
+
+`python -m tools.estimate` fits the costs, and checks them on other programs.
+"""
+
+import math
+from typing import NamedTuple
+
+from boltprof.profile import BlockStore
+from boltprof.profile.history import WHOLE, History
+from boltprof.repairing.output.assembly import Assembled
+from boltprof.repairing.output.engine import NONE, Job
+from boltprof.repairing.result import Estimate
+
+
+class Signs(NamedTuple):
+    """Of a poor repair. Each is a share of the counts, and 0 for a profile that fits."""
+
+    disputed: float  # old counts that found no place, and new ones that no old count backs
+    concentrated: float  # the same, as the root of the functions' squares: errors in one function do not average out
+    blind: float  # inferred without source lines or probes
+    rescaled: float  # by which whole functions were scaled, as inlining and calls changed
+
+
+COSTS = Signs(disputed=0.25, concentrated=0.72, blind=0.08, rescaled=0.1)
+_SPREAD = 0.2  # half of the range, over the root of the expected error
+_WIDEST = 150  # thousandths
+_SAMPLE_DOUBT = 2  # the costs are fitted to branches, so the range of samples is this much wider
+
+
+class _Counts(NamedTuple):
+    old: float
+    new: float
+    backed: float
+
+
+def read_signs(old: BlockStore, assembled: Assembled, *, has_positions: bool) -> Signs:
+    new = assembled.profile
+    whole: float = sum(new.weights if new.is_sample else new.columns.edge_count)
+    disputes, inferred, rescaled = [], 0.0, 0.0
+    for job in assembled.jobs:
+        weight = 0 if job.entry == NONE else old.weights[job.entry]
+        counts = _counts(job, weight, sample=old.is_sample)
+        most = max(counts.old, counts.new)
+        disputes.append(job.scale * (most - counts.backed))
+        whole += job.scale * (most - counts.new)
+        inferred += 0 if job.is_carried else job.scale * most
+        rescaled += weight * min(abs(1 - job.scale), 1)
+    whole = max(whole, 1)
+    blind = 0 if has_positions else inferred
+    return Signs(
+        sum(disputes) / whole, math.hypot(*disputes) / whole, blind / whole, rescaled / (sum(old.weights) or 1)
+    )
+
+
+def _counts(job: Job, weight: int, *, sample: bool) -> _Counts:
+    """Only inferred branches have a flow. Of the rest, the share that found its blocks is known."""
+    if job.is_carried or sample:
+        return _Counts(weight, weight * job.paired, weight * job.paired)
+    return _Counts(job.work, job.flow, job.backed)
+
+
+def expected_error(signs: Signs, dropped: float, costs: Signs = COSTS) -> float:
+    """1 less the overlap. `dropped` is the share of the old weight that found no function."""
+    error = sum(cost * sign for cost, sign in zip(costs, signs, strict=True))
+    return 1 - (1 - dropped) * max(1 - error, 0)
+
+
+def estimate(history: History, repaired: BlockStore) -> Estimate:
+    """The history includes this repair, so that a second one cannot hide what the first lost."""
+    if not any(repaired.weights):
+        return Estimate(0.0, 0.0, 0.0)
+    expected = (WHOLE - history.unfit) * (WHOLE - history.error) // WHOLE
+    width = min(round(2 * _SPREAD * math.sqrt(WHOLE * (WHOLE - expected))), _WIDEST)
+    width *= _SAMPLE_DOUBT if repaired.is_sample else 1
+    low = min(max(expected - width // 2, 0), WHOLE - width)
+    return Estimate(low / WHOLE, expected / WHOLE, (low + width) / WHOLE)
