@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import boltprof as library
 from tools import score
 from tools.bench import peer
 from tools.bench.context import Context
@@ -53,6 +54,8 @@ SMALL = (
     Pair("stb-gcc-O2", "stb-gcc-O3", held_out=False),
     Pair("stb-gcc-O2", "stb-clang-O2", held_out=False),
 )
+SAMPLED = {"sqlite-3.30.1", "protobuf-3.11.4", "cmark-clang-O2", "cmark-gcc-lto", "rust-lto"}
+SAMPLED |= {"lua-5.4", "lua-gcc-O3", "lua-clang-O2", "sqlite-clang-O2", "lz4-1.9.2-clang-O2"}
 LARGE = Pair("clang-15", "clang-16", held_out=False)
 
 
@@ -79,7 +82,7 @@ def run(context: Context) -> str:
     races = [_race(pair, context) for pair in (*SMALL, *[LARGE] * context.large)]
     shown = [_scores(race) for race in races if race.pair.held_out or race.pair == LARGE]
     context.headline = table(["pair", "role", "llvm-bolt", "`boltprof repair`", "with `--old-binary`"], shown, labels=2)
-    return "\n\n".join([score_table(races), cost_table(races)])
+    return "\n\n".join([score_table(races), cost_table(races), sample_table(context)])
 
 
 def repair(old: Case, new: Case, output: Path, repeat: int = 1, *, old_binary: bool = False) -> Cost:
@@ -110,6 +113,23 @@ def _race(pair: Pair, context: Context) -> Race:
 
     (alone, stale), (with_old, also_stale) = repaired(old_binary=False), repaired(old_binary=True)
     return Race(pair, alone, with_old, max(stale, also_stale), inferred(INFER), inferred(INFER_BY_HASH))
+
+
+def sample_table(context: Context) -> str:
+    rows = [[*pair.labels, *_sample_overlaps(pair, context)] for pair in SMALL if pair.new in SAMPLED]
+    header = ["samples", "role", "YAML as it is", "repaired", "fdata as it is", "repaired", "second recording"]
+    return table(header, rows, labels=2)
+
+
+def _sample_overlaps(pair: Pair, context: Context) -> list[str]:
+    old, new = context.corpus.cases(pair.old, pair.new)
+    fdata, (truth, second) = context.corpus.samples(old)[0], context.corpus.samples(new)
+    yaml, binary = context.scratch / "samples.yaml", library.open_binary(new.binary)
+    typical(boltprof("convert", fdata, "--to", "yaml", "--binary", old.binary, "-o", yaml), 1)
+    alone, with_old = library.repair(yaml, binary), library.repair(fdata, binary, old_binary=old.binary)
+    profiles = yaml, alone.profile, fdata, with_old.profile, second
+    overlaps = (library.diff(profile, truth, binary=binary).overlap for profile in profiles)
+    return [f"{overlap and overlap.all_edges:.2f}" for overlap in overlaps]
 
 
 def score_table(races: list[Race]) -> str:

@@ -51,7 +51,7 @@ void bp_estimate_counts(bp_drafter *d, bp_routine *routine) {
     }
     /* What its direct callers do not explain came through pointers. */
     routine->entered = bp_most(callee_at(d->repair, d->repair->old_functions[routine->entry]).calls,
-                               d->weights->ENTRY_PACE * routine->blocks->count);
+                               d->weights->ENTRY_PACE * events[0] / (lengths[0] + d->weights->OLD_SMOOTHING));
 }
 
 void bp_survey_calls(bp_drafter *d, uint32_t entry) {

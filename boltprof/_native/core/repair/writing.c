@@ -162,9 +162,12 @@ static void put_piece(writer *self, const bp_piece *piece) {
 /* Blocks that share a node share its samples by their lengths. */
 static void put_samples(writer *self, const bp_piece *piece, const double *lengths) {
     const bp_routine *routine = piece->routine;
+    double seen = 0, sum = 0;
+    for (uint32_t block = 0; block < routine->size; block++)
+        sum += self->counts->nodes[piece->nodes[block]] * routine->blocks[block].insns / lengths[piece->nodes[block]];
+    if (piece->gate != BP_NONE && sum < 0.5) return;
     bp_take_note(self->d, BP_NOTE_DRAFT, routine->function, 0);
     bp_require(&self->d->arena, bp_add_entry(self->rows, routine->size, 0));
-    double seen = 0;
     for (uint32_t block = 0; block < routine->size; block++) {
         const bp_routine_block *own = &routine->blocks[block];
         uint64_t given = bp_rounded(self->rows, seen);
