@@ -20,12 +20,12 @@ class Signs(NamedTuple):
     concentrated: float  # the same, as the root of the functions' squares: errors in one function do not average out
     blind: float  # inferred without source lines or probes
     rescaled: float  # by which whole functions were scaled, as inlining and calls changed
+    sampled: float  # samples in changed code, where the same work takes another time
 
 
-COSTS = Signs(disputed=0.25, concentrated=0.72, blind=0.08, rescaled=0.1)
+COSTS = Signs(disputed=0.17, concentrated=0.9, blind=0.06, rescaled=0.36, sampled=0.22)
 _SPREAD = 0.2  # half of the range, over the root of the expected error
 _WIDEST = 150  # thousandths
-_SAMPLE_DOUBT = 2  # the costs are fitted to branches, so the range of samples is this much wider
 
 
 class _Counts(NamedTuple):
@@ -47,9 +47,12 @@ def read_signs(old: BlockStore, assembled: Assembled, *, has_positions: bool) ->
         inferred += 0 if job.is_carried else job.scale * most
         rescaled += weight * min(abs(1 - job.scale), 1)
     whole = max(whole, 1)
-    blind = 0 if has_positions else inferred
     return Signs(
-        sum(disputes) / whole, math.hypot(*disputes) / whole, blind / whole, rescaled / (sum(old.weights) or 1)
+        disputed=sum(disputes) / whole,
+        concentrated=math.hypot(*disputes) / whole,
+        blind=0 if has_positions else inferred / whole,
+        rescaled=rescaled / (sum(old.weights) or 1),
+        sampled=inferred / whole if old.is_sample else 0,
     )
 
 
@@ -72,6 +75,5 @@ def estimate(history: History, repaired: BlockStore) -> Estimate:
         return Estimate(0.0, 0.0, 0.0)
     expected = (WHOLE - history.unfit) * (WHOLE - history.error) // WHOLE
     width = min(round(2 * _SPREAD * math.sqrt(WHOLE * (WHOLE - expected))), _WIDEST)
-    width *= _SAMPLE_DOUBT if repaired.is_sample else 1
     low = min(max(expected - width // 2, 0), WHOLE - width)
     return Estimate(low / WHOLE, expected / WHOLE, (low + width) / WHOLE)

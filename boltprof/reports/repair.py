@@ -28,7 +28,7 @@ def render_text(
 ) -> list[Line]:
     """With at most `top` doubtful functions, in `width` columns. `output` is None if no file was written."""
     summary = repair.summary
-    lines = [_headline(repair, source, program), *_usability(summary), _written(summary, output)]
+    lines = [_headline(repair, program), *_usability(summary), _written(summary, output)]
     lines += [[], *_action_table(summary)]
     doubtful = [each for each in repair.functions if each.weight and each.confidence < _DOUBTFUL_BELOW]
     doubtful.sort(key=lambda each: each.weight, reverse=True)
@@ -63,7 +63,7 @@ def is_refused(program: Program) -> bool:
     return bool(find_refusals(program, False))
 
 
-def _headline(repair: Repair, source: Store, program: Program) -> Line:
+def _headline(repair: Repair, program: Program) -> Line:
     if is_refused(program):
         return [Span("llvm-bolt refuses this binary", "bold red"), Span(", so no profile is of use to it.")]
     if not repair.summary.after.weight:
@@ -75,7 +75,7 @@ def _headline(repair: Repair, source: Store, program: Program) -> Line:
     if low == WHOLE:
         return [advice, Span(": expect 100% overlap with a fresh profile, for the counts fit as they are.")]
     text = f": expect {low // 10}% to {high // 10}% overlap with a fresh profile, most likely {expected // 10}%."
-    return [advice, Span(text + (" For samples, this is a rough guide." if source.is_sample else ""))]
+    return [advice, Span(text)]
 
 
 def _usability(summary: RepairSummary) -> list[Line]:

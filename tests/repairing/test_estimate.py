@@ -55,6 +55,11 @@ def test_no_counts_overlap_nothing(tmp_path):
     assert repair(*files.save()).estimate == (0, 0, 0)
 
 
-def test_samples_have_a_wider_range():
-    low, expected, high = repair(DEMO / "v1.sample.yaml", DEMO / "v2").estimate
-    assert low < expected < 1 and high - low > 0.15
+def test_samples_in_changed_code_are_doubted_however_well_their_blocks_pair(tmp_path):
+    estimates = []
+    for name in "v1.yaml", "v1.sample.yaml":
+        files = Edited(tmp_path, f"demo/{name}")
+        files.keep("hash_word")
+        files["hash_word"]["hash"] = 1
+        estimates.append(repair(*files.save()).estimate.expected)
+    assert estimates[1] < 0.85 < estimates[0] < 1
