@@ -23,7 +23,7 @@ class Signs(NamedTuple):
     sampled: float  # samples in changed code, where the same work takes another time
 
 
-COSTS = Signs(disputed=0.17, concentrated=0.9, blind=0.06, rescaled=0.36, sampled=0.22)
+COSTS = Signs(disputed=0.24, concentrated=0.83, blind=0.05, rescaled=0.41, sampled=0.3)
 _SPREAD = 0.2  # half of the range, over the root of the expected error
 _WIDEST = 150  # thousandths
 

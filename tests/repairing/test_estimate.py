@@ -60,6 +60,6 @@ def test_samples_in_changed_code_are_doubted_however_well_their_blocks_pair(tmp_
     for name in "v1.yaml", "v1.sample.yaml":
         files = Edited(tmp_path, f"demo/{name}")
         files.keep("hash_word")
-        files["hash_word"]["hash"] = 1
+        files["hash_word"]["hash"], files.header["binary-build-id"] = 1, "00"
         estimates.append(repair(*files.save()).estimate.expected)
     assert estimates[1] < 0.85 < estimates[0] < 1
