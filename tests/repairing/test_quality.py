@@ -39,6 +39,7 @@ UNNOTICED = {
     "SIDE_ENTRY",  # the program has no landing pads or second entries
     "PROBES",  # nor pseudo probes
     *("LEAST_SCALE", "NEGLIGIBLE_CHANGE", "SAME_CASE", "VALUES"),  # no score here falls by 0.002 without one of these
+    *("TAKEN_BRANCH", "TO_COLD_CALL"),  # the same
     *("OLD_SMOOTHING", "NEW_SMOOTHING", "LEAST_PACE", "ENTRY_PACE", "SURE_BELIEF", "SHAPE_POWER"),  # for samples
 }
 WEIGHTS = sorted(name for name in vars(weights) if name.isupper() and name not in UNNOTICED)
