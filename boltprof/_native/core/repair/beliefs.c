@@ -6,8 +6,8 @@
 #include "core/repair/graph.h"
 
 enum { SUCCESSOR, PREDECESSOR, BEFORE, AFTER, LINK_KINDS };
-enum { WIDEST_DETOUR = 8, WIDEST = 32, MOST_RIVALS = 24 }; /* a switch has too many neighbours to tell them apart */
-static const float NEGLIGIBLE = 0.008f, SETTLED = 0.02f, MOST_SUPPORT = 25, LEAST_ODDS = 0.05f;
+enum { WIDEST_DETOUR = 8, WIDEST = 32, MOST_RIVALS = 12, LOUDEST = 4 }; /* a switch has too many neighbours to tell them apart */
+static const float NEGLIGIBLE = 0.008f;
 
 typedef struct {
     uint32_t group, other; /* a node and a kind, and the node at the other end */
@@ -25,9 +25,16 @@ typedef struct {
 } candidate;
 
 typedef struct {
-    BP_VECTOR(candidate) all;
-    uint32_t *first;
+    uint32_t count;
+    candidate items[MOST_RIVALS];
 } candidates;
+
+/* What a new node last told its neighbours: the old nodes that it most believes itself to be. */
+typedef struct {
+    uint32_t count, old[LOUDEST];
+    float beliefs[LOUDEST];
+    bool is_news;
+} voice;
 
 typedef struct {
     bp_drafter *d;
@@ -35,11 +42,14 @@ typedef struct {
     bp_likeness *likeness;
     links neighbours; /* of a new node */
     links speaks_for; /* by an old node, those that have it for a neighbour */
-    candidates now, next;
-    float *by_row, *by_column, *sums, *strongest, *warmth;
+    candidates *rows;
+    voice *voices;
+    float *by_row, *by_column, *sums, *warmth;
     /* By old node, and 0 between rows. The lists say where they are not. */
     float *best, *support, *priors;
-    bp_u32_vector best_at, rivals;
+    uint32_t *best_at, *supported;
+    size_t supported_count;
+    bp_u32_vector alike, rivals;
 } state;
 
 static void add_link(bp_arena *arena, links *to, uint32_t node, uint32_t kind, uint32_t other, float weight) {
@@ -109,114 +119,133 @@ static void add_rival(state *s, uint32_t old) {
     BP_ADD(&s->d->arena, &s->rivals, old);
 }
 
-/* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's.
- */
+/* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's. */
 static void gather_support(state *s, uint32_t node) {
-    const bp_sparse *believed = &s->pairing->by_new;
+    const float least = s->d->weights->LEAST_SUPPORT;
     for (uint32_t kind = 0; kind < LINK_KINDS; kind++) {
-        s->best_at.count = 0;
-        BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, node *LINK_KINDS + kind)
-        BP_EACH_IN(const bp_cell, cell, &believed->cells, believed->first, near->other) {
-            float value = near->weight * cell->belief, *best = &s->best[cell->column];
-            if (!(value > *best)) continue;
-            if (!*best) BP_ADD(&s->d->arena, &s->best_at, cell->column);
-            *best = value;
+        size_t found = 0;
+        BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, node * LINK_KINDS + kind) {
+            const voice *heard = &s->voices[near->other];
+            for (uint32_t i = 0; i < heard->count; i++) {
+                float value = near->weight * heard->beliefs[i], *best = &s->best[heard->old[i]];
+                s->best_at[found] = heard->old[i], found += *best == 0;
+                *best = value > *best ? value : *best;
+            }
         }
-        BP_EACH(const uint32_t, neighbour, &s->best_at) {
-            uint32_t group = *neighbour * LINK_KINDS + kind;
-            if (s->speaks_for.first[group + 1] - s->speaks_for.first[group] <= 2 * WIDEST)
-                BP_EACH_IN(const link, far, &s->speaks_for.all, s->speaks_for.first, group) {
-                    float value = far->weight * s->best[*neighbour];
-                    if (value > 0.1f) add_rival(s, far->other);
-                    if (s->priors[far->other]) s->support[far->other] += value;
-                }
-            s->best[*neighbour] = 0;
+        while (found--) {
+            uint32_t neighbour = s->best_at[found], group = neighbour * LINK_KINDS + kind;
+            float best = s->best[neighbour];
+            s->best[neighbour] = 0;
+            if (s->speaks_for.first[group + 1] - s->speaks_for.first[group] > 2 * WIDEST) continue;
+            BP_EACH_IN(const link, far, &s->speaks_for.all, s->speaks_for.first, group) {
+                float value = far->weight * best, *support = &s->support[far->other];
+                if (*support < least && (*support + value) >= least) add_rival(s, far->other);
+                s->supported[s->supported_count] = far->other, s->supported_count += *support == 0 && value > 0;
+                *support += value;
+            }
         }
     }
 }
 
-static int by_odds(const void *left, const void *right) {
-    const candidate *a = left, *b = right;
-    return a->odds != b->odds ? (a->odds < b->odds) - (a->odds > b->odds) : (a->old > b->old) - (a->old < b->old);
+static bool has_news(const state *s, uint32_t node) {
+    for (uint32_t at = s->neighbours.first[node * LINK_KINDS]; at < s->neighbours.first[(node + 1) * LINK_KINDS]; at++)
+        if (s->voices[s->neighbours.all.items[at].other].is_news) return true;
+    return false;
+}
+
+/* Keeps the row sorted, best first. */
+static void offer(candidate *row, uint32_t *count, candidate offered) {
+    if (*count == MOST_RIVALS && offered.odds <= row[MOST_RIVALS - 1].odds) return;
+    uint32_t at = *count - (*count == MOST_RIVALS);
+    for (*count = at + 1; at && row[at - 1].odds < offered.odds; at--) row[at] = row[at - 1];
+    row[at] = offered;
 }
 
 static void rate_row(state *s, uint32_t node, bool is_first_round) {
-    bp_u32_vector *rivals = &s->rivals;
-    rivals->count = 0;
+    candidates *row = &s->rows[node];
+    s->rivals.count = s->supported_count = 0;
     if (is_first_round) {
-        s->best_at.count = 0;
-        bp_find_alike(s->likeness, node, &s->best_at);
-        BP_EACH(const uint32_t, old, &s->best_at) add_rival(s, *old);
+        s->alike.count = 0;
+        bp_find_alike(s->likeness, node, &s->alike);
+        BP_EACH(const uint32_t, old, &s->alike) add_rival(s, *old);
     } else {
-        BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, node)
-        add_rival(s, each->old), s->priors[each->old] = each->prior;
+        BP_EACH(const candidate, each, row) add_rival(s, each->old), s->priors[each->old] = each->prior;
         gather_support(s, node);
     }
-    size_t first = s->next.all.count;
-    BP_EACH(const uint32_t, old, rivals) {
+    row->count = 0;
+    BP_EACH(const uint32_t, old, &s->rivals) {
         float prior = s->priors[*old] < 0 ? bp_prior_odds(s->likeness, node, *old) : s->priors[*old];
-        float odds = prior * s->warmth[node] * (s->support[*old] ? expf(fminf(s->support[*old], MOST_SUPPORT)) : 1);
-        if (odds > LEAST_ODDS) BP_ADD(&s->d->arena, &s->next.all, (candidate){*old, prior, odds});
-        s->priors[*old] = s->support[*old] = 0;
+        float odds = prior * s->warmth[node] * bp_exp(s->support[*old]);
+        if (odds > s->d->weights->LEAST_ODDS) offer(row->items, &row->count, (candidate){*old, prior, odds});
+        s->priors[*old] = 0;
     }
-    if (s->next.all.count - first > MOST_RIVALS) {
-        qsort(s->next.all.items + first, s->next.all.count - first, sizeof(candidate), by_odds);
-        s->next.all.count = first + MOST_RIVALS;
-    }
-    s->next.first[node + 1] = (uint32_t)s->next.all.count;
+    for (size_t i = 0; i < s->supported_count; i++) s->support[s->supported[i]] = 0;
 }
 
 /* Scales rows and columns in turn, with odds of 1 for having no partner. */
-static void compete(state *s) {
+static void compete(state *s, bool is_first_round) {
     uint32_t rows = s->pairing->new->size, columns = s->pairing->old->size;
-    for (int pass = 0; pass < 4; pass++) {
+    for (int pass = 0; pass < s->d->weights->SCALINGS; pass++) {
         memset(s->sums, 0, columns * sizeof *s->sums);
         for (uint32_t row = 0; row < rows; row++) {
             float sum = 1;
-            if (pass)
-                BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, row)
-                sum += each->odds * s->by_column[each->old];
-            s->by_row[row] = 1 / sum;
-            BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, row) s->sums[each->old] += each->odds / sum;
+            if (pass || (!is_first_round && s->d->weights->WARM_START)) BP_EACH(const candidate, each, &s->rows[row]) sum += each->odds * s->by_column[each->old];
+            float share = s->by_row[row] = 1 / sum;
+            BP_EACH(const candidate, each, &s->rows[row]) s->sums[each->old] += each->odds * share;
         }
         for (uint32_t column = 0; column < columns; column++) s->by_column[column] = 1 / (s->sums[column] + 1);
     }
 }
 
-/* Returns the most that an old node's strongest belief has moved. */
-static float keep_believed(state *s) {
-    bp_sparse *believed = &s->pairing->by_new;
-    uint32_t columns = s->pairing->old->size;
-    believed->cells.count = 0;
-    memset(s->sums, 0, columns * sizeof *s->sums);
+static float belief_in(const state *s, uint32_t row, const candidate *each) {
+    return each->odds * s->by_row[row] * s->by_column[each->old];
+}
+
+/* A node tells its neighbours only of a notable change, so most rows are rated few times. Says whether any did. */
+static bool speak(state *s, bool is_first_round) {
+    bool any = false;
     for (uint32_t row = 0; row < s->pairing->new->size; row++) {
-        believed->sums[row] = 0;
-        BP_EACH_IN(const candidate, each, &s->now.all, s->now.first, row) {
-            float belief = each->odds * s->by_row[row] * s->by_column[each->old];
-            believed->sums[row] = fminf(believed->sums[row] + belief, 1);
-            if (belief > NEGLIGIBLE) BP_ADD(&s->d->arena, &believed->cells, (bp_cell){row, each->old, belief});
-            s->sums[each->old] = fmaxf(s->sums[each->old], belief);
+        voice now = {.is_news = true}, *before = &s->voices[row];
+        BP_EACH(const candidate, each, &s->rows[row]) {
+            float belief = belief_in(s, row, each);
+            if (belief <= s->d->weights->LEAST_VOICE || (now.count == LOUDEST && belief <= now.beliefs[LOUDEST - 1])) continue;
+            uint32_t at = now.count - (now.count == LOUDEST);
+            for (now.count = at + 1; at && now.beliefs[at - 1] < belief; at--) now.beliefs[at] = now.beliefs[at - 1], now.old[at] = now.old[at - 1];
+            now.beliefs[at] = belief, now.old[at] = each->old;
         }
-        believed->first[row + 1] = (uint32_t)believed->cells.count;
+        float change = 0;
+        for (uint32_t i = 0; i < before->count; i++) s->best[before->old[i]] = before->beliefs[i];
+        for (uint32_t i = 0; i < now.count; i++) change += fabsf(now.beliefs[i] - s->best[now.old[i]]), s->best[now.old[i]] = 0;
+        for (uint32_t i = 0; i < before->count; i++) change += s->best[before->old[i]], s->best[before->old[i]] = 0;
+        before->is_news = false;
+        if (is_first_round ? now.count || before->count : change > s->d->weights->NEWS) *before = now, any = true;
     }
-    float change = 0;
-    for (uint32_t column = 0; column < columns; column++) {
-        change = fmaxf(change, fabsf(s->sums[column] - s->strongest[column]));
-        s->strongest[column] = s->sums[column];
+    return any;
+}
+
+static void keep_believed(state *s) {
+    bp_sparse *believed = &s->pairing->by_new;
+    believed->cells.count = 0;
+    for (uint32_t row = 0; row < s->pairing->new->size; row++) {
+        double sum = 0;
+        BP_EACH(const candidate, each, &s->rows[row]) {
+            float belief = belief_in(s, row, each);
+            if (belief > NEGLIGIBLE) BP_ADD(&s->d->arena, &believed->cells, (bp_cell){row, each->old, belief});
+            sum += belief;
+        }
+        believed->sums[row] = (float)bp_least(sum, 1), believed->first[row + 1] = (uint32_t)believed->cells.count;
     }
-    return change;
 }
 
 static void settle(state *s, unsigned rounds) {
     bp_pairing *pairing = s->pairing;
     for (unsigned round = 0; round <= rounds; round++) {
-        s->next.all.count = 0;
-        for (uint32_t node = 0; node < pairing->new->size; node++) rate_row(s, node, round == 0);
-        candidates spare = s->now;
-        s->now = s->next, s->next = spare;
-        compete(s);
-        if (keep_believed(s) < SETTLED && round) break;
+        for (uint32_t node = 0; node < pairing->new->size; node++)
+            if (!round || has_news(s, node)) rate_row(s, node, round == 0);
+        compete(s, round == 0);
+        if (round == rounds || !speak(s, round == 0)) break;
     }
+    keep_believed(s);
     pairing->by_old = (bp_sparse){.sums = BP_NEW(&s->d->arena, float, pairing->old->size)};
     BP_EACH(const bp_cell, cell, &pairing->by_new.cells) {
         BP_ADD(&s->d->arena, &pairing->by_old.cells, (bp_cell){cell->column, cell->row, cell->belief});
@@ -244,13 +273,11 @@ void bp_pair_graphs(bp_drafter *d, bp_pairing *pairing, bool thorough) {
     uint32_t rows = pairing->new->size, columns = pairing->old->size;
     state s = {d, pairing, .likeness = bp_compare_graphs(d, pairing->old, pairing->new)};
     float **by_row[] = {&s.by_row, &s.warmth, &pairing->by_new.sums};
-    float **by_column[] = {&s.by_column, &s.sums, &s.strongest, &s.best, &s.support, &s.priors};
+    float **by_column[] = {&s.by_column, &s.sums, &s.best, &s.support, &s.priors};
     for (size_t i = 0; i < BP_LENGTH(by_row); i++) *by_row[i] = BP_NEW(arena, float, rows);
     for (size_t i = 0; i < BP_LENGTH(by_column); i++) *by_column[i] = BP_NEW(arena, float, columns);
-    s.now = (candidates){{BP_NEW(arena, candidate, 4 * (size_t)rows), 0, 4 * (size_t)rows},
-                         BP_NEW(arena, uint32_t, rows + 1)};
-    s.next = (candidates){{BP_NEW(arena, candidate, 4 * (size_t)rows), 0, 4 * (size_t)rows},
-                          BP_NEW(arena, uint32_t, rows + 1)};
+    s.rows = BP_NEW(arena, candidates, rows), s.voices = BP_NEW(arena, voice, rows);
+    s.best_at = BP_NEW(arena, uint32_t, columns + 1), s.supported = BP_NEW(arena, uint32_t, columns + 1);
     pairing->by_new.cells.items = BP_NEW(arena, bp_cell, pairing->by_new.cells.capacity = 2 * (size_t)rows);
     pairing->by_new.first = BP_NEW(arena, uint32_t, rows + 1);
     for (uint32_t row = 0; row < rows; row++) s.warmth[row] = 1;

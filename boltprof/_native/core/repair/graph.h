@@ -177,6 +177,16 @@ static inline bool bp_is_direct(const bp_site *site) { return BP_DIRECT_FLOWS >>
 static inline double bp_least(double a, double b) { return a < b ? a : b; }
 static inline double bp_most(double a, double b) { return a > b ? a : b; }
 
+/* e^x to within 0.3%, up to e^25. It is much of a repair's time, and gives the same bits with any C library. */
+static inline float bp_exp(float x) {
+    float power = (x < -80 ? -80 : x > 25 ? 25 : x) * 1.442695f + 127;
+    int32_t whole = (int32_t)power;
+    float part = power - (float)whole, found;
+    whole <<= 23;
+    memcpy(&found, &whole, sizeof found);
+    return found * (1 + part * (0.6602f + 0.3398f * part));
+}
+
 /* routines.c. Each is read once in a task. A new function without a CFG has size 0. */
 const bp_routine *bp_old_routine(bp_drafter *d, uint32_t entry);
 const bp_routine *bp_new_routine(bp_drafter *d, uint32_t function);

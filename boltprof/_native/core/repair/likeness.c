@@ -153,8 +153,8 @@ float bp_prior_odds(bp_likeness *self, uint32_t node, uint32_t old_node) {
     score += w->SAME_LENGTH * (ours->insns == theirs->insns);
     score -= w->LENGTH_RATIO * fabsf(self->ours.length[node] - self->theirs.length[old_node]);
     score -= w->POSITION * fabsf(ours->place - theirs->place);
-    score -= w->OTHER_CALLS * fminf(fabsf((float)ours->calls - (float)theirs->calls), 2);
+    score -= w->OTHER_CALLS * (float)bp_least(fabs((double)ours->calls - theirs->calls), 2);
     score += w->BOTH_ENTRIES * (!node && !old_node && self->old->pieces.items->routine->blocks->bid == 0);
     if (ours->condition != BP_NO_CONDITION) score += w->SAME_TEST * (ours->condition / 2 == theirs->condition / 2);
-    return expf(fminf(score, 30));
+    return bp_exp(score);
 }
