@@ -32,6 +32,7 @@ LENGTH_RATIO = 0.94  # times the logarithm of the ratio of the instruction count
 OTHER_CALLS = 1.0  # for each call that one block lacks
 OTHER_LINES = 2.0  # where both blocks have places in the source, which shared places make up for
 POSITION = 1.0  # times the distance between their relative places in the function
+NEVER_RAN = 0.4  # for an old block without counts
 NO_PARTNER = 1.25  # the log-odds at which having no partner is as likely
 
 # What the pairings of their neighbours add.
@@ -82,6 +83,7 @@ MOVED_SHARE = 0.3  # of what is left over, which such a function must hold
 
 # Between functions.
 LEAST_SCALE = 0.001  # what a function keeps of its counts when all its callers have inlined it
+FEWER_CALLS = 0.7  # the share of an inferred loss of calls that a function follows
 NEGLIGIBLE_CHANGE = 0.05  # a function keeps its counts while its calls change by a smaller share
 
 # Sample profiles. A block's pace is its samples per instruction.

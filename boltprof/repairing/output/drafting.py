@@ -17,6 +17,7 @@ from boltprof.profile.block_store import block_rows
 from boltprof.releases import Dialect
 from boltprof.repairing import weights
 from boltprof.repairing.evidence import Evidence
+from boltprof.repairing.function_pairs.clones import find_clones
 from boltprof.repairing.function_pairs.pairing import FunctionPairs
 from boltprof.repairing.output.carrying import in_address_order, recut
 from boltprof.repairing.output.engine import NONE, Draft, Job, Links, View, by_call, run_jobs
@@ -49,6 +50,7 @@ class Drafting:
         )
         self._callees = named.function_of_fid if self._same_build else pairs.callees
         self._entry_of_fid = {fid: entry for entry, fid in enumerate(self._profile.fids) if fid}
+        self._clones = find_clones(outcome, functions)
         self._links = self._link(evidence.old_functions)
         if self._profile.is_sample and evidence.former and (old := self._witnesses.old_view):
             self._links = with_old_callees(self._profile, self._links, self._whole, old, evidence.former)
@@ -104,8 +106,11 @@ class Drafting:
         ever_called = bytearray(len(self._table))
         for function in self._callees.values():
             ever_called[function] = True
+        kin = array("I", range(len(self._table)))
+        for clone, entry in self._clones.items():
+            kin[clone] = self._functions[entry]
         calls = by_call(self._profile, self._callees), by_call(self._profile, self._entry_of_fid)
-        return Links(partners, old_functions, *calls, holders, bytes(ever_called))
+        return Links(partners, old_functions, *calls, holders, kin, bytes(ever_called))
 
     def _job(self, entry: int, least_weight_of_note: float) -> Job:
         profile, function = self._profile, self._functions[entry]
@@ -180,21 +185,29 @@ class Drafting:
     ) -> list[Job]:
         """Carries entry k of a store that is in the view's blocks to the function of `owners[k]`."""
         jobs = [Job(Task.CARRY, owner.function, entry) for entry, owner in enumerate(owners)]
-        unknown = array("I", [NONE]) * len(store)
+        links, unknown = self._links, array("I", [NONE]) * len(store)
         calls = by_call(store, callees), by_call(store, {} if self._same_build else entries)
-        run_jobs(jobs, store, Links(unknown, unknown, *calls, self._links.holders, self._links.ever_called), view)
+        run_jobs(jobs, store, Links(unknown, unknown, *calls, links.holders, links.kin, links.ever_called), view)
         return jobs
+
+    def _guess(self, function: int, calls: int) -> Job:
+        """A new clone runs much as the function that it was cloned from did."""
+        entry = self._clones.get(function, NONE)
+        return Job(Task.GUESS if entry == NONE else Task.INFER_WELL, function, entry, calls)
 
     def _guess_new_callees(self) -> None:
         """Guessed functions call others in turn. More calls to one that has a draft make that draft larger."""
         latest, guessed = self.jobs, dict[int, Job]()
         while calls := amounts(latest, Note.CALLED):
             for function in calls.keys() & guessed.keys():
-                guessed[function].scale += calls[function] / guessed[function].calls
+                guessed[function].scale += calls[function] / (guessed[function].drafts[0].entered or calls[function] or 1)
             wanted = [f for f in sorted(calls) if calls[f] >= 1 and f not in guessed and not self._table.is_pseudo(f)]
             shapes = self._whole.code.examine(wanted, HashScheme(), dialect=self._whole.dialect)
             wanted = [f for f, shape in zip(wanted, shapes, strict=True) if shape.has_cfg and self._named.enter(f)]
-            latest = [Job(Task.GUESS, f, calls=min(round(calls[f]), MAX_COUNT)) for f in wanted]
+            latest = [self._guess(function, min(round(calls[function]), MAX_COUNT)) for function in wanted]
             self._infer(latest)
+            for job in latest:
+                job.scale, job.entry = job.calls / (job.drafts[0].entered or job.calls), NONE
+                job.notes = [note for note in job.notes if job.task == Task.GUESS or note[0] == Note.CALLED]
             guessed.update(zip(wanted, latest, strict=True))
         self.jobs += guessed.values()

@@ -36,6 +36,7 @@ class Links(NamedTuple):
     call_functions: Sequence[int]
     call_entries: Sequence[int]
     holders: Sequence[int]
+    kin: Sequence[int]
     ever_called: bytes
     old_callees: bytes = b""
 

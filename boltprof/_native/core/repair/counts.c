@@ -25,10 +25,6 @@ static call_totals sum_calls(bp_drafter *d, const bp_graph *old) {
     return found;
 }
 
-static uint32_t arc_of(const bp_graph *graph, const bp_call *call) {
-    return call->site->flow == BP_FLOW_CONDITIONAL_TAIL_CALL ? bp_way_out(graph, call->node) : call->node;
-}
-
 /* Shares each total out in proportion to what is expected on the arcs. */
 static void wish_for_calls(bp_drafter *d, bp_network *network, const call_totals *totals, const double *expected) {
     const bp_graph *graph = network->graph;
@@ -37,10 +33,10 @@ static void wish_for_calls(bp_drafter *d, bp_network *network, const call_totals
     for (int pass = 0; pass < 2; pass++) BP_EACH(const bp_call, call, &graph->calls) {
             uint32_t number = call->is_spliced ? BP_NONE : bp_number_of(&totals->callees, call->site->callee);
             if (number == BP_NONE) continue;
-            double part = expected[arc_of(graph, call)] + 1e-3;
+            double part = expected[call->node] + 1e-3;
             if (!pass) sums[number] += part, squares[number] += part * part;
             else
-                bp_wish_for(d, network, arc_of(graph, call), totals->totals[number] * part / sums[number],
+                bp_wish_for(d, network, call->node, totals->totals[number] * part / sums[number],
                             d->weights->CALL_COUNT * sqrt(squares[number]) / sums[number]);
         }
 }
@@ -89,20 +85,6 @@ static void wish_for_ratios(bp_drafter *d, bp_network *network, const bp_pairing
     }
 }
 
-/* Where one old node has several partners that run, as copies do, its count is shared out among them. */
-static void wish_for_shares(bp_drafter *d, bp_network *network, const bp_pairing *pairing, const double *flows) {
-    double *shares = BP_NEW(&d->arena, double, pairing->new->size);
-    for (uint32_t old = 0; old < pairing->old->size; old++) {
-        double count = pairing->old->nodes.items[old].count,
-               sum = 1e-9 + count * (1 - bp_least(pairing->by_old.sums[old], 1));
-        BP_EACH_IN(const bp_cell, cell, &pairing->by_old.cells, pairing->by_old.first, old)
-        sum += flows[cell->column] + count * 0.01;
-        BP_EACH_IN(const bp_cell, cell, &pairing->by_old.cells, pairing->by_old.first, old)
-        shares[cell->column] += count * cell->belief * flows[cell->column] / sum;
-    }
-    (void)network;
-}
-
 static double sum_edges(const bp_graph *graph, const double *flows) {
     double sum = 0;
     for (uint32_t edge = 0; edge < graph->edges.count; edge++) sum += flows[bp_edge_arc(graph, edge)];
@@ -126,7 +108,7 @@ static bp_counts counts_of(bp_drafter *d, const bp_graph *graph, double *flows) 
     return (bp_counts){flows,
                        flows + bp_edge_arc(graph, 0),
                        flows + bp_way_in(graph, 0),
-                       flows + bp_way_out(graph, 0),
+                       
                        BP_NEW(&d->arena, double, graph->edges.count),
                        .total = sum_edges(graph, flows)};
 }
@@ -158,7 +140,6 @@ bp_counts bp_infer_counts(bp_drafter *d, const bp_pairing *pairing, bool thoroug
     for (int pass = 0; thorough && pass < d->weights->PASSES; pass++) {
         network.wishes.count = lasting;
         wish_for_ratios(d, &network, pairing, flows);
-        wish_for_shares(d, &network, pairing, flows);
         for (size_t arc = 0; arc < network.arcs; arc++) flows[arc] += expected[arc] * 0.01;
         wish_for_calls(d, &network, &totals, flows);
         flows = bp_solve(d, &network);

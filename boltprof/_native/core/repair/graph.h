@@ -34,6 +34,7 @@ typedef struct {
     uint32_t block, offset; /* the offset is in the block */
     uint32_t flow;          /* BP_FLOW_PLAIN where a profile does not tell */
     uint32_t callee, entry; /* the new function and the old entry, for a site that has one callee */
+    uint32_t function; /* the very one that a new site calls, where `callee` may be its kin */
     uint32_t first_record, end_record;
     uint32_t frame, line;
     uint64_t target;
@@ -88,10 +89,11 @@ typedef struct {
     bool is_spliced;
 } bp_call;
 
-enum { BP_NODE_WAY_IN = 1, BP_NODE_WAY_OUT = 2, BP_NODE_CALLS = 4 };
+
 
 typedef struct {
-    uint32_t insns, calls, flags, piece;
+    uint32_t insns, calls, piece;
+    bool is_way_in;
     uint8_t condition;
     float place;
     double count, events;
@@ -141,7 +143,7 @@ typedef struct {
 
 /* The counts of a new graph. */
 typedef struct {
-    double *nodes, *edges, *entering, *leaving; /* for samples, `nodes` alone */
+    double *nodes, *edges, *entering; /* for samples, `nodes` alone */
     double *miss_rates;                         /* by edge */
     double total, backed;
 } bp_counts;

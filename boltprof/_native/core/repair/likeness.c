@@ -150,6 +150,7 @@ float bp_prior_odds(bp_likeness *self, uint32_t node, uint32_t old_node) {
     score += each->value * self->values[each->other];
     score -= w->OTHER_LINES * self->trust * self->ours.placed[node] * self->theirs.placed[old_node];
     score += w->SAME_DEGREE * (degree == old_degree || (degree > 2 && old_degree > 2));
+    score -= w->NEVER_RAN * (!theirs->count && !theirs->events);
     score += w->SAME_LENGTH * (ours->insns == theirs->insns);
     score -= w->LENGTH_RATIO * fabsf(self->ours.length[node] - self->theirs.length[old_node]);
     score -= w->POSITION * fabsf(ours->place - theirs->place);

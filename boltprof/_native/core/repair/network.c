@@ -12,8 +12,8 @@ bp_network bp_make_network(bp_drafter *d, const bp_graph *graph) {
     float *costs = BP_NEW(&d->arena, float, arcs);
     for (uint32_t at = 0; at < graph->size; at++) {
         const bp_node *node = &graph->nodes.items[at];
-        bool is_exit = !bp_degree(graph, at) || node->flags & BP_NODE_WAY_OUT;
-        costs[bp_way_in(graph, at)] = !at ? 0 : node->flags & BP_NODE_WAY_IN ? d->weights->SIDE_ENTRY : -1;
+        bool is_exit = !bp_degree(graph, at);
+        costs[bp_way_in(graph, at)] = !at ? 0 : node->is_way_in ? d->weights->SIDE_ENTRY : -1;
         costs[bp_way_out(graph, at)] = is_exit ? 0 : node->calls ? d->weights->NO_RETURN : -1;
     }
     for (uint32_t edge = 0; edge < graph->edges.count; edge++) costs[bp_edge_arc(graph, edge)] = STEP;

@@ -86,13 +86,12 @@ bool bp_want_outlined(bp_drafter *d, const bp_pairing *pairing, const bp_counts 
         const bp_site *site = call->site;
         pointers += !call->is_spliced && !bp_is_direct(site);
         if (call->is_spliced || site->callee == BP_NONE || bp_has(&old->called, site->callee) ||
-            site->flow == BP_FLOW_CONDITIONAL_TAIL_CALL ||
-            site->target != bp_function_of(d->repair->code, site->callee)->address)
+            site->target != bp_function_of(d->repair->code, site->function)->address)
             continue;
         bool runs = counts->nodes[call->node] > 0 && !has_source &&
                     (!d->repair->samples || old->pieces.items->routine->has_cfg);
-        if (runs || (tried++ < MOST_TRIED && holds(d, &left, site->callee) > d->weights->MOVED_SHARE))
-            is_wanted |= want(d, wanted, call, site->callee);
+        if (runs || (tried++ < MOST_TRIED && holds(d, &left, site->function) > d->weights->MOVED_SHARE))
+            is_wanted |= want(d, wanted, call, site->function);
     }
     if (is_wanted || !pointers || 2 * left.total < total) return is_wanted;
     uint32_t moved = best_neighbour(d, &left, new->pieces.items->routine->function), sites = 0;

@@ -28,6 +28,7 @@ typedef struct {
     const uint32_t *call_functions;   /* by call: the new function that it goes to */
     const uint32_t *call_entries;     /* by call: the callee's entry */
     const uint32_t *holders;          /* by new function: an entry that is paired with it */
+    const uint32_t *kin; /* by new function: itself or, for a clone without an entry, one that has one */
     const uint8_t *ever_called;       /* by new function */
     const bp_old_callee *old_callees; /* by old function, for samples alone */
     size_t old_callee_count;
@@ -52,7 +53,7 @@ BP_SHARED_ENUM(bp_note_kind,
     BP_NOTE_INLINED,   /* this share of the entry's counts is now within the draft */
     BP_NOTE_CALLED,    /* so many calls go to this function, which has no entry and no draft for them */
     BP_NOTE_INDIRECT,  /* an indirect call goes to this function */
-    BP_NOTE_GAINED,    /* an unchanged call goes to this function now, or with a negative amount went to it */
+    BP_NOTE_GAINED,    /* this function gets so many more calls, or fewer */
     BP_NOTE_PAIRED,    /* the share of the old counts whose blocks found a partner */
     BP_NOTE_WORK,      /* the sum of the old edges, with those of callees that were spliced in */
     BP_NOTE_FLOW,      /* the sum of the inferred edges */

@@ -23,10 +23,11 @@ static void read_sites(bp_drafter *d, bp_routine *routine, uint32_t block) {
         if (!bp_flows(call, BP_CALL_SITE_FLOWS) ||
             (call->flow == BP_FLOW_INDIRECT_JUMP && bp_successor_count(cfg, block)))
             continue;
-        bp_site site = {block, call->offset - bounds->offset, call->flow, BP_NONE, BP_NONE, .line = BP_NONE};
+        bp_site site = {block, call->offset - bounds->offset, call->flow, BP_NONE, BP_NONE, BP_NONE, .line = BP_NONE};
         if (bp_is_direct(&site)) site.target = bp_target_of(&cfg->body, call);
         if (bp_is_direct(&site) && routine->entry == BP_NONE)
-            site.callee = bp_function_containing(cfg->body.code->table, site.target);
+            site.function = bp_function_containing(cfg->body.code->table, site.target);
+ site.callee = site.function == BP_NONE ? BP_NONE : d->repair->kin[site.function];
         BP_ADD(&d->arena, &routine->sites, site);
     }
 }

@@ -112,8 +112,7 @@ static const bp_routine *new_callee(builder *b, const placing *p, const bp_site 
     uint32_t wish = bp_number_of(&b->wanted->calls, key);
     if (wish != BP_NONE) return bp_new_routine(b->d, b->wanted->functions.items[wish]);
     if (!b->other || !p->routine->frames.count || site->callee == BP_NONE ||
-        site->flow == BP_FLOW_CONDITIONAL_TAIL_CALL ||
-        site->target != bp_function_of(b->d->repair->code, site->callee)->address)
+        site->target != bp_function_of(b->d->repair->code, site->function)->address)
         return NULL;
     bool is_called = bp_has(&b->other->called, site->callee);
     if (is_called && !b->other->inlined.count) return NULL;
@@ -121,7 +120,7 @@ static const bp_routine *new_callee(builder *b, const placing *p, const bp_site 
     const bp_source *source = b->d->repair->source;
     bp_require(&b->d->arena, source->find(source, site->target, 1, &b->d->positions));
     bp_routine named = {.frames = {b->d->positions.frames.items, b->d->positions.frames.count, 0}};
-    return named.frames.count && is_inlined_there(b, p, site, &named, is_called) ? bp_new_routine(b->d, site->callee)
+    return named.frames.count && is_inlined_there(b, p, site, &named, is_called) ? bp_new_routine(b->d, site->function)
                                                                                  : NULL;
 }
 
@@ -171,11 +170,16 @@ static uint32_t add_call(builder *b, const placing *p, uint32_t node, const bp_s
     return add_routine(b, inner, stack, node, call);
 }
 
+static bool leaves_by_tail_call(const bp_routine *routine, uint32_t block) {
+    uint32_t end = routine->first_site[block + 1];
+    return end > routine->first_site[block] && routine->sites.items[end - 1].flow == BP_FLOW_CONDITIONAL_TAIL_CALL;
+}
+
 static uint32_t add_block(builder *b, const placing *p, uint32_t block, uint32_t node) {
     const bp_routine *routine = p->routine;
     const bp_clue *clues = routine->clues.items;
     const uint32_t first = node, first_site = routine->first_site[block],
-                   sites = routine->first_site[block + 1] - first_site;
+                   sites = routine->first_site[block + 1] - first_site - leaves_by_tail_call(routine, block);
     uint32_t *nodes = sites ? BP_NEW(&b->d->arena, uint32_t, sites) : NULL;
     for (uint32_t i = 0; i < sites; i++) node = nodes[i] = add_call(b, p, node, &routine->sites.items[first_site + i]);
     for (uint32_t c = routine->first_clue[block], passed = 0; c < routine->first_clue[block + 1]; c++) {
@@ -192,27 +196,18 @@ static uint32_t add_block(builder *b, const placing *p, uint32_t block, uint32_t
     return node;
 }
 
-static bool leaves_by_tail_call(const bp_routine *routine, uint32_t block) {
-    uint32_t end = routine->first_site[block + 1];
-    return end > routine->first_site[block] && routine->sites.items[end - 1].flow == BP_FLOW_CONDITIONAL_TAIL_CALL;
+/* A conditional tail call is a branch to a node that calls and returns, as other compilers write it. */
+static bp_edge add_tail_call(builder *b, const placing *p, uint32_t block, uint32_t end) {
+    const bp_site *site = &p->routine->sites.items[p->routine->first_site[block + 1] - 1];
+    uint32_t node = add_node(b, p, p->routine->blocks[block].place, site->count * p->scale);
+    add_edge(b, end, node, site->count * p->scale);
+    b->graph->nodes.items[node].insns = 1;
+    return (bp_edge){.from = add_call(b, p, node, site), .count = site->count * p->scale};
 }
 
 static bool is_exit(const bp_routine *routine, uint32_t block) {
     if (routine->first_edge[block] != routine->first_edge[block + 1]) return false;
     return routine->entry == BP_NONE || routine->blocks[block].count > 0 || !(routine->entered > 0);
-}
-
-/* Joins a callee's ways out, and returns the node that follows. */
-static uint32_t join_exits(builder *b, const placing *p, const uint32_t *ends) {
-    const bp_routine *routine = p->routine;
-    uint32_t exits = 0, last = 0;
-    for (uint32_t block = 0; block < routine->size; block++)
-        if (is_exit(routine, block)) exits++, last = block;
-    if (exits == 1) return ends[last];
-    uint32_t join = add_node(b, p, 0, routine->entered * p->scale);
-    for (uint32_t block = 0; block < routine->size; block++)
-        if (is_exit(routine, block)) add_edge(b, ends[block], join, routine->blocks[block].count * p->scale);
-    return join;
 }
 
 /* Inlining joins a callee's first block to the code before the call, and its last to the code after. So does this. */
@@ -231,6 +226,7 @@ static uint32_t add_routine(builder *b, placing p, uint64_t stack, uint32_t gate
                                         frame->call_line, frame->function)
                           : stack;
     }
+    BP_VECTOR(bp_edge) exits = {0};
     bool shares_gate = gate != BP_NONE;
     BP_EACH(const bp_edge, edge, &routine->edges) shares_gate &= edge->to != 0;
     for (uint32_t block = 0; block < routine->size; block++) {
@@ -238,8 +234,12 @@ static uint32_t add_routine(builder *b, placing p, uint64_t stack, uint32_t gate
         starts[block] = shares_gate && !block ? gate : add_node(b, &p, own->place, own->count * p.scale);
         ends[block] = add_block(b, &p, block, starts[block]);
         if (block && own->flags & (BP_BLOCK_ENTRY | BP_BLOCK_LANDING_PAD))
-            graph->nodes.items[starts[block]].flags |= BP_NODE_WAY_IN;
-        if (leaves_by_tail_call(routine, block)) graph->nodes.items[ends[block]].flags |= BP_NODE_WAY_OUT;
+            graph->nodes.items[starts[block]].is_way_in = true;
+        if (leaves_by_tail_call(routine, block)) {
+            bp_edge way_out = add_tail_call(b, &p, block, ends[block]);
+            BP_ADD(arena, &exits, way_out);
+        } else if (is_exit(routine, block))
+            BP_ADD(arena, &exits, (bp_edge){.from = ends[block], .count = own->count * p.scale});
     }
     if (gate != BP_NONE && !shares_gate) add_edge(b, gate, starts[0], routine->entered * p.scale);
     for (uint32_t e = 0; e < routine->edges.count; e++) {
@@ -249,7 +249,10 @@ static uint32_t add_routine(builder *b, placing p, uint64_t stack, uint32_t gate
                (bp_edge){ends[edge.from], edge.to == BP_NONE ? BP_NONE : starts[edge.to], edge.count * p.scale,
                          edge.missed * p.scale});
     }
-    return gate == BP_NONE ? BP_NONE : join_exits(b, &p, ends);
+    if (gate == BP_NONE || exits.count == 1) return exits.count ? exits.items->from : BP_NONE;
+    uint32_t join = add_node(b, &p, 0, routine->entered * p.scale);
+    BP_EACH(const bp_edge, way_out, &exits) add_edge(b, way_out->from, join, way_out->count);
+    return join;
 }
 
 /* Where the stable sort by node will put each of the items. */
