@@ -107,6 +107,13 @@ class BlockBuilder:
             self._put_fields(table.values, start, zip(*chain.from_iterable(lists), strict=True))
             self._put_bounds(first, block, list(accumulate(map(len, lists), initial=start))[1:])
 
+    def add_heads(self, heads: Sequence[EntryHead]) -> None:
+        """Adds entries that have no blocks, many times faster than one by one."""
+        row, names = len(self), self._columns["names"]
+        self._put_fields(HEAD_FIELDS, row, list(zip(*heads, strict=True))[1:])
+        self._put_bounds("entry_name_start", row, list(accumulate((len(h.name) for h in heads), initial=len(names)))[1:])
+        names.frombytes(b"".join(head.name for head in heads))
+
     def copy(self, profile: BlockStore, entry: int, head: EntryHead, callee_ids: Callable[[int], int]) -> None:
         """Adds an entry with all that it holds, under a new head and with new ids for its callees."""
         source = profile.columns

@@ -115,14 +115,15 @@ class Assembly:
         packed = (_TERM.pack(numbers[id(d.batch)], d.row, job.scale) for terms in groups for job, d in terms)
         first = array("I", accumulate(map(len, groups), initial=0))
         sums, capped = _core.add_drafts(tuple(batch.rows for batch in batches.values()), b"".join(packed), first)
-        rows, heads = dict(sums), BlockBuilder(self._header)
+        rows, heads, builder = dict(sums), [], BlockBuilder(self._header)
         for function, entered in zip(functions, rows["entry_exec"], strict=True):
             name, fid, shape = self._named.names[function], self._program.table.fid(function), self._shapes[function]
-            heads.add(EntryHead(name, fid, shape.hash, entered, self._extern_count(function), shape.nblocks), ())
+            heads.append(EntryHead(name, fid, shape.hash, entered, self._extern_count(function), shape.nblocks))
+        builder.add_heads(heads)
         del rows["entry_nblocks"]
         capped += sum(batch.capped for batch in batches.values())
         warnings = [*self._patched.warnings, *warn_of_capped("", capped)]
-        return BlockStore("", self._header, warnings, heads.finish().columns._replace(**rows))
+        return BlockStore("", self._header, warnings, builder.finish().columns._replace(**rows))
 
     def _extern_count(self, function: int) -> int:
         total = 0

@@ -15,7 +15,7 @@ class NamedFunctions:
     def __init__(self, outcome: Outcome, verbatim: Container[int] = ()) -> None:
         self._verbatim = verbatim
         self._program, self._table, self._header = outcome.program, outcome.table, outcome.profile.header
-        self._last_code = outcome.code
+        self._last_code, self._last_count = outcome.code, -1
         self.names: dict[int, bytes] = {}
         """By function."""
 
@@ -34,9 +34,10 @@ class NamedFunctions:
 
     def code(self) -> Code:
         """As llvm-bolt decodes the binary, given a profile with the names entered so far."""
-        builder = BlockBuilder(self._header)
-        for name in self.names.values():
-            builder.add(EntryHead(name, 0, 0, 0, 0, 0), ())
+        if self._last_count == len(self.names):
+            return self._last_code
+        builder, self._last_count = BlockBuilder(self._header), len(self.names)
+        builder.add_heads([EntryHead(name, 0, 0, 0, 0, 0) for name in self.names.values()])
         selected = select_lite(Links(builder.finish(), self._table), self._table)
         if selected != self._last_code.selected:
             self._last_code = self._program.code(selected)
