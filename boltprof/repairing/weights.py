@@ -8,7 +8,6 @@ LOOSE_HASH = 2.5
 NEIGHBOUR_HASH = 0.8
 SHARED_CALLEE = 3.5
 CONSTANTS = 3.0
-VALUES = 2.0
 MNEMONICS = 2.0
 SAME_CASE_INDEX = 3.0
 SAME_COLUMN = 3.0
@@ -42,7 +41,6 @@ ADDRESS_ORDER = 1.5
 ONE_BLOCK_BETWEEN = 0.5  # the share of that support which passes through a block that only one side has
 ROUNDS = 8
 SCALINGS = 4  # in each round, by which rivals for one block weaken each other
-WARM_START = 0
 LEAST_VOICE = 0.03  # a weaker belief says nothing about the neighbours
 NEWS = 0.08  # nor does a smaller change in a block's beliefs
 LEAST_SUPPORT = 0.5  # for a pair that shares no rare clue to be considered
@@ -83,7 +81,6 @@ MOVED_SHARE = 0.3  # of what is left over, which such a function must hold
 
 # Between functions.
 LEAST_SCALE = 0.001  # what a function keeps of its counts when all its callers have inlined it
-FEWER_CALLS = 0.7  # the share of an inferred loss of calls that a function follows
 NEGLIGIBLE_CHANGE = 0.05  # a function keeps its counts while its calls change by a smaller share
 
 # Sample profiles. A block's pace is its samples per instruction.

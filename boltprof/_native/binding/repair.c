@@ -87,7 +87,7 @@ static bool read_pairs(loans *views, PyObject *pairs, bp_repair *repair) {
            borrow_indices(views, pairs, "holders", functions, BP_NONE, &repair->holders) &&
            read_old_callees(views, pairs, repair) &&
            borrow_indices(views, pairs, "kin", functions, functions, &repair->kin) &&
- borrow(views, pairs, "ever_called", 1, &repair->ever_called, &count) &&
+           borrow(views, pairs, "ever_called", 1, &repair->ever_called, &count) &&
            (count == functions || refuse("a column has the wrong length"));
 }
 

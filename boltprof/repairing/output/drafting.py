@@ -200,7 +200,9 @@ class Drafting:
         latest, guessed = self.jobs, dict[int, Job]()
         while calls := amounts(latest, Note.CALLED):
             for function in calls.keys() & guessed.keys():
-                guessed[function].scale += calls[function] / (guessed[function].drafts[0].entered or calls[function] or 1)
+                guessed[function].scale += calls[function] / (
+                    guessed[function].drafts[0].entered or calls[function] or 1
+                )
             wanted = [f for f in sorted(calls) if calls[f] >= 1 and f not in guessed and not self._table.is_pseudo(f)]
             shapes = self._whole.code.examine(wanted, HashScheme(), dialect=self._whole.dialect)
             wanted = [f for f, shape in zip(wanted, shapes, strict=True) if shape.has_cfg and self._named.enter(f)]

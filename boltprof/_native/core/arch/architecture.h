@@ -60,7 +60,6 @@ struct bp_architecture {
     /* Optional: what a conditional jump tests. The opposite test differs in the lowest bit. */
     uint8_t (*condition)(const bp_body *body, const bp_instruction *branch);
 
-    unsigned (*family)(unsigned reg);
     int opcode_count;
     bp_bytes (*opcode_name)(uint16_t opcode); /* at least BP_NAME_SLACK bytes can be read */
     bp_bytes (*mnemonic)(uint16_t opcode);

@@ -6,7 +6,12 @@
 #include "core/repair/graph.h"
 
 enum { SUCCESSOR, PREDECESSOR, BEFORE, AFTER, LINK_KINDS };
-enum { WIDEST_DETOUR = 8, WIDEST = 32, MOST_RIVALS = 12, LOUDEST = 4 }; /* a switch has too many neighbours to tell them apart */
+enum {
+    WIDEST_DETOUR = 8,
+    WIDEST = 32,
+    MOST_RIVALS = 12,
+    LOUDEST = 4
+}; /* a switch has too many neighbours to tell them apart */
 static const float NEGLIGIBLE = 0.008f;
 
 typedef struct {
@@ -119,12 +124,13 @@ static void add_rival(state *s, uint32_t old) {
     BP_ADD(&s->d->arena, &s->rivals, old);
 }
 
-/* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's. */
+/* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's.
+ */
 static void gather_support(state *s, uint32_t node) {
     const float least = s->d->weights->LEAST_SUPPORT;
     for (uint32_t kind = 0; kind < LINK_KINDS; kind++) {
         size_t found = 0;
-        BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, node * LINK_KINDS + kind) {
+        BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, node *LINK_KINDS + kind) {
             const voice *heard = &s->voices[near->other];
             for (uint32_t i = 0; i < heard->count; i++) {
                 float value = near->weight * heard->beliefs[i], *best = &s->best[heard->old[i]];
@@ -183,13 +189,13 @@ static void rate_row(state *s, uint32_t node, bool is_first_round) {
 }
 
 /* Scales rows and columns in turn, with odds of 1 for having no partner. */
-static void compete(state *s, bool is_first_round) {
+static void compete(state *s) {
     uint32_t rows = s->pairing->new->size, columns = s->pairing->old->size;
     for (int pass = 0; pass < s->d->weights->SCALINGS; pass++) {
         memset(s->sums, 0, columns * sizeof *s->sums);
         for (uint32_t row = 0; row < rows; row++) {
             float sum = 1;
-            if (pass || (!is_first_round && s->d->weights->WARM_START)) BP_EACH(const candidate, each, &s->rows[row]) sum += each->odds * s->by_column[each->old];
+            if (pass) BP_EACH(const candidate, each, &s->rows[row]) sum += each->odds * s->by_column[each->old];
             float share = s->by_row[row] = 1 / sum;
             BP_EACH(const candidate, each, &s->rows[row]) s->sums[each->old] += each->odds * share;
         }
@@ -208,14 +214,17 @@ static bool speak(state *s, bool is_first_round) {
         voice now = {.is_news = true}, *before = &s->voices[row];
         BP_EACH(const candidate, each, &s->rows[row]) {
             float belief = belief_in(s, row, each);
-            if (belief <= s->d->weights->LEAST_VOICE || (now.count == LOUDEST && belief <= now.beliefs[LOUDEST - 1])) continue;
+            if (belief <= s->d->weights->LEAST_VOICE || (now.count == LOUDEST && belief <= now.beliefs[LOUDEST - 1]))
+                continue;
             uint32_t at = now.count - (now.count == LOUDEST);
-            for (now.count = at + 1; at && now.beliefs[at - 1] < belief; at--) now.beliefs[at] = now.beliefs[at - 1], now.old[at] = now.old[at - 1];
+            for (now.count = at + 1; at && now.beliefs[at - 1] < belief; at--)
+                now.beliefs[at] = now.beliefs[at - 1], now.old[at] = now.old[at - 1];
             now.beliefs[at] = belief, now.old[at] = each->old;
         }
         float change = 0;
         for (uint32_t i = 0; i < before->count; i++) s->best[before->old[i]] = before->beliefs[i];
-        for (uint32_t i = 0; i < now.count; i++) change += fabsf(now.beliefs[i] - s->best[now.old[i]]), s->best[now.old[i]] = 0;
+        for (uint32_t i = 0; i < now.count; i++)
+            change += fabsf(now.beliefs[i] - s->best[now.old[i]]), s->best[now.old[i]] = 0;
         for (uint32_t i = 0; i < before->count; i++) change += s->best[before->old[i]], s->best[before->old[i]] = 0;
         before->is_news = false;
         if (is_first_round ? now.count || before->count : change > s->d->weights->NEWS) *before = now, any = true;
@@ -242,7 +251,7 @@ static void settle(state *s, unsigned rounds) {
     for (unsigned round = 0; round <= rounds; round++) {
         for (uint32_t node = 0; node < pairing->new->size; node++)
             if (!round || has_news(s, node)) rate_row(s, node, round == 0);
-        compete(s, round == 0);
+        compete(s);
         if (round == rounds || !speak(s, round == 0)) break;
     }
     keep_believed(s);

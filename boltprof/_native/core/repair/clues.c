@@ -36,34 +36,6 @@ static void add_instruction_clues(bp_drafter *d, bp_routine *routine, uint32_t b
     }
 }
 
-/* Numbers the values that a block computes, by their operation and the numbers of their inputs. */
-static void add_value_clues(bp_drafter *d, bp_routine *routine, uint32_t block) {
-    const bp_body *body = &d->cfg.body;
-    const bp_architecture *architecture = body->code->architecture;
-    const bp_block *bounds = &d->cfg.blocks.items[block];
-    size_t scope = bp_scope_table_begin(&d->values);
-    for (uint32_t i = bounds->first_instruction; architecture->family && i < bounds[1].first_instruction; i++) {
-        const bp_instruction *instruction = &body->instructions.items[i];
-        if (instruction->flow != BP_FLOW_PLAIN) continue;
-        bp_operands operands;
-        architecture->operands(body->bytes, instruction, &operands);
-        const bp_bytes name = architecture->mnemonic(instruction->opcode);
-        bool defines = operands.count && operands.memory != 0 && operands.items->is_register && architecture->writes(instruction->opcode, &operands, (unsigned)operands.items->value);
-        bool is_move = name.size >= 3 && !memcmp(name.data, "mov", 3);
-        uint64_t inputs = 0; uint32_t last = BP_NONE;
-        for (int at = defines; at < operands.count; at++) {
-            int64_t value = operands.items[at].value;
-            if (operands.items[at].is_register) { last = value ? bp_scope_table_get(&d->values, architecture->family((unsigned)value)) : BP_NONE; inputs += last == BP_NONE ? 0 : bp_mix(last); }
-            else if (!instruction->pc_relative && value < LARGEST_CONSTANT) inputs += bp_mix((uint64_t)value + 77);
-        }
-        bool is_copy = is_move && defines && operands.count == 2 && operands.items[1].is_register;
-        uint32_t number = is_copy ? last : (uint32_t)bp_combine(is_move ? 1 : bp_xxh3((bp_bytes){name.data, name.size < 3 ? name.size : 3}), inputs) >> 1;
-        if (!is_copy) add_clue(d, routine, block, instruction->offset - bounds->offset, BP_CLUE_VALUE, number);
-        if (defines) bp_require(&d->arena, bp_scope_table_put(&d->values, architecture->family((unsigned)operands.items->value), number == BP_NONE ? 0 : number));
-    }
-    bp_scope_table_end(&d->values, scope);
-}
-
 static void add_case_clues(bp_drafter *d, bp_routine *routine) {
     const bp_cfg *cfg = &d->cfg;
     const bp_code *code = cfg->body.code;
@@ -82,7 +54,6 @@ static void add_case_clues(bp_drafter *d, bp_routine *routine) {
 
 void bp_add_code_clues(bp_drafter *d, bp_routine *routine) {
     for (uint32_t block = 0; block < routine->size; block++) add_instruction_clues(d, routine, block);
-    for (uint32_t block = 0; d->weights->VALUES && block < routine->size; block++) add_value_clues(d, routine, block);
     if (routine->size) add_case_clues(d, routine);
 }
 

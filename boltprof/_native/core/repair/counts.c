@@ -105,12 +105,9 @@ static bool wish_for_work(bp_drafter *d, bp_network *network, const bp_pairing *
 }
 
 static bp_counts counts_of(bp_drafter *d, const bp_graph *graph, double *flows) {
-    return (bp_counts){flows,
-                       flows + bp_edge_arc(graph, 0),
-                       flows + bp_way_in(graph, 0),
-                       
-                       BP_NEW(&d->arena, double, graph->edges.count),
-                       .total = sum_edges(graph, flows)};
+    return (bp_counts){flows, flows + bp_edge_arc(graph, 0), flows + bp_way_in(graph, 0),
+
+                       BP_NEW(&d->arena, double, graph->edges.count), .total = sum_edges(graph, flows)};
 }
 
 static void compare_with_old(bp_drafter *d, const bp_pairing *pairing, bp_counts *counts) {

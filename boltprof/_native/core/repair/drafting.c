@@ -102,7 +102,6 @@ bool bp_draft(const bp_repair *repair, const bp_task *tasks, size_t count, bp_dr
     bp_arena_release(&d.arena, NULL);
     bp_cfg_deinit(&d.cfg);
     BP_FREE(&d.positions.frames), BP_FREE(&d.positions.marks), BP_FREE(&d.text), BP_FREE(&d.hashes);
-    bp_scope_table_deinit(&d.values);
     bp_simplex_destroy(d.simplex);
     bp_drop_pages(&repair->code->table->image);
     if (repair->old_code) bp_drop_pages(&repair->old_code->table->image);

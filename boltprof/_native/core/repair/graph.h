@@ -15,7 +15,6 @@ typedef enum {
     BP_CLUE_LEAF,   /* or with neither */
     BP_CLUE_BRANCH, /* the place of the branch that ends a block */
     BP_CLUE_CONSTANT,
-    BP_CLUE_VALUE,
     BP_CLUE_CASE, /* an index of a jump table that leads here */
     /* These are too common to look for, and only rate what the others found. */
     BP_CLUE_FRAME,
@@ -34,7 +33,7 @@ typedef struct {
     uint32_t block, offset; /* the offset is in the block */
     uint32_t flow;          /* BP_FLOW_PLAIN where a profile does not tell */
     uint32_t callee, entry; /* the new function and the old entry, for a site that has one callee */
-    uint32_t function; /* the very one that a new site calls, where `callee` may be its kin */
+    uint32_t function;      /* the very one that a new site calls, where `callee` may be its kin */
     uint32_t first_record, end_record;
     uint32_t frame, line;
     uint64_t target;
@@ -89,8 +88,6 @@ typedef struct {
     bool is_spliced;
 } bp_call;
 
-
-
 typedef struct {
     uint32_t insns, calls, piece;
     bool is_way_in;
@@ -144,7 +141,7 @@ typedef struct {
 /* The counts of a new graph. */
 typedef struct {
     double *nodes, *edges, *entering; /* for samples, `nodes` alone */
-    double *miss_rates;                         /* by edge */
+    double *miss_rates;               /* by edge */
     double total, backed;
 } bp_counts;
 
@@ -162,7 +159,6 @@ typedef struct {
     bp_positions positions;
     bp_u8_vector text;
     bp_u64_vector hashes;
-    bp_scope_table values;
     struct bp_simplex *simplex;
 } bp_drafter;
 

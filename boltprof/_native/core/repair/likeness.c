@@ -94,10 +94,9 @@ bp_likeness *bp_compare_graphs(bp_drafter *d, const bp_graph *old, const bp_grap
     list_clues(self, old, &clues, &self->theirs, theirs, latest);
     list_clues(self, new, &clues, &self->ours, ours, latest);
 
-    float weights[BP_CLUE_KINDS] = {w->STRONG_HASH,   w->LOOSE_HASH,          w->SHARED_CALLEE,    w->SAME_COLUMN,
-                                    w->SAME_LINE,     w->SAME_LINE_ELSEWHERE, w->SAME_BRANCH_LINE, w->CONSTANTS,
-                                    w->VALUES,        w->SAME_CASE_INDEX,     w->SAME_FRAME,       w->MNEMONICS,
-                                    w->NEIGHBOUR_HASH};
+    float weights[BP_CLUE_KINDS] = {w->STRONG_HASH,     w->LOOSE_HASH,          w->SHARED_CALLEE,    w->SAME_COLUMN,
+                                    w->SAME_LINE,       w->SAME_LINE_ELSEWHERE, w->SAME_BRANCH_LINE, w->CONSTANTS,
+                                    w->SAME_CASE_INDEX, w->SAME_FRAME,          w->MNEMONICS,        w->NEIGHBOUR_HASH};
     self->trust = trust_in_source(self, clues.count, theirs, ours);
     for (uint32_t kind = 0; kind < BP_CLUE_KINDS; kind++) weights[kind] *= is_source(kind) ? self->trust : 1;
     float *rarity = BP_NEW(arena, float, clues.count);

@@ -28,7 +28,7 @@ typedef struct {
     const uint32_t *call_functions;   /* by call: the new function that it goes to */
     const uint32_t *call_entries;     /* by call: the callee's entry */
     const uint32_t *holders;          /* by new function: an entry that is paired with it */
-    const uint32_t *kin; /* by new function: itself or, for a clone without an entry, one that has one */
+    const uint32_t *kin;              /* by new function: itself or, for a clone without an entry, one that has one */
     const uint8_t *ever_called;       /* by new function */
     const bp_old_callee *old_callees; /* by old function, for samples alone */
     size_t old_callee_count;

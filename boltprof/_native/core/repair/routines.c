@@ -27,7 +27,7 @@ static void read_sites(bp_drafter *d, bp_routine *routine, uint32_t block) {
         if (bp_is_direct(&site)) site.target = bp_target_of(&cfg->body, call);
         if (bp_is_direct(&site) && routine->entry == BP_NONE)
             site.function = bp_function_containing(cfg->body.code->table, site.target);
- site.callee = site.function == BP_NONE ? BP_NONE : d->repair->kin[site.function];
+        site.callee = site.function == BP_NONE ? BP_NONE : d->repair->kin[site.function];
         BP_ADD(&d->arena, &routine->sites, site);
     }
 }

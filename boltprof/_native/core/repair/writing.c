@@ -5,11 +5,6 @@
 enum { MOST_SITES_TRIED = 64, MOST_COPIES = 64 };
 
 typedef struct {
-    uint32_t function;
-    double now, before;
-} calls_to;
-
-typedef struct {
     bp_drafter *d;
     const bp_pairing *pairing;
     const bp_counts *counts;
@@ -17,8 +12,6 @@ typedef struct {
     bool *is_indirect, *is_used; /* by old call */
     bp_u32_vector indirect;
     size_t records_left;        /* or else each of many new sites could list all the targets of one old site */
-    bp_numbering callees; /* into `traffic` */
-    BP_VECTOR(calls_to) traffic;
     uint32_t *spliced;          /* by new call: its function */
     bp_numbering inner_targets; /* into `entry_points` */
     bp_u32_vector entry_points;
@@ -120,38 +113,13 @@ static void put_indirect(writer *self, const bp_call *call, uint32_t rank, doubl
     }
 }
 
-static void count_calls(writer *self, uint32_t function, double now, double before) {
-    if (function == BP_NONE || self->d->repair->holders[function] == BP_NONE) return;
-    uint32_t number = bp_number(&self->d->arena, &self->callees, function);
-    if (number == self->traffic.count) BP_ADD(&self->d->arena, &self->traffic, (calls_to){.function = function});
-    self->traffic.items[number].now += now, self->traffic.items[number].before += before;
-}
-
-/* A callee that is called much less than it was has been inlined or cloned in part. Gains are not followed: they are
- * often wrong, and recursion multiplies them. */
-static void note_lost_calls(writer *self) {
-    const bp_graph *old = self->pairing->old;
-    const bp_repair *repair = self->d->repair;
-    for (uint32_t at = 0; old && at < old->calls.count; at++) {
-        const bp_call *call = &old->calls.items[at];
-        for (uint32_t record = call->site->first_record; record < call->site->end_record; record++)
-            if (!call->is_spliced && !self->is_used[at])
-                count_calls(self, repair->call_functions[record], 0, (double)repair->profile.call_count.items[record] * call->scale);
-    }
-    BP_EACH(const calls_to, calls, &self->traffic) {
-        if (calls->now < 0.9 * calls->before && calls->function != self->pairing->new->pieces.items->routine->function)
-            bp_take_note(self->d, BP_NOTE_GAINED, calls->function, (calls->now - calls->before) * self->d->weights->FEWER_CALLS);
-    }
-}
-
 static void put_calls(writer *self, const bp_piece *piece, uint32_t block) {
     bp_drafter *d = self->d;
     const bp_routine *routine = piece->routine;
     for (uint32_t at = routine->first_site[block], rank = 0; at < routine->first_site[block + 1]; at++) {
         const bp_call *call = &self->pairing->new->calls.items[piece->calls[at]];
         const bp_site *site = call->site;
-        double count =
-            self->counts->nodes[call->node];
+        double count = self->counts->nodes[call->node];
         if (count < 0.5) continue;
         if (!call->is_spliced && !bp_is_direct(site)) {
             if (self->pairing->old) put_indirect(self, call, rank++, count);
@@ -163,7 +131,6 @@ static void put_calls(writer *self, const bp_piece *piece, uint32_t block) {
                                   .count = bp_rounded(self->rows, count)});
         if (!call->is_spliced && callee != BP_NONE && d->repair->holders[callee] == BP_NONE)
             bp_take_note(d, BP_NOTE_CALLED, callee, count);
- else if (!call->is_spliced) count_calls(self, callee, count, 0);
     }
 }
 
@@ -224,7 +191,6 @@ void bp_write_pieces(bp_drafter *d, const bp_pairing *pairing, const bp_counts *
         if (d->repair->samples) put_samples(&self, piece, lengths);
         else put_piece(&self, piece);
     }
-    if (!d->repair->samples) note_lost_calls(&self);
     if (old) BP_EACH(const bp_piece, piece, &old->pieces)
     if (piece->call != BP_NONE && !self.is_used[piece->call])
         bp_take_note(d, BP_NOTE_INLINED, piece->routine->entry, piece->scale);

@@ -39,7 +39,6 @@ bp_flow bp_x86_flow(uint16_t opcode) { return traits[opcodes[opcode].traits].flo
 
 bool bp_x86_has_target(uint16_t opcode) { return traits[opcodes[opcode].traits].has_target; }
 
-unsigned bp_x86_family(unsigned reg) { return registers[reg].family; }
 static bool overlap(unsigned one, unsigned other) {
     return registers[one].family == registers[other].family && registers[one].parts & registers[other].parts;
 }

@@ -120,8 +120,7 @@ static bool is_short_branch(const bp_body *body, const bp_instruction *branch) {
     return branch->size < 5 || (int32_t)bp_load(end - 4, 4) != branch->relative;
 }
 
-unsigned bp_x86_family(unsigned reg);
-const bp_architecture bp_x86_architecture = {.family = bp_x86_family,
+const bp_architecture bp_x86_architecture = {
     .machine = 62,
     .name = "x86-64",
     .lite_by_default = true,
