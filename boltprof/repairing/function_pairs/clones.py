@@ -3,7 +3,7 @@
 import re
 
 from boltprof.matching import BlockOutcome
-from boltprof.names.bolt import symbol_of, whole_name
+from boltprof.names.bolt import symbol_of, versioned_stem, whole_name
 from boltprof.repairing import weights
 
 _PART = re.compile(rb"\.(?:part|cold|warm)\b")
@@ -12,11 +12,17 @@ _PART = re.compile(rb"\.(?:part|cold|warm)\b")
 def find_clones(outcome: BlockOutcome, functions: dict[int, int]) -> dict[int, int]:
     """From each function that has no entry, but the stem of one that has, to the heaviest such entry."""
     profile, held = outcome.profile, set(functions.values())
-    least, clones = weights.NOTABLE_SHARE * sum(profile.weights), {}
-    for entry in sorted((each for each in functions if profile.weights[each] > least), key=profile.weights.__getitem__):
+    least = weights.NOTABLE_SHARE * sum(profile.weights)
+    heaviest: dict[tuple[object, tuple[bytes, ...], bool], tuple[int, bytes]] = {}
+    notable = (entry for entry in functions if profile.weights[entry] > least)
+    for entry in sorted(notable, key=profile.weights.__getitem__):
         name = whole_name(profile.raw_name(entry))
-        for function, other in outcome.program.stems.namesakes(name):
-            is_alike = _PART.findall(other) == _PART.findall(name) and b"." in symbol_of(other) + symbol_of(name)
-            if is_alike and function not in held:
-                clones[function] = entry
-    return clones
+        kind = versioned_stem(name), tuple(_PART.findall(name)), b"." in symbol_of(name)
+        heaviest.pop(kind, None)  # which keeps them in order of weight
+        heaviest[kind] = entry, name
+    return {
+        function: entry
+        for (_, parts, has_suffix), (entry, name) in heaviest.items()  # thousands of entries may share a stem
+        for function, other in outcome.program.stems.namesakes(name)
+        if function not in held and tuple(_PART.findall(other)) == parts and (has_suffix or b"." in symbol_of(other))
+    }

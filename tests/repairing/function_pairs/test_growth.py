@@ -1,10 +1,11 @@
-"""The work of pairing functions grows as the input does. It is counted in lines of Python that run."""
+"""The work of pairing functions, and of a whole repair, grows as the input does. It is counted in lines of Python."""
 
 import sys
 from functools import partial
 
 import pytest
 
+import boltprof
 from boltprof.repairing.function_pairs.pairing import pair_functions
 from tests.repairing.function_pairs.builds import (
     CONSTANT,
@@ -122,6 +123,7 @@ def test_four_times_the_functions_take_about_four_times_the_work(case, tmp_path)
         found = Builds(folder, old, new, names, with_old=True)
         assert [pair and pair[0] for pair in found.pairs] == new_names
         assert pair_functions(found.outcome).of_entry.count(None) == 0
-        return [lines_run(partial(pair_functions, found.outcome, each)) for each in (None, found.recorded)]
+        tasks = [partial(pair_functions, found.outcome, each) for each in (None, found.recorded)]
+        return [*map(lines_run, tasks), lines_run(partial(boltprof.repair, folder / "old.yaml", found.new))]
 
     assert max(large / small for large, small in zip(work(240), work(60), strict=True)) < 5

@@ -31,9 +31,8 @@ def binary_of(path, code):
 def drafted(job, profile, binary):
     partners, unknown = (array("I", [function] * len(profile)) for function in (0, NONE))
     calls, holders = (by_call(profile, CALLEES), by_call(profile, {})), array("I", [job.entry, NONE, NONE])
-    run_jobs(
-        [job], profile, Links(partners, unknown, *calls, holders, b"\0\1\1"), View(binary._program.code(), CURRENT)
-    )
+    links = Links(partners, unknown, *calls, holders, kin=array("I", range(3)), ever_called=b"\0\1\1")
+    run_jobs([job], profile, links, View(binary._program.code(), CURRENT))
     draft = job.drafts[0]
     return SimpleNamespace(
         rows=block_rows(draft.batch.rows, draft.row), exec_count=draft.entered, confidence=job.paired
