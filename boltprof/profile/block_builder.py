@@ -111,9 +111,8 @@ class BlockBuilder:
         """Adds entries that have no blocks, many times faster than one by one."""
         row, names = len(self), self._columns["names"]
         self._put_fields(HEAD_FIELDS, row, list(zip(*heads, strict=True))[1:])
-        self._put_bounds(
-            "entry_name_start", row, list(accumulate((len(h.name) for h in heads), initial=len(names)))[1:]
-        )
+        starts = list(accumulate((len(head.name) for head in heads), initial=len(names)))
+        self._put_bounds("entry_name_start", row, starts[1:])
         names.frombytes(b"".join(head.name for head in heads))
 
     def copy(self, profile: BlockStore, entry: int, head: EntryHead, callee_ids: Callable[[int], int]) -> None:

@@ -1,6 +1,7 @@
 """Every number that steers the pairing of blocks and the inference of counts. One set serves all programs."""
 
 NOTABLE_SHARE = 1e-5  # of the profile's weight: lighter functions, which are most, get one pass of each step
+LEADING_SHARE = 0.003  # heavier functions are inferred with each of the variants below as well
 
 # What a shared clue adds to the log-odds that an old block and a new one are the same.
 STRONG_HASH = 2.5
@@ -32,6 +33,7 @@ OTHER_CALLS = 1.0  # for each call that one block lacks
 OTHER_LINES = 2.0  # where both blocks have places in the source, which shared places make up for
 POSITION = 1.0  # times the distance between their relative places in the function
 NEVER_RAN = 0.4  # for an old block without counts
+COLD_REACH = 2  # edges from a block that ran, past which old blocks are left out
 NO_PARTNER = 1.25  # the log-odds at which having no partner is as likely
 
 # What the pairings of their neighbours add.
@@ -68,6 +70,7 @@ PASSES = 1  # that wish for ratios at the scale of the pass before
 UNPAIRED_BLOCK = 0.12
 NEW_CALL = 0.2  # a call that the old function never made
 COLD_CALL = 0.38  # on top of that, if nothing called the callee
+PAIRED_CALL = 0.0  # the share of those two that a block with a partner pays
 SIDE_ENTRY = 2.0
 NO_RETURN = 6.0
 
@@ -78,6 +81,7 @@ TAKEN_BRANCH = 0.5  # its odds against falling through
 TO_COLD_CALL = 0.03  # the odds of a branch to a call of a function that nothing called
 LEFTOVER_SHARE = 0.2  # with more of the old counts left over, the code is looked for in other functions
 MOVED_SHARE = 0.3  # of what is left over, which such a function must hold
+OUTLINING_GAIN = 0.0  # in the share of counts that old and new agree on, for such a function to be taken in
 
 # Between functions.
 LEAST_SCALE = 0.001  # what a function keeps of its counts when all its callers have inlined it
@@ -90,3 +94,12 @@ LEAST_PACE = 0.001  # of an old block without samples, which may have run all th
 ENTRY_PACE = 0.2  # a function is called at least this often, times the pace of its first block
 SURE_BELIEF = 0.8  # with this much belief in its partners, all of an old block's samples go to them
 SHAPE_POWER = 0.3  # of a new block's guessed count, which times its length is its claim to samples
+
+# Factors for some of the weights. The drafts are blended, and one whose counts agree more with the old ones leads.
+VARIANTS = (
+    {"CONSTANTS": 0.0, "MNEMONICS": 0.3, "POSITION": 3.0, "NEVER_RAN": 3.0},
+    {"NO_PARTNER": 2.5, "SHARED_CALLEE": 1.8, "CALL_COUNT": 3.0, "COLDNESS": 0.0},
+    {"STRONG_HASH": 1.6, "LOOSE_HASH": 1.6, "POSITION": 0.0, "ADDRESS_ORDER": 0.3},
+    {"SUCCESSORS": 0.6, "PREDECESSORS": 0.6, "ADDRESS_ORDER": 1.7, "NO_PARTNER": 0.3},
+)
+MERIT = 15.0  # the log-odds of full agreement against none

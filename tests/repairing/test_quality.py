@@ -38,7 +38,7 @@ UNNOTICED = {
     "NOTABLE_SHARE",  # saves time: at zero, every function gets every pass
     "SIDE_ENTRY",  # the program has no landing pads or second entries
     "PROBES",  # nor pseudo probes
-    *("LEAST_SCALE", "NEGLIGIBLE_CHANGE", "SAME_CASE", "VALUES"),  # no score here falls by 0.002 without one of these
+    *("LEAST_SCALE", "NEGLIGIBLE_CHANGE", "SAME_CASE"),  # no score here falls by 0.002 without one of these
     *("TAKEN_BRANCH", "TO_COLD_CALL"),  # the same
     *("OLD_SMOOTHING", "NEW_SMOOTHING", "LEAST_PACE", "ENTRY_PACE", "SURE_BELIEF", "SHAPE_POWER"),  # for samples
 }

@@ -54,6 +54,15 @@ static bool read_weights(PyObject *module, bp_weights *weights) {
     return !PyErr_Occurred();
 }
 
+static bool read_variants(PyObject *variants, bp_repair *repair) {
+    Py_ssize_t count = PyTuple_Size(variants);
+    if (count < 1 || count > BP_MOST_VARIANTS) return refuse("too few or too many sets of weights");
+    for (; repair->variants < (size_t)count; repair->variants++)
+        if (!read_weights(PyTuple_GetItem(variants, (Py_ssize_t)repair->variants), &repair->weights[repair->variants]))
+            return false;
+    return true;
+}
+
 static int read_code(PyObject *given, void *code) {
     *(const bp_code **)code = given == Py_None ? NULL : bp_code_of(given);
     return !PyErr_Occurred();
@@ -116,7 +125,7 @@ static PyObject *drafter_new(PyTypeObject *type, PyObject *arguments, PyObject *
                                   read_source, &repair->source, read_code, &repair->old_code, bp_read_dialect,
                                   &repair->old_dialect, read_source, &repair->old_source) &&
                  ((repair->code && !repair->source == !repair->old_source) || refuse("a side is missing")) &&
-                 read_weights(weights, &repair->weights) && borrow_rows(&self->views, columns, &repair->profile) &&
+                 read_variants(weights, repair) && borrow_rows(&self->views, columns, &repair->profile) &&
                  read_pairs(&self->views, pairs, repair);
     if (!ready) Py_CLEAR(self);
     else repair->samples = samples, repair->depth_first = depth_first;

@@ -61,9 +61,9 @@ class Drafting:
         """The entries whose rows are no longer their old ones, one for one, though nothing was inferred."""
 
     def run(self, progress: Progress) -> None:
-        least = weights.NOTABLE_SHARE * sum(self._profile.weights)
+        total = sum(self._profile.weights) or 1
         by_address = sorted(self._functions, key=self._functions.__getitem__)
-        self.jobs = [self._job(entry, least) for entry in by_address]
+        self.jobs = [self._job(entry, self._profile.weights[entry] / total) for entry in by_address]
         self._carry([job for job in self.jobs if job.is_carried])
         self._infer([job for job in self.jobs if not job.is_carried], progress)
         self.inlined = take_out_inlined(self.jobs)
@@ -112,7 +112,7 @@ class Drafting:
         calls = by_call(self._profile, self._callees), by_call(self._profile, self._entry_of_fid)
         return Links(partners, old_functions, *calls, holders, kin, bytes(ever_called))
 
-    def _job(self, entry: int, least_weight_of_note: float) -> Job:
+    def _job(self, entry: int, share: float) -> Job:
         profile, function = self._profile, self._functions[entry]
         if origin := self._origins.get(entry):
             described = self._same_build and profile.header.hash_func == "xxh3" and self._is_plain(origin)
@@ -120,7 +120,9 @@ class Drafting:
         first, end = profile.columns.entry_first_block[entry : entry + 2]
         if first == end and profile.weights[entry]:
             return Job(Task.GUESS, function, entry, profile.exec_count(entry))
-        return Job(Task.INFER_WELL if profile.weights[entry] >= least_weight_of_note else Task.INFER, function, entry)
+        if share >= weights.LEADING_SHARE:
+            return Job(Task.INFER_BEST, function, entry)
+        return Job(Task.INFER_WELL if share >= weights.NOTABLE_SHARE else Task.INFER, function, entry)
 
     def _is_plain(self, origin: Origin) -> bool:
         return origin.dialect == self._whole.dialect and not origin.dfs_order

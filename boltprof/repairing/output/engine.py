@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import repeat
+from types import SimpleNamespace
 from typing import NamedTuple
 
 from boltprof._native import _core
@@ -105,7 +106,7 @@ def run_jobs(
         return
     old, (source, old_source) = witnesses.old_view, witnesses.sources
     drafter = _core.Drafter(
-        weights,
+        _weight_sets(),
         profile.columns,
         links,
         profile.is_sample,
@@ -121,6 +122,12 @@ def run_jobs(
         _hand_out(some, Batch(view, blank._replace(**dict(columns)), capped), notes.cast("d").tolist())
 
     run_all([partial(run, jobs[at : at + _BATCH]) for at in range(0, len(jobs), _BATCH)], progress)
+
+
+def _weight_sets() -> tuple[object, ...]:
+    usual = vars(weights)
+    scaled = ({name: usual[name] * factor for name, factor in each.items()} for each in weights.VARIANTS)
+    return weights, *(SimpleNamespace(**usual | changed) for changed in scaled)
 
 
 def _native(view: View) -> _core.Code:

@@ -119,7 +119,7 @@ static void link_nodes(state *s) {
 }
 
 static void add_rival(state *s, uint32_t old) {
-    if (s->priors[old]) return;
+    if (s->priors[old] || s->pairing->old->nodes.items[old].is_remote) return;
     s->priors[old] = -1; /* not known yet */
     BP_ADD(&s->d->arena, &s->rivals, old);
 }

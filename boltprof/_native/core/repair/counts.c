@@ -46,13 +46,13 @@ static void charge_unpaired(bp_drafter *d, bp_network *network, const bp_pairing
     const bp_weights *w = d->weights;
     const bp_graph *new = pairing->new;
     for (uint32_t node = 0; node < new->size; node++) {
-        float cost = w->UNPAIRED_BLOCK;
+        float cost = 0, unpaired = 1 - pairing->by_new.sums[node];
         BP_EACH_IN(const bp_call, call, &new->calls, new->first_call, node) {
             uint32_t callee = call->site->callee;
             if (callee != BP_NONE && !call->is_spliced && !bp_has(&totals->callees, callee))
                 cost += w->NEW_CALL + w->COLD_CALL * !d->repair->ever_called[callee];
         }
-        network->costs[node] = cost * (1 - pairing->by_new.sums[node]);
+        network->costs[node] = w->UNPAIRED_BLOCK * unpaired + cost * fmaxf(unpaired, w->PAIRED_CALL);
     }
 }
 
@@ -143,6 +143,21 @@ bp_counts bp_infer_counts(bp_drafter *d, const bp_pairing *pairing, bool thoroug
     }
     if (wish_for_work(d, &network, pairing, flows)) flows = bp_solve(d, &network);
     bp_counts counts = counts_of(d, pairing->new, flows);
+    compare_with_old(d, pairing, &counts);
+    return counts;
+}
+
+bp_counts bp_blend_counts(bp_drafter *d, const bp_pairing *pairing, const bp_counts *drafts, const double *votes,
+                          size_t count) {
+    bp_network network = bp_make_network(d, pairing->new);
+    double all = 0;
+    for (size_t at = 0; at < count; at++) all += votes[at];
+    for (uint32_t arc = 0; arc < network.arcs; arc++) {
+        double mean = 0;
+        for (size_t at = 0; at < count; at++) mean += drafts[at].nodes[arc] * votes[at] / all;
+        bp_wish_for(d, &network, arc, mean, d->weights->ENTRY_COUNT); /* as firmly as anything is wished for */
+    }
+    bp_counts counts = counts_of(d, pairing->new, bp_solve(d, &network));
     compare_with_old(d, pairing, &counts);
     return counts;
 }

@@ -35,6 +35,33 @@ static bp_pairing build_both(bp_drafter *d, const bp_routine *old, const bp_rout
     return pairing;
 }
 
+static void mark_remote(bp_drafter *d, const bp_graph *old) {
+    bp_node *nodes = old->nodes.items;
+    bp_u32_vector near = {0};
+    for (uint32_t node = 0; node < old->size; node++)
+        if (!(nodes[node].is_remote = node && !nodes[node].count)) BP_ADD(&d->arena, &near, node);
+    for (size_t step = 0, at = 0; step < (size_t)d->weights->COLD_REACH; step++)
+        for (size_t end = near.count; at < end; at++) {
+            uint32_t node = near.items[at];
+            BP_EACH_IN(const bp_edge, edge, &old->edges, old->first_edge, node) {
+                if (edge->to == BP_NONE || !nodes[edge->to].is_remote) continue;
+                nodes[edge->to].is_remote = false;
+                BP_ADD(&d->arena, &near, edge->to);
+            }
+        }
+}
+
+static double work_of(const bp_graph *old) {
+    double work = 0;
+    BP_EACH(const bp_edge, edge, &old->edges) work += edge->count;
+    return work;
+}
+
+/* The share of the counts on which the old graph and the new one agree. */
+static double merit_of(const bp_pairing *pairing, const bp_counts *counts) {
+    return 2 * counts->backed / (work_of(pairing->old) + counts->total + 1);
+}
+
 static double paired_share(const bp_drafter *d, const bp_pairing *pairing) {
     double paired = 0, total = 0;
     for (uint32_t node = 0; node < pairing->old->size; node++) {
@@ -55,10 +82,27 @@ static bool counts_nothing(const bp_routine *old) {
     return old->first_edge[1] > 0;
 }
 
+/* One wrong pair can send a hot loop's counts astray, but seldom under all variants of the weights. */
+static void take_votes(bp_drafter *d, bp_pairing *pairing, bp_counts *counts) {
+    bp_counts drafts[BP_MOST_VARIANTS] = {*counts};
+    double merits[BP_MOST_VARIANTS] = {merit_of(pairing, counts)}, best = *merits;
+    for (size_t at = 1; at < d->repair->variants; at++) {
+        bp_pairing tried = {pairing->old, .new = pairing->new};
+        d->weights = &d->repair->weights[at];
+        bp_pair_graphs(d, &tried, true);
+        drafts[at] = bp_infer_counts(d, &tried, true);
+        if ((merits[at] = merit_of(&tried, &drafts[at])) > best) best = merits[at], *pairing = tried;
+    }
+    d->weights = d->repair->weights;
+    for (size_t at = 0; at < d->repair->variants; at++)
+        merits[at] = bp_exp(d->weights->MERIT * (float)(merits[at] - best));
+    *counts = bp_blend_counts(d, pairing, drafts, merits, d->repair->variants);
+}
+
 static void infer(bp_drafter *d, const bp_task *task) {
     const bp_routine *old = bp_old_routine(d, (uint32_t)task->entry),
                      *new = bp_new_routine(d, (uint32_t)task->function);
-    bool thorough = task->kind == BP_TASK_INFER_WELL;
+    bool thorough = task->kind >= BP_TASK_INFER_WELL;
     if (!old->size || !new->size || (!d->repair->samples && counts_nothing(old))) {
         write_bare(d, new, d->repair->profile.entry_exec.items[task->entry]);
         bp_take_note(d, BP_NOTE_PAIRED, 0, 1);
@@ -66,18 +110,22 @@ static void infer(bp_drafter *d, const bp_task *task) {
     }
     bp_wanted wanted = {0};
     bp_pairing pairing = {0};
-    bp_counts counts;
-    int attempts = 0;
-    do {
-        pairing = build_both(d, old, new, &wanted, pairing.old);
-        bp_pair_graphs(d, &pairing, thorough);
-        counts = d->repair->samples ? bp_move_samples(d, &pairing) : bp_infer_counts(d, &pairing, thorough);
-    } while (thorough && ++attempts < MOST_ATTEMPTS && bp_want_outlined(d, &pairing, &counts, &wanted));
+    bp_counts counts = {0};
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        if (attempt && !(thorough && bp_want_outlined(d, &pairing, &counts, &wanted))) break;
+        bp_pairing tried = build_both(d, old, new, &wanted, pairing.old);
+        if (!d->repair->samples) mark_remote(d, tried.old);
+        bp_pair_graphs(d, &tried, thorough);
+        bp_counts found = d->repair->samples ? bp_move_samples(d, &tried) : bp_infer_counts(d, &tried, thorough);
+        if (attempt && !d->repair->samples &&
+            merit_of(&tried, &found) < merit_of(&pairing, &counts) + d->weights->OUTLINING_GAIN)
+            break;
+        pairing = tried, counts = found;
+    }
+    if (task->kind == BP_TASK_INFER_BEST && !d->repair->samples) take_votes(d, &pairing, &counts);
     bp_write_pieces(d, &pairing, &counts);
     bp_take_note(d, BP_NOTE_PAIRED, 0, paired_share(d, &pairing));
-    double work = 0;
-    BP_EACH(const bp_edge, edge, &pairing.old->edges) work += edge->count;
-    bp_take_note(d, BP_NOTE_WORK, 0, work);
+    bp_take_note(d, BP_NOTE_WORK, 0, work_of(pairing.old));
     bp_take_note(d, BP_NOTE_FLOW, 0, counts.total);
     bp_take_note(d, BP_NOTE_BACKED, 0, counts.backed);
 }
@@ -97,7 +145,7 @@ static bool run(bp_drafter *d, const bp_task *tasks, size_t count) {
 }
 
 bool bp_draft(const bp_repair *repair, const bp_task *tasks, size_t count, bp_drafts *drafts) {
-    bp_drafter d = {.repair = repair, .weights = &repair->weights, .out = drafts};
+    bp_drafter d = {.repair = repair, .weights = repair->weights, .out = drafts};
     bool done = run(&d, tasks, count);
     bp_arena_release(&d.arena, NULL);
     bp_cfg_deinit(&d.cfg);

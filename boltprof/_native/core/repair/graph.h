@@ -91,6 +91,7 @@ typedef struct {
 typedef struct {
     uint32_t insns, calls, piece;
     bool is_way_in;
+    bool is_remote; /* an old one, far from any that ran. It would only be a rival to those */
     uint8_t condition;
     float place;
     double count, events;
@@ -235,6 +236,8 @@ float *bp_coldness(bp_drafter *d, const bp_pairing *pairing);
 
 /* counts.c */
 bp_counts bp_infer_counts(bp_drafter *d, const bp_pairing *pairing, bool thorough);
+bp_counts bp_blend_counts(bp_drafter *d, const bp_pairing *pairing, const bp_counts *drafts, const double *votes,
+                          size_t count);
 bp_counts bp_guess_counts(bp_drafter *d, const bp_graph *graph, double calls);
 
 /* loops.c: by edge, counts from the graph's shape alone. Loops repeat until the edges add up to `work`, if that is

@@ -36,6 +36,7 @@ static void list_clues(bp_likeness *self, const bp_graph *graph, bp_numbering *c
     out->terms.items = BP_NEW(arena, term, graph->tokens.count), out->first = BP_NEW(arena, uint32_t, graph->size + 1);
     for (uint32_t node = 0; node < graph->size; node++) {
         BP_EACH_IN(const bp_token, token, &graph->tokens, graph->first_token, node) {
+            if (graph->nodes.items[node].is_remote) break;
             uint32_t clue = bp_number(arena, clues, token->key * 16 + token->kind);
             if (counts[clue] && latest[clue] == node) continue;
             counts[clue]++, latest[clue] = node, self->kinds[clue] = (uint8_t)token->kind;

@@ -15,7 +15,8 @@ typedef struct {
 } bp_old_callee;
 
 typedef struct {
-    bp_weights weights;
+    bp_weights weights[BP_MOST_VARIANTS]; /* the first are the usual ones */
+    size_t variants;
     bp_rows profile;
     bool samples, depth_first;
     const bp_code *code, *old_code; /* the second may be NULL */
@@ -39,6 +40,7 @@ BP_SHARED_ENUM(bp_task_kind,
     BP_TASK_COPY,        /* the same, and its hashes are right already */
     BP_TASK_INFER,       /* the code changed */
     BP_TASK_INFER_WELL,  /* the same, for a function that is worth more passes */
+    BP_TASK_INFER_BEST, /* or worth an attempt with each variant of the weights */
     BP_TASK_SURVEY,      /* no draft: notes of the old functions that a sampled entry calls */
     BP_TASK_GUESS        /* nothing is known but how often the function is called */
 );
