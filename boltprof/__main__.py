@@ -4,12 +4,17 @@ A signal that asks us to stop raises no exception, which an import, a finalizer 
 traceback or swallow. It removes the drafts and ends the process by that same signal, so a shell's loop stops too.
 """
 
+import gc
 import os
 import signal
 import sys
 
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # a command keeps most of what it makes, so looking for cycles seldom pays
+
 
 def run() -> int:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
     # What the parent ignores, as `nohup` does, stays ignored.
     stopping = [
         number
@@ -30,7 +35,9 @@ def run() -> int:
 
     for number in stopping:
         signal.signal(number, stop)
-    return main()
+    status = main()
+    gc.freeze()  # or Python would look through everything on its way out
+    return status
 
 
 if __name__ == "__main__":

@@ -19,6 +19,9 @@ from boltprof.repairing import weights
 
 NONE = 2**32 - 1
 _BATCH = 128  # jobs; file pages are dropped after each batch
+_EFFORT = {Task.INFER: 1, Task.INFER_WELL: 3, Task.INFER_BEST: 12}  # roughly, for each block
+_FEWEST_BATCHES = 32
+_LEAST_COST = 256  # that is worth a batch of its own
 _NOTE_FIELDS = 4
 
 
@@ -121,7 +124,23 @@ def run_jobs(
         columns, notes, capped = drafter.draft(tasks)
         _hand_out(some, Batch(view, blank._replace(**dict(columns)), capped), notes.cast("d").tolist())
 
-    run_all([partial(run, jobs[at : at + _BATCH]) for at in range(0, len(jobs), _BATCH)], progress)
+    run_all([partial(run, some) for some in _batches(jobs, profile)], progress)
+
+
+def _batches(jobs: Sequence[Job], profile: BlockStore) -> list[list[Job]]:
+    """Runs of neighbours, the dearest first, so that no core is left with much to do at the end."""
+    nblocks = profile.columns.entry_nblocks
+    costs = [1 if job.entry == NONE else 1 + nblocks[job.entry] * _EFFORT.get(job.task, 0) for job in jobs]
+    most = max(sum(costs) // _FEWEST_BATCHES, _LEAST_COST)
+    batches: list[list[Job]] = [[]]
+    sums = [0]
+    for job, cost in zip(jobs, costs, strict=True):
+        if len(batches[-1]) == _BATCH or sums[-1] >= most:
+            batches.append([])
+            sums.append(0)
+        batches[-1].append(job)
+        sums[-1] += cost
+    return [batches[at] for at in sorted(range(len(sums)), key=sums.__getitem__, reverse=True)]
 
 
 def _weight_sets() -> tuple[object, ...]:

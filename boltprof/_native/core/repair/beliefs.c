@@ -52,7 +52,7 @@ typedef struct {
     float *by_row, *by_column, *sums, *warmth;
     /* By old node, and 0 between rows. The lists say where they are not. */
     float *best, *support, *priors;
-    uint32_t *best_at, *supported;
+    uint32_t *best_at, *supported, *enough;
     size_t supported_count;
     bp_u32_vector alike, rivals;
 } state;
@@ -124,33 +124,47 @@ static void add_rival(state *s, uint32_t old) {
     BP_ADD(&s->d->arena, &s->rivals, old);
 }
 
+/* Lists the old nodes that the new node's neighbours of one kind believe themselves to be, and fills `best` for them. */
+static size_t listen(state *s, uint32_t group) {
+    float *restrict best = s->best;
+    uint32_t *restrict best_at = s->best_at;
+    size_t found = 0;
+    BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, group) {
+        const voice heard = s->voices[near->other];
+        for (uint32_t i = 0; i < heard.count; i++) {
+            float value = near->weight * heard.beliefs[i], before = best[heard.old[i]];
+            best_at[found] = heard.old[i], found += before == 0;
+            best[heard.old[i]] = value > before ? value : before;
+        }
+    }
+    return found;
+}
+
 /* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's.
- */
+ * This is the hottest loop of a repair, so it has no branch that depends on a belief. */
 static void gather_support(state *s, uint32_t node) {
     const float least = s->d->weights->LEAST_SUPPORT;
-    for (uint32_t kind = 0; kind < LINK_KINDS; kind++) {
-        size_t found = 0;
-        BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, node *LINK_KINDS + kind) {
-            const voice *heard = &s->voices[near->other];
-            for (uint32_t i = 0; i < heard->count; i++) {
-                float value = near->weight * heard->beliefs[i], *best = &s->best[heard->old[i]];
-                s->best_at[found] = heard->old[i], found += *best == 0;
-                *best = value > *best ? value : *best;
-            }
-        }
-        while (found--) {
+    const uint32_t *first = s->speaks_for.first;
+    const link *all = s->speaks_for.all.items;
+    float *restrict support = s->support;
+    uint32_t *restrict supported = s->supported, *restrict enough = s->enough;
+    size_t count = 0, rivals = 0;
+    for (uint32_t kind = 0; kind < LINK_KINDS; kind++)
+        for (size_t found = listen(s, node * LINK_KINDS + kind); found--;) {
             uint32_t neighbour = s->best_at[found], group = neighbour * LINK_KINDS + kind;
             float best = s->best[neighbour];
             s->best[neighbour] = 0;
-            if (s->speaks_for.first[group + 1] - s->speaks_for.first[group] > 2 * WIDEST) continue;
-            BP_EACH_IN(const link, far, &s->speaks_for.all, s->speaks_for.first, group) {
-                float value = far->weight * best, *support = &s->support[far->other];
-                if (*support < least && (*support + value) >= least) add_rival(s, far->other);
-                s->supported[s->supported_count] = far->other, s->supported_count += *support == 0 && value > 0;
-                *support += value;
+            const link *far = all + first[group], *end = all + first[group + 1];
+            if (end - far > 2 * WIDEST) continue;
+            for (; far < end; far++) {
+                uint32_t old = far->other;
+                float before = support[old], after = support[old] = before + far->weight * best;
+                enough[rivals] = old, rivals += (before < least) & (after >= least);
+                supported[count] = old, count += (before <= 0) & (after > 0);
             }
         }
-    }
+    s->supported_count = count;
+    for (size_t i = 0; i < rivals; i++) add_rival(s, enough[i]);
 }
 
 static bool has_news(const state *s, uint32_t node) {
@@ -287,6 +301,7 @@ void bp_pair_graphs(bp_drafter *d, bp_pairing *pairing, bool thorough) {
     for (size_t i = 0; i < BP_LENGTH(by_column); i++) *by_column[i] = BP_NEW(arena, float, columns);
     s.rows = BP_NEW(arena, candidates, rows), s.voices = BP_NEW(arena, voice, rows);
     s.best_at = BP_NEW(arena, uint32_t, columns + 1), s.supported = BP_NEW(arena, uint32_t, columns + 1);
+    s.enough = BP_NEW(arena, uint32_t, columns + 1);
     pairing->by_new.cells.items = BP_NEW(arena, bp_cell, pairing->by_new.cells.capacity = 2 * (size_t)rows);
     pairing->by_new.first = BP_NEW(arena, uint32_t, rows + 1);
     for (uint32_t row = 0; row < rows; row++) s.warmth[row] = 1;
