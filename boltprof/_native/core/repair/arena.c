@@ -44,14 +44,18 @@ void bp_arena_release(bp_arena *arena, bp_chunk *mark) {
     for (bp_chunk *chunk; (chunk = bp_arena_mark(arena)) != mark; free(chunk)) arena->chunks = chunk->older;
 }
 
+static inline void deal_out(uint8_t *sorted, const uint8_t *items, size_t count, size_t item_size, uint32_t *next) {
+    for (; count--; items += item_size) memcpy(sorted + next[bp_load(items, 4)]++ * item_size, items, item_size);
+}
+
 uint32_t *bp_group(bp_arena *arena, void *items_field, size_t count, size_t item_size, size_t rows) {
     uint32_t *first = BP_NEW(arena, uint32_t, rows + 2);
     uint8_t *items, *sorted = bp_allocate(arena, count, item_size);
     memcpy(&items, items_field, sizeof items);
     for (size_t i = 0; i < count; i++) first[bp_load(items + i * item_size, 4) + 2]++;
     for (size_t row = 0; row < rows; row++) first[row + 2] += first[row + 1];
-    for (size_t i = 0; i < count; i++)
-        memcpy(sorted + first[bp_load(items + i * item_size, 4) + 1]++ * item_size, items + i * item_size, item_size);
+    if (item_size == 12) deal_out(sorted, items, count, 12, first + 1); /* the commonest size needs no call to copy */
+    else deal_out(sorted, items, count, item_size, first + 1);
     memcpy(items_field, &sorted, sizeof sorted);
     return first;
 }

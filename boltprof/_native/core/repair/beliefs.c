@@ -7,6 +7,7 @@
 
 enum { SUCCESSOR, PREDECESSOR, BEFORE, AFTER, LINK_KINDS };
 enum {
+    FARTHEST = 4,
     WIDEST_DETOUR = 8,
     WIDEST = 32,
     MOST_RIVALS = 12,
@@ -41,6 +42,16 @@ typedef struct {
     bool is_news;
 } voice;
 
+enum { BATCH = 8 };
+typedef uint32_t four_words __attribute__((vector_size(4 * LOUDEST), aligned(4)));
+typedef float four_floats __attribute__((vector_size(4 * LOUDEST), aligned(4)));
+
+/* It has room for a batch past its end. */
+typedef struct {
+    uint32_t *keys;
+    float *values;
+} list;
+
 typedef struct {
     bp_drafter *d;
     bp_pairing *pairing;
@@ -50,10 +61,14 @@ typedef struct {
     candidates *rows;
     voice *voices;
     float *by_row, *by_column, *sums, *warmth;
-    /* By old node, and 0 between rows. The lists say where they are not. */
+    /* 0 between rows. `best` is by group of `speaks_for`, and the others are by old node. */
     float *best, *support, *priors;
-    uint32_t *best_at, *supported, *enough;
-    size_t supported_count;
+    list far;         /* the other ends and the weights of `speaks_for` */
+    list heard, said; /* for one row: by group of `speaks_for`, and by old node */
+    size_t supported; /* the length of `said` */
+    uint32_t *enough;
+    uint8_t *is_barred; /* by old node: it is remote, or a rival already */
+    candidate *rated;
     bp_u32_vector alike, rivals;
 } state;
 
@@ -78,6 +93,13 @@ static links link_by_edges(bp_drafter *d, const bp_graph *graph, bool is_old) {
         BP_EACH_IN(const link, each, &direct.all, direct.first, group) sum += each->weight;
         BP_EACH_IN(link, each, &direct.all, direct.first, group) each->weight /= sum;
     }
+    found.all.capacity = direct.all.count + 2 * FARTHEST * (size_t)graph->size; /* with those in address order */
+    BP_EACH(const link, each, &direct.all) {
+        uint32_t onward = each->other * LINK_KINDS + each->group % LINK_KINDS;
+        uint32_t detours = direct.first[onward + 1] - direct.first[onward];
+        found.all.capacity += detours > WIDEST_DETOUR ? 0 : detours;
+    }
+    found.all.items = BP_NEW(arena, link, found.all.capacity);
     BP_EACH(const link, each, &direct.all) {
         uint32_t onward = each->other * LINK_KINDS + each->group % LINK_KINDS;
         BP_ADD(arena, &found.all, *each);
@@ -106,7 +128,7 @@ static void link_nodes(state *s) {
     s->speaks_for.first = BP_GROUP(arena, &s->speaks_for.all, (size_t)old->size * LINK_KINDS);
 
     /* A profile skips the blocks that did not run, so the neighbour in address order may be a few blocks away. */
-    uint32_t reach = old->pieces.items->routine->has_cfg ? 2 : 4;
+    uint32_t reach = old->pieces.items->routine->has_cfg ? 2 : FARTHEST;
     s->neighbours = link_by_edges(s->d, new, false);
     for (uint32_t node = 0; node < new->size; node++) {
         float nearness = 1;
@@ -118,53 +140,88 @@ static void link_nodes(state *s) {
     s->neighbours.first = BP_GROUP(arena, &s->neighbours.all, (size_t)new->size * LINK_KINDS);
 }
 
-static void add_rival(state *s, uint32_t old) {
-    if (s->priors[old] || s->pairing->old->nodes.items[old].is_remote) return;
-    s->priors[old] = -1; /* not known yet */
-    BP_ADD(&s->d->arena, &s->rivals, old);
+static list new_list(bp_arena *arena, size_t length) {
+    return (list){BP_NEW(arena, uint32_t, length + BATCH), BP_NEW(arena, float, length + BATCH)};
 }
 
-/* Lists the old nodes that the new node's neighbours of one kind believe themselves to be, and fills `best` for them. */
-static size_t listen(state *s, uint32_t group) {
-    float *restrict best = s->best;
-    uint32_t *restrict best_at = s->best_at;
-    size_t found = 0;
-    BP_EACH_IN(const link, near, &s->neighbours.all, s->neighbours.first, group) {
-        const voice heard = s->voices[near->other];
-        for (uint32_t i = 0; i < heard.count; i++) {
-            float value = near->weight * heard.beliefs[i], before = best[heard.old[i]];
-            best_at[found] = heard.old[i], found += before == 0;
-            best[heard.old[i]] = value > before ? value : before;
-        }
+static void make_lists(state *s) {
+    bp_arena *arena = &s->d->arena;
+    const uint32_t *first = s->neighbours.first;
+    size_t count = s->speaks_for.all.count, most = 0;
+    for (uint32_t node = 0; node < s->pairing->new->size; node++, first += LINK_KINDS)
+        if (first[LINK_KINDS] - *first > most) most = first[LINK_KINDS] - *first;
+    s->far = new_list(arena, count), s->said = new_list(arena, count), s->heard = new_list(arena, most * LOUDEST);
+    for (size_t i = 0; i < count; i++)
+        s->far.keys[i] = s->speaks_for.all.items[i].other, s->far.values[i] = s->speaks_for.all.items[i].weight;
+}
+
+/* Adds those that are not rivals yet, with priors that are not known. */
+static void add_rivals(state *s, const uint32_t *olds, size_t count) {
+    uint32_t *restrict rivals = s->rivals.items;
+    uint8_t *restrict is_barred = s->is_barred;
+    size_t found = s->rivals.count;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t old = olds[i];
+        rivals[found] = old, found += !is_barred[old], is_barred[old] = true;
+    }
+    s->rivals.count = found;
+}
+
+/* The lists below are short and their lengths vary, so a loop over each would mostly wait for mispredicted branches.
+ * They are copied end to end instead, a whole batch at a time, and one loop without branches runs over them all. */
+
+/* Lists the groups of `speaks_for` that the new node's neighbours believe in, and fills `best` for them. */
+static size_t listen(state *s, uint32_t node) {
+    uint32_t *restrict groups = s->heard.keys;
+    float *restrict beliefs = s->heard.values, *restrict best = s->best;
+    const link *near = s->neighbours.all.items + s->neighbours.first[node * LINK_KINDS],
+               *end = s->neighbours.all.items + s->neighbours.first[(node + 1) * LINK_KINDS];
+    size_t count = 0, found = 0;
+    for (; near < end; near++) {
+        const voice *heard = &s->voices[near->other];
+        *(four_words *)(groups + count) = *(const four_words *)heard->old * LINK_KINDS + near->group % LINK_KINDS;
+        *(four_floats *)(beliefs + count) = *(const four_floats *)heard->beliefs * near->weight;
+        count += heard->count;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t group = groups[i];
+        float before = best[group];
+        best[group] = beliefs[i] > before ? beliefs[i] : before;
+        groups[found] = group, found += (before <= 0) & (beliefs[i] > 0);
     }
     return found;
 }
 
 /* An old node gets, for each of its links, the best weighted belief between that neighbour and one of the new node's.
- * This is the hottest loop of a repair, so it has no branch that depends on a belief. */
+ */
 static void gather_support(state *s, uint32_t node) {
-    const float least = s->d->weights->LEAST_SUPPORT;
     const uint32_t *first = s->speaks_for.first;
-    const link *all = s->speaks_for.all.items;
-    float *restrict support = s->support;
-    uint32_t *restrict supported = s->supported, *restrict enough = s->enough;
+    const list far = s->far;
+    uint32_t *restrict olds = s->said.keys, *restrict enough = s->enough;
+    float *restrict values = s->said.values, *restrict support = s->support;
     size_t count = 0, rivals = 0;
-    for (uint32_t kind = 0; kind < LINK_KINDS; kind++)
-        for (size_t found = listen(s, node * LINK_KINDS + kind); found--;) {
-            uint32_t neighbour = s->best_at[found], group = neighbour * LINK_KINDS + kind;
-            float best = s->best[neighbour];
-            s->best[neighbour] = 0;
-            const link *far = all + first[group], *end = all + first[group + 1];
-            if (end - far > 2 * WIDEST) continue;
-            for (; far < end; far++) {
-                uint32_t old = far->other;
-                float before = support[old], after = support[old] = before + far->weight * best;
-                enough[rivals] = old, rivals += (before < least) & (after >= least);
-                supported[count] = old, count += (before <= 0) & (after > 0);
-            }
-        }
-    s->supported_count = count;
-    for (size_t i = 0; i < rivals; i++) add_rival(s, enough[i]);
+    for (size_t found = listen(s, node); found--;) {
+        uint32_t group = s->heard.keys[found];
+        size_t start = first[group], length = first[group + 1] - start, at = 0;
+        float best = s->best[group];
+        s->best[group] = 0;
+        if (length > 2 * WIDEST) continue;
+        do {
+            const four_floats *weights = (const four_floats *)(far.values + start + at);
+            four_floats *weighted = (four_floats *)(values + count + at);
+            memcpy(olds + count + at, far.keys + start + at, BATCH * sizeof *olds);
+            weighted[0] = weights[0] * best, weighted[1] = weights[1] * best;
+        } while ((at += BATCH) < length);
+        count += length;
+    }
+    const float least = s->d->weights->LEAST_SUPPORT;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t old = olds[i];
+        float before = support[old], after = support[old] = before + values[i];
+        enough[rivals] = old, rivals += (before < least) & (after >= least);
+    }
+    s->supported = count;
+    add_rivals(s, enough, rivals);
 }
 
 static bool has_news(const state *s, uint32_t node) {
@@ -181,25 +238,44 @@ static void offer(candidate *row, uint32_t *count, candidate offered) {
     row[at] = offered;
 }
 
+/* A candidate's place is the number of those that beat it, which takes no branch to find. */
+static void keep_best(candidates *row, const candidate *rated, size_t count) {
+    enum { FEW = 16 };
+    size_t few = count < FEW ? count : FEW;
+    float odds[FEW] = {0};
+    int32_t places[FEW] = {0};
+    for (size_t i = 0; i < few; i++) odds[i] = rated[i].odds;
+    for (int32_t i = 0; i < (int32_t)few; i++)
+        for (int32_t j = 0; j < FEW; j++) places[j] += (odds[i] > odds[j]) | ((odds[i] == odds[j]) & (i < j));
+    candidate sorted[FEW] = {0};
+    for (size_t i = 0; i < few; i++) sorted[places[i]] = rated[i];
+    memcpy(row->items, sorted, sizeof row->items);
+    row->count = few < MOST_RIVALS ? (uint32_t)few : MOST_RIVALS;
+    for (size_t i = few; i < count; i++) offer(row->items, &row->count, rated[i]);
+}
+
 static void rate_row(state *s, uint32_t node, bool is_first_round) {
     candidates *row = &s->rows[node];
-    s->rivals.count = s->supported_count = 0;
-    if (is_first_round) {
-        s->alike.count = 0;
-        bp_find_alike(s->likeness, node, &s->alike);
-        BP_EACH(const uint32_t, old, &s->alike) add_rival(s, *old);
-    } else {
-        BP_EACH(const candidate, each, row) add_rival(s, each->old), s->priors[each->old] = each->prior;
-        gather_support(s, node);
+    uint32_t *rivals = s->rivals.items;
+    size_t known = s->rivals.count = is_first_round ? 0 : row->count;
+    s->supported = s->alike.count = 0;
+    for (size_t i = 0; i < known; i++)
+        s->is_barred[rivals[i] = row->items[i].old] = true, s->priors[i] = row->items[i].prior;
+    if (is_first_round) bp_find_alike(s->likeness, node, &s->alike), add_rivals(s, s->alike.items, s->alike.count);
+    else gather_support(s, node);
+    size_t count = s->rivals.count;
+    for (size_t i = known; i < count; i++) s->priors[i] = bp_prior_odds(s->likeness, node, rivals[i]);
+    float warmth = s->warmth[node], least = s->d->weights->LEAST_ODDS;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        candidate rated = {rivals[i], s->priors[i], s->priors[i] * warmth * bp_exp(s->support[rivals[i]])};
+        s->rated[kept] = rated, kept += rated.odds > least, s->is_barred[rated.old] = false;
     }
-    row->count = 0;
-    BP_EACH(const uint32_t, old, &s->rivals) {
-        float prior = s->priors[*old] < 0 ? bp_prior_odds(s->likeness, node, *old) : s->priors[*old];
-        float odds = prior * s->warmth[node] * bp_exp(s->support[*old]);
-        if (odds > s->d->weights->LEAST_ODDS) offer(row->items, &row->count, (candidate){*old, prior, odds});
-        s->priors[*old] = 0;
-    }
-    for (size_t i = 0; i < s->supported_count; i++) s->support[s->supported[i]] = 0;
+    keep_best(row, s->rated, kept);
+    size_t columns = s->pairing->old->size;
+    if (columns <= BATCH * s->supported) memset(s->support, 0, columns * sizeof *s->support);
+    else
+        for (size_t i = 0; i < s->supported; i++) s->support[s->said.keys[i]] = 0;
 }
 
 /* Scales rows and columns in turn, with odds of 1 for having no partner. */
@@ -296,16 +372,19 @@ void bp_pair_graphs(bp_drafter *d, bp_pairing *pairing, bool thorough) {
     uint32_t rows = pairing->new->size, columns = pairing->old->size;
     state s = {d, pairing, .likeness = bp_compare_graphs(d, pairing->old, pairing->new)};
     float **by_row[] = {&s.by_row, &s.warmth, &pairing->by_new.sums};
-    float **by_column[] = {&s.by_column, &s.sums, &s.best, &s.support, &s.priors};
+    float **by_column[] = {&s.by_column, &s.sums, &s.support, &s.priors};
     for (size_t i = 0; i < BP_LENGTH(by_row); i++) *by_row[i] = BP_NEW(arena, float, rows);
     for (size_t i = 0; i < BP_LENGTH(by_column); i++) *by_column[i] = BP_NEW(arena, float, columns);
     s.rows = BP_NEW(arena, candidates, rows), s.voices = BP_NEW(arena, voice, rows);
-    s.best_at = BP_NEW(arena, uint32_t, columns + 1), s.supported = BP_NEW(arena, uint32_t, columns + 1);
-    s.enough = BP_NEW(arena, uint32_t, columns + 1);
+    s.best = BP_NEW(arena, float, (size_t)columns *LINK_KINDS), s.enough = BP_NEW(arena, uint32_t, columns + 1);
     pairing->by_new.cells.items = BP_NEW(arena, bp_cell, pairing->by_new.cells.capacity = 2 * (size_t)rows);
     pairing->by_new.first = BP_NEW(arena, uint32_t, rows + 1);
     for (uint32_t row = 0; row < rows; row++) s.warmth[row] = 1;
+    s.rivals.items = BP_NEW(arena, uint32_t, columns + 1), s.rated = BP_NEW(arena, candidate, columns);
+    s.is_barred = BP_NEW(arena, uint8_t, columns);
+    for (uint32_t old = 0; old < columns; old++) s.is_barred[old] = pairing->old->nodes.items[old].is_remote;
     link_nodes(&s);
+    make_lists(&s);
     unsigned rounds = (unsigned)d->weights->ROUNDS;
     settle(&s, thorough ? rounds : rounds / 2);
     for (int again = 0; thorough && !d->repair->samples && again < 2 && cool_dead_ends(&s); again++) settle(&s, rounds);

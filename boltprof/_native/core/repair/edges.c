@@ -5,6 +5,8 @@
 
 enum { MOST_COMBINATIONS = 16 };
 
+static inline float larger(float a, float b) { return a > b ? a : b; } /* fmaxf is a call */
+
 /* How well two nodes are paired, or else what follows one of them with the other. */
 static float nearness(const bp_drafter *d, const bp_pairing *pairing, uint32_t ours, uint32_t theirs) {
     const bp_graph *old = pairing->old, *new = pairing->new;
@@ -12,11 +14,11 @@ static float nearness(const bp_drafter *d, const bp_pairing *pairing, uint32_t o
     if (theirs == BP_NONE) return (1 - pairing->by_new.sums[ours]) * between;
     for (uint32_t slot = 0; slot < 2; slot++) {
         if (slot < bp_degree(new, ours))
-            onward = fmaxf(onward, bp_belief(pairing, new->edges.items[new->first_edge[ours] + slot].to, theirs));
+            onward = larger(onward, bp_belief(pairing, new->edges.items[new->first_edge[ours] + slot].to, theirs));
         if (slot < bp_degree(old, theirs))
-            onward = fmaxf(onward, bp_belief(pairing, ours, old->edges.items[old->first_edge[theirs] + slot].to));
+            onward = larger(onward, bp_belief(pairing, ours, old->edges.items[old->first_edge[theirs] + slot].to));
     }
-    return fmaxf(bp_belief(pairing, ours, theirs), onward * between);
+    return larger(bp_belief(pairing, ours, theirs), onward * between);
 }
 
 static void add_pair(bp_drafter *d, bp_pairing *pairing, uint32_t edge, uint32_t old_edge, float belief) {
@@ -55,7 +57,7 @@ static void pair_many_ways(bp_drafter *d, bp_pairing *pairing, const bp_cell *ce
         float in_order = d->weights->SAME_CASE;
         for (uint32_t ours = 0; is_narrow && ours < degree; ours++) {
             float near = nearness(d, pairing, new->edges.items[first + ours].to, target);
-            add_pair(d, pairing, first + ours, theirs, cell->belief * fmaxf(near, ours == slot ? in_order : 0));
+            add_pair(d, pairing, first + ours, theirs, cell->belief * larger(near, ours == slot ? in_order : 0));
         }
         if (is_narrow) continue;
         if (target != BP_NONE)

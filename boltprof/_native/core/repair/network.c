@@ -38,6 +38,18 @@ static int by_count(const void *left, const void *right) {
                                 : (a->weight > b->weight) - (a->weight < b->weight);
 }
 
+/* Nearly all arcs have so few that qsort's calls would be most of the work. */
+static void sort_wishes(bp_wish *wishes, size_t count) {
+    enum { FEW = 16 };
+    if (count > FEW) qsort(wishes, count, sizeof *wishes, by_count);
+    for (size_t i = 1; i < count; i++) {
+        bp_wish next = wishes[i];
+        size_t at = i;
+        for (; at && by_count(&wishes[at - 1], &next) > 0; at--) wishes[at] = wishes[at - 1];
+        wishes[at] = next;
+    }
+}
+
 /* An arc's cost is convex and piecewise linear, so it becomes parallel arcs: one up to each of its wishes, ever dearer,
  * and one beyond the last. */
 double *bp_solve(bp_drafter *d, const bp_network *network) {
@@ -53,7 +65,7 @@ double *bp_solve(bp_drafter *d, const bp_network *network) {
     for (uint32_t arc = 0; arc < network->arcs; arc++) {
         if (network->costs[arc] < 0) continue;
         bp_wish *wish = sorted.wishes.items + first[arc], *end = sorted.wishes.items + first[arc + 1];
-        if (end - wish > 1) qsort(wish, (size_t)(end - wish), sizeof *wish, by_count);
+        sort_wishes(wish, (size_t)(end - wish));
         double slope = network->costs[arc];
         for (const bp_wish *each = wish; each < end; each++) slope -= each->weight;
         bp_arc piece = ends_of(network->graph, arc);
