@@ -44,6 +44,12 @@ void bp_arena_release(bp_arena *arena, bp_chunk *mark) {
     for (bp_chunk *chunk; (chunk = bp_arena_mark(arena)) != mark; free(chunk)) arena->chunks = chunk->older;
 }
 
+void bp_arena_release_between(bp_arena *arena, bp_chunk *earlier, bp_chunk *later) {
+    bp_chunk **link = &arena->chunks;
+    while (*link != later) link = &(*link)->older;
+    for (bp_chunk *chunk; (chunk = *link) != earlier; free(chunk)) *link = chunk->older;
+}
+
 static inline void deal_out(uint8_t *sorted, const uint8_t *items, size_t count, size_t item_size, uint32_t *next) {
     for (; count--; items += item_size) memcpy(sorted + next[bp_load(items, 4)]++ * item_size, items, item_size);
 }

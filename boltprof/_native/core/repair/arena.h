@@ -25,11 +25,20 @@ void bp_arena_release(bp_arena *arena, bp_chunk *mark);
 /* Starts a new chunk, and returns the mark that gives back all from here on. */
 bp_chunk *bp_arena_mark(bp_arena *arena);
 
+/* Gives back what was allocated between two marks, and keeps what came later. */
+void bp_arena_release_between(bp_arena *arena, bp_chunk *earlier, bp_chunk *later);
+
 static inline void bp_require(bp_arena *arena, bool had_memory) {
     if (!had_memory) longjmp(arena->failure, 1);
 }
 
 #define BP_NEW(arena, type, count) ((type *)bp_allocate(arena, count, sizeof(type)))
+
+static inline void *bp_copy(bp_arena *arena, const void *items, size_t count, size_t item_size) {
+    return count ? memcpy(bp_allocate(arena, count, item_size), items, count * item_size) : bp_allocate(arena, 0, 1);
+}
+
+#define BP_COPY(arena, items, count) ((items) = bp_copy(arena, items, count, sizeof *(items)))
 
 /* Appends to a BP_VECTOR that lives in the arena. The item must not refer to the vector's count. */
 #define BP_ADD(arena, vector, ...)                                                                                    \

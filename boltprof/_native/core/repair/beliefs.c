@@ -367,9 +367,23 @@ static bool cool_dead_ends(state *s) {
     return suspect > s->d->weights->SUSPECT_SHARE * total;
 }
 
+static void copy_sparse(bp_arena *arena, bp_sparse *sparse, size_t rows) {
+    BP_COPY(arena, sparse->cells.items, sparse->cells.capacity = sparse->cells.count);
+    BP_COPY(arena, sparse->first, rows + 1), BP_COPY(arena, sparse->sums, rows);
+}
+
+/* A function may be paired many times, and the result is small beside what it took. */
+static void keep_only_result(bp_arena *arena, bp_pairing *pairing, bp_chunk *start) {
+    bp_chunk *end = bp_arena_mark(arena);
+    copy_sparse(arena, &pairing->by_new, pairing->new->size), copy_sparse(arena, &pairing->by_old, pairing->old->size);
+    BP_COPY(arena, pairing->edges.items, pairing->edges.capacity = pairing->edges.count);
+    bp_arena_release_between(arena, start, end);
+}
+
 void bp_pair_graphs(bp_drafter *d, bp_pairing *pairing, bool thorough) {
     bp_arena *arena = &d->arena;
     uint32_t rows = pairing->new->size, columns = pairing->old->size;
+    bp_chunk *start = bp_arena_mark(arena);
     state s = {d, pairing, .likeness = bp_compare_graphs(d, pairing->old, pairing->new)};
     float **by_row[] = {&s.by_row, &s.warmth, &pairing->by_new.sums};
     float **by_column[] = {&s.by_column, &s.sums, &s.support, &s.priors};
@@ -388,4 +402,5 @@ void bp_pair_graphs(bp_drafter *d, bp_pairing *pairing, bool thorough) {
     unsigned rounds = (unsigned)d->weights->ROUNDS;
     settle(&s, thorough ? rounds : rounds / 2);
     for (int again = 0; thorough && !d->repair->samples && again < 2 && cool_dead_ends(&s); again++) settle(&s, rounds);
+    keep_only_result(arena, pairing, start);
 }

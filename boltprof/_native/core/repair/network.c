@@ -55,6 +55,7 @@ static void sort_wishes(bp_wish *wishes, size_t count) {
 double *bp_solve(bp_drafter *d, const bp_network *network) {
     bp_arena *arena = &d->arena;
     double *by_arc = BP_NEW(arena, double, network->arcs), largest = 0;
+    bp_chunk *mark = bp_arena_mark(arena);
     bp_network sorted = *network;
     const uint32_t *first = BP_GROUP(arena, &sorted.wishes, network->arcs);
     BP_EACH(const bp_wish, wish, &sorted.wishes) largest = bp_most(largest, wish->count);
@@ -80,5 +81,6 @@ double *bp_solve(bp_drafter *d, const bp_network *network) {
     int64_t *flows = BP_NEW(arena, int64_t, count);
     bp_require(arena, bp_circulate(&d->simplex, 2 * network->graph->size + 1, pieces, count, flows));
     for (size_t i = 0; i < count; i++) by_arc[owners[i]] += (double)flows[i] * unit;
+    bp_arena_release(arena, mark);
     return by_arc;
 }
