@@ -4,6 +4,7 @@
 #include "core/repair/graph.h"
 
 enum { MOST_ALIKE = 16 }; /* of the nodes that share one clue; the nearest are taken */
+enum { MOST_KNOWN = 1 << 18 };
 
 typedef struct {
     uint32_t owner, other; /* a node and a clue, or the reverse in the postings */
@@ -23,6 +24,7 @@ struct bp_likeness {
     uint8_t *kinds;
     float *values, trust; /* by clue, those of `loaded`; and how well the source agrees at all */
     uint32_t loaded;
+    float *known; /* by pair of nodes, unless there are too many: the odds, or 0 until they are asked for */
 };
 
 static bool is_source(uint32_t kind) {
@@ -112,6 +114,7 @@ bp_likeness *bp_compare_graphs(bp_drafter *d, const bp_graph *old, const bp_grap
         BP_ADD(arena, &self->postings.terms, (term){each->other, each->owner, 0});
     self->postings.first = BP_GROUP(arena, &self->postings.terms, clues.count);
     self->values = BP_NEW(arena, float, clues.count);
+    if ((uint64_t)old->size * new->size <= MOST_KNOWN) self->known = BP_NEW(arena, float, old->size * new->size);
     return self;
 }
 
@@ -137,7 +140,7 @@ static void load(bp_likeness *self, uint32_t node, bool is_wanted) {
     self->loaded = node;
 }
 
-float bp_prior_odds(bp_likeness *self, uint32_t node, uint32_t old_node) {
+static float rate(bp_likeness *self, uint32_t node, uint32_t old_node) {
     const bp_weights *w = self->d->weights;
     if (self->loaded != node) {
         if (self->loaded != BP_NONE) load(self, self->loaded, false);
@@ -158,4 +161,10 @@ float bp_prior_odds(bp_likeness *self, uint32_t node, uint32_t old_node) {
     score += w->BOTH_ENTRIES * (!node && !old_node && self->old->pieces.items->routine->blocks->bid == 0);
     if (ours->condition != BP_NO_CONDITION) score += w->SAME_TEST * (ours->condition / 2 == theirs->condition / 2);
     return bp_exp(score);
+}
+
+float bp_prior_odds(bp_likeness *self, uint32_t node, uint32_t old_node) {
+    if (!self->known) return rate(self, node, old_node);
+    float *known = &self->known[(size_t)node * self->old->size + old_node];
+    return *known ? *known : (*known = rate(self, node, old_node));
 }
