@@ -1,15 +1,18 @@
 """A binary as the other packages use it."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from boltprof.binary.code import Code, UnreadCode
-from boltprof.binary.dwarf import Dwarf, open_dwarf
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.kernel import KernelPatches
 from boltprof.binary.probes import Probes, read_probes
 from boltprof.binary.stems import StemIndex
 from boltprof.names.bolt import as_bytes
+
+if TYPE_CHECKING:
+    from boltprof.binary.dwarf import Dwarf
 
 
 class Program:
@@ -35,7 +38,9 @@ class Program:
         return read_probes(self.elf, self.table)
 
     @cached_property
-    def dwarf(self) -> Dwarf | None:
+    def dwarf(self) -> "Dwarf | None":
+        from boltprof.binary.dwarf import open_dwarf
+
         return open_dwarf(self.elf)
 
     def function(self, key: str | int) -> int | None:

@@ -12,6 +12,7 @@ from boltprof.profile import BlockRow, EntryCall, EntryEdge, EntryHead, Header
 from boltprof.profile.block_builder import BlockBuilder
 from boltprof.profile.block_store import block_rows
 from boltprof.releases import CURRENT
+from boltprof.repairing.output import engine
 from boltprof.repairing.output.engine import NONE, Job, Links, View, by_call, run_jobs
 from tests.binary import elf_writer as elf
 from tests.binary.elf_writer import CODE, TEXT, Section, Symbol
@@ -125,3 +126,13 @@ def test_a_guess_balances_and_favours_falling_through(tmp_path):
     empty = BlockBuilder(Header("", "", ("lbr",), "", "", False, "xxh3")).finish()
     found = drafted(Job(Task.GUESS, 0, calls=300), empty, binary_of(tmp_path / "new", CHOICE))
     assert edges_of(found) == {(0, 1): (200, 0), (0, 2): (100, 0)}
+
+
+def test_a_dear_job_starts_first_and_every_job_is_in_one_batch():
+    builder = BlockBuilder(Header("", "", ("lbr",), "", "", False, "xxh3"))
+    builder.add_heads([EntryHead(b"f", 1, 0, 1, 0, 900 if entry == 700 else 2) for entry in range(1000)])
+    jobs = [Job(Task.INFER_BEST if entry == 700 else Task.INFER, entry, entry) for entry in range(1000)]
+    batches = engine._batches(jobs, builder.finish())
+    assert batches[0][-1].entry == 700
+    assert sorted(job.entry for batch in batches for job in batch) == list(range(1000))
+    assert max(map(len, batches)) == engine._BATCH
