@@ -172,10 +172,14 @@ LONG["functions"][1]["blocks"][200]["succ"] = [{"bid": n, "cnt": 70_000 + n} for
 LONG["pseudo_probe_desc"] = {"gs": [7] * 2000, "gh": [0] * 2000, "hs": [*range(80_000, 81_000)]}
 
 
-@pytest.mark.parametrize("layout", [as_bolt, as_merge_fdata, as_dumped])
+@pytest.fixture(scope="module", params=[as_bolt, as_merge_fdata, as_dumped])
+def long_text(request):
+    return request.param(LONG)
+
+
 @pytest.mark.parametrize("number", [70_390, 80_990])
-def test_damage_in_a_long_entry_is_found_without_parsing_its_valid_items(layout, number, monkeypatch):
-    text = layout(LONG)
+def test_damage_in_a_long_entry_is_found_without_parsing_its_valid_items(long_text, number, monkeypatch):
+    text = long_text
     word = str(number) if str(number) in text else f"0x{number:X}"
     assert load(text.replace(word, f"'{word}'"))._store.columns == load(text)._store.columns
     numbers_read, read_number = [], rewriter.Rewriter._number
