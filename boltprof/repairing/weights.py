@@ -2,13 +2,14 @@
 
 NOTABLE_SHARE = 1e-5  # of the profile's weight: lighter functions, which are most, get one pass of each step
 LEADING_SHARE = 0.003  # heavier functions are inferred with each of the variants below as well
+LEADING_SHARE_WITH_OLD = 5e-4  # the old binary tells good variants from bad ones better, so more are worth the time
 
 # What a shared clue adds to the log-odds that an old block and a new one are the same.
 STRONG_HASH = 2.5
 LOOSE_HASH = 2.5
 NEIGHBOUR_HASH = 0.8
 SHARED_CALLEE = 3.5
-CONSTANTS = 3.0
+CONSTANTS = 1.0
 MNEMONICS = 2.0
 SAME_CASE_INDEX = 3.0
 SAME_COLUMN = 3.0
@@ -32,9 +33,9 @@ LENGTH_RATIO = 0.94  # times the logarithm of the ratio of the instruction count
 OTHER_CALLS = 1.0  # for each call that one block lacks
 OTHER_LINES = 2.0  # where both blocks have places in the source, which shared places make up for
 POSITION = 1.0  # times the distance between their relative places in the function
-NEVER_RAN = 0.4  # for an old block without counts
+NEVER_RAN = 1.5  # for an old block without counts
 COLD_REACH = 2  # edges from a block that ran, past which old blocks are left out
-NO_PARTNER = 1.25  # the log-odds at which having no partner is as likely
+NO_PARTNER = 2.0  # the log-odds at which having no partner is as likely
 
 # What the pairings of their neighbours add.
 SUCCESSORS = 4.0
@@ -47,7 +48,7 @@ LEAST_VOICE = 0.03  # a weaker belief says nothing about the neighbours
 NEWS = 0.08  # nor does a smaller change in a block's beliefs
 LEAST_SUPPORT = 0.5  # for a pair that shares no rare clue to be considered
 LEAST_ODDS = 0.1  # for it to be kept
-COLDNESS = 4.8  # taken off for a new block that lies behind an edge which never ran
+COLDNESS = 2.0  # taken off for a new block that lies behind an edge which never ran
 SUSPECT_SHARE = 0.05  # of the old counts: with less of them on such blocks, the pairing stands
 LEAST_BELIEF = 0.03  # pairs below it are ignored
 
@@ -59,18 +60,18 @@ DECISIVENESS = 3.2
 
 # The cost of one count of difference from what the old profile suggests, at full confidence.
 BLOCK_COUNT = 1.0
-COLD_BLOCK = 1.0  # where that is 0
+COLD_BLOCK = 2.0  # where that is 0
 EDGE_COUNT = 0.39
 ENTRY_COUNT = 8.0
 CALL_COUNT = 1.5
-BRANCH_RATIO = 0.2
+UNIQUE_CLUE = 0.4  # for a line or a constant that one block on each side has
+BRANCH_RATIO = 0.4
 PASSES = 1  # that wish for ratios at the scale of the pass before
 
 # The cost of one count of flow that the old profile does not suggest.
 UNPAIRED_BLOCK = 0.12
-NEW_CALL = 0.2  # a call that the old function never made
-COLD_CALL = 0.38  # on top of that, if nothing called the callee
-PAIRED_CALL = 0.0  # the share of those two that a block with a partner pays
+NEW_CALL = 0.6  # a call that the old function never made
+COLD_CALL = 1.5  # on top of that, if nothing called the callee
 SIDE_ENTRY = 2.0
 NO_RETURN = 6.0
 
@@ -81,7 +82,6 @@ TAKEN_BRANCH = 0.5  # its odds against falling through
 TO_COLD_CALL = 0.03  # the odds of a branch to a call of a function that nothing called
 LEFTOVER_SHARE = 0.2  # with more of the old counts left over, the code is looked for in other functions
 MOVED_SHARE = 0.3  # of what is left over, which such a function must hold
-OUTLINING_GAIN = 0.0  # in the share of counts that old and new agree on, for such a function to be taken in
 
 # Between functions.
 LEAST_SCALE = 0.001  # what a function keeps of its counts when all its callers have inlined it
@@ -102,4 +102,5 @@ VARIANTS = (
     {"STRONG_HASH": 1.6, "LOOSE_HASH": 1.6, "POSITION": 0.0, "ADDRESS_ORDER": 0.3},
     {"SUCCESSORS": 0.6, "PREDECESSORS": 0.6, "ADDRESS_ORDER": 1.7, "NO_PARTNER": 0.3},
 )
-MERIT = 15.0  # the log-odds of full agreement against none
+MERIT = 30.0  # the log-odds of full agreement against none, edge by edge
+SAME_ACTIVITY = 100.0  # in its place where the old code is at hand: in how often each instruction, line and call runs

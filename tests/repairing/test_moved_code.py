@@ -74,6 +74,25 @@ def test_counts_come_out_of_a_caller_with_the_code(builds, build, with_dwarf):
     assert scores.all_edges > 0.9
 
 
+def test_calls_through_a_table_keep_their_shares_as_direct_calls(tmp_path):
+    source = """
+    volatile unsigned sum, modes[8] = {0, 2, 2, 0, 2, 2, 2, 2};
+    #define WORK(name, step) __attribute__((noinline)) void name(void) { sum += step; }
+    WORK(first, 3) WORK(second, 5) WORK(third, 7)
+    void (*volatile table[])(void) = {first, second, third};
+    static inline __attribute__((always_inline)) void work(unsigned mode) { DISPATCH; }
+    int main(void) {
+        for (unsigned turn = 0; turn < 4000; turn++) {
+            work(modes[turn % 8]);
+            if (turn % 8 < 4) work(modes[turn % 8 / 2]);
+        }
+    }
+    """
+    old = recorded(tmp_path, "old", source, "-O1", "-DDISPATCH=table[mode]()")
+    new = recorded(tmp_path, "new", source, "-O1", "-DDISPATCH=mode == 0 ? first() : mode == 1 ? second() : third()")
+    assert repaired(old, new)[1].calls > 0.95
+
+
 def test_a_hot_function_stays_hot_when_nothing_pairs(builds, tmp_path):
     rewritten = """
     volatile double sum;

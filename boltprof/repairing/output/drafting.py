@@ -120,7 +120,7 @@ class Drafting:
         first, end = profile.columns.entry_first_block[entry : entry + 2]
         if first == end and profile.weights[entry]:
             return Job(Task.GUESS, function, entry, profile.exec_count(entry))
-        if share >= weights.LEADING_SHARE:
+        if share >= (weights.LEADING_SHARE_WITH_OLD if self._witnesses.old_view else weights.LEADING_SHARE):
             return Job(Task.INFER_BEST, function, entry)
         return Job(Task.INFER_WELL if share >= weights.NOTABLE_SHARE else Task.INFER, function, entry)
 

@@ -52,7 +52,7 @@ static void charge_unpaired(bp_drafter *d, bp_network *network, const bp_pairing
             if (callee != BP_NONE && !call->is_spliced && !bp_has(&totals->callees, callee))
                 cost += w->NEW_CALL + w->COLD_CALL * !d->repair->ever_called[callee];
         }
-        network->costs[node] = w->UNPAIRED_BLOCK * unpaired + cost * fmaxf(unpaired, w->PAIRED_CALL);
+        network->costs[node] = w->UNPAIRED_BLOCK * unpaired + cost;
     }
 }
 
@@ -129,6 +129,7 @@ bp_counts bp_infer_counts(bp_drafter *d, const bp_pairing *pairing, bool thoroug
     call_totals totals = sum_calls(d, pairing->old);
     charge_unpaired(d, &network, pairing, &totals);
     wish_for_partners(d, &network, pairing);
+    bp_wish_for_unique_clues(d, &network, pairing);
     size_t lasting = network.wishes.count;
     double *expected = BP_NEW(&d->arena, double, network.arcs);
     BP_EACH(const bp_wish, wish, &network.wishes) expected[wish->arc] += wish->count * wish->weight;

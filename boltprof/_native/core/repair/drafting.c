@@ -62,6 +62,13 @@ static double merit_of(const bp_pairing *pairing, const bp_counts *counts) {
     return 2 * counts->backed / (work_of(pairing->old) + counts->total + 1);
 }
 
+/* A wrong path can have the shape of the right one, but it runs other instructions. */
+static double standing_of(bp_drafter *d, const bp_pairing *pairing, const bp_counts *counts) {
+    const bp_weights *w = d->repair->weights;
+    if (!pairing->old->pieces.items->routine->has_cfg) return w->MERIT * merit_of(pairing, counts);
+    return w->SAME_ACTIVITY * bp_same_activity(d, pairing, counts);
+}
+
 static double paired_share(const bp_drafter *d, const bp_pairing *pairing) {
     double paired = 0, total = 0;
     for (uint32_t node = 0; node < pairing->old->size; node++) {
@@ -85,17 +92,16 @@ static bool counts_nothing(const bp_routine *old) {
 /* One wrong pair can send a hot loop's counts astray, but seldom under all variants of the weights. */
 static void take_votes(bp_drafter *d, bp_pairing *pairing, bp_counts *counts) {
     bp_counts drafts[BP_MOST_VARIANTS] = {*counts};
-    double merits[BP_MOST_VARIANTS] = {merit_of(pairing, counts)}, best = *merits;
+    double merits[BP_MOST_VARIANTS] = {standing_of(d, pairing, counts)}, best = *merits;
     for (size_t at = 1; at < d->repair->variants; at++) {
         bp_pairing tried = {pairing->old, .new = pairing->new};
         d->weights = &d->repair->weights[at];
         bp_pair_graphs(d, &tried, true);
         drafts[at] = bp_infer_counts(d, &tried, true);
-        if ((merits[at] = merit_of(&tried, &drafts[at])) > best) best = merits[at], *pairing = tried;
+        if ((merits[at] = standing_of(d, &tried, &drafts[at])) > best) best = merits[at], *pairing = tried;
     }
     d->weights = d->repair->weights;
-    for (size_t at = 0; at < d->repair->variants; at++)
-        merits[at] = bp_exp(d->weights->MERIT * (float)(merits[at] - best));
+    for (size_t at = 0; at < d->repair->variants; at++) merits[at] = bp_exp((float)(merits[at] - best));
     *counts = bp_blend_counts(d, pairing, drafts, merits, d->repair->variants);
 }
 
@@ -117,9 +123,7 @@ static void infer(bp_drafter *d, const bp_task *task) {
         if (!d->repair->samples) mark_remote(d, tried.old);
         bp_pair_graphs(d, &tried, thorough);
         bp_counts found = d->repair->samples ? bp_move_samples(d, &tried) : bp_infer_counts(d, &tried, thorough);
-        if (attempt && !d->repair->samples &&
-            merit_of(&tried, &found) < merit_of(&pairing, &counts) + d->weights->OUTLINING_GAIN)
-            break;
+        if (attempt && !d->repair->samples && merit_of(&tried, &found) < merit_of(&pairing, &counts)) break;
         pairing = tried, counts = found;
     }
     if (task->kind == BP_TASK_INFER_BEST && !d->repair->samples) take_votes(d, &pairing, &counts);

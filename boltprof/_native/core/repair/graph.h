@@ -240,6 +240,9 @@ bp_counts bp_blend_counts(bp_drafter *d, const bp_pairing *pairing, const bp_cou
                           size_t count);
 bp_counts bp_guess_counts(bp_drafter *d, const bp_graph *graph, double calls);
 
+/* activity.c: from 0 to 1, how far the new counts run the same instructions, lines and calls as the old ones. */
+double bp_same_activity(bp_drafter *d, const bp_pairing *pairing, const bp_counts *counts);
+
 /* loops.c: by edge, counts from the graph's shape alone. Loops repeat until the edges add up to `work`, if that is
  * more than one pass gives. `coldness` may be NULL. */
 double *bp_spread(bp_drafter *d, const bp_graph *graph, const float *coldness, double calls, double work);

@@ -30,3 +30,6 @@ bp_network bp_make_network(bp_drafter *d, const bp_graph *graph);
 
 /* The flow on each arc. */
 double *bp_solve(bp_drafter *d, const bp_network *network);
+
+/* activity.c */
+void bp_wish_for_unique_clues(bp_drafter *d, bp_network *network, const bp_pairing *pairing);

@@ -136,6 +136,30 @@ static const bp_routine *callee_to_splice(builder *b, const placing *p, const bp
 
 static uint32_t add_routine(builder *b, placing p, uint64_t stack, uint32_t gate, uint32_t call);
 
+/* An old call with several targets, where the new code has a direct call for each, becomes a branch to those calls.
+ * Returns the node in which the block goes on, or BP_NONE for any other call. */
+static uint32_t add_promoted_calls(builder *b, const placing *p, uint32_t node, const bp_site *site) {
+    const bp_repair *repair = b->d->repair;
+    if (!b->other || site->end_record - site->first_record < 2) return BP_NONE;
+    double promoted = 0, all = 0;
+    for (uint32_t record = site->first_record; record < site->end_record; record++) {
+        double count = (double)repair->profile.call_count.items[record];
+        all += count, promoted += bp_has(&b->other->called, repair->call_functions[record]) ? count : 0;
+    }
+    if (!all || promoted < all) return BP_NONE;
+    const bp_node gate = b->graph->nodes.items[node];
+    uint32_t join = (uint32_t)b->graph->nodes.count + site->end_record - site->first_record;
+    for (uint32_t record = site->first_record; record < site->end_record; record++) {
+        double count = gate.count * (double)repair->profile.call_count.items[record] / all;
+        uint32_t way = add_node(b, p, gate.place, count), callee = repair->call_functions[record];
+        b->graph->nodes.items[way].calls = 1, b->graph->nodes.items[way].insns = 4;
+        add_edge(b, node, way, count), add_edge(b, way, join, count);
+        add_token(b, way, BP_CLUE_CALLEE, callee);
+        bp_number(&b->d->arena, &b->graph->called, callee);
+    }
+    return add_node(b, p, gate.place, gate.count);
+}
+
 /* Returns the node in which the block goes on. */
 static uint32_t add_call(builder *b, const placing *p, uint32_t node, const bp_site *site) {
     bp_graph *graph = b->graph;
@@ -146,6 +170,8 @@ static uint32_t add_call(builder *b, const placing *p, uint32_t node, const bp_s
     BP_ADD(arena, &graph->calls, (bp_call){node, site, key, p->scale, callee != NULL});
     graph->pieces.items[p->piece].calls[index] = call;
     if (!callee) {
+        uint32_t join = add_promoted_calls(b, p, node, site);
+        if (join != BP_NONE) return join;
         graph->nodes.items[node].calls++;
         graph->has_indirect_calls |= !bp_is_direct(site);
         if (site->callee != BP_NONE) bp_number(arena, &graph->called, site->callee);
