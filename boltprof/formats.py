@@ -13,7 +13,6 @@ from boltprof.files.writing import whole_file
 from boltprof.profile import BlockStore, Profile, RecordStore, Store
 from boltprof.releases import CURRENT, check_bolt_version
 from boltprof.yaml_io.reader import read_yaml
-from boltprof.yaml_io.writer import write_yaml
 
 if TYPE_CHECKING:
     from boltprof.profile.sums import Sum
@@ -92,6 +91,8 @@ def save_profile(
 def write_profile(profile: Store, stream: BinaryIO, bolt_version: int = CURRENT.release) -> list[Diagnostic]:
     """As `save_profile`, to a stream. All releases read the same fdata."""
     if isinstance(profile, BlockStore):
+        from boltprof.yaml_io.writer import write_yaml
+
         return write_yaml(profile, stream, bolt_version)
     from boltprof.fdata_io.writer import write_fdata
 

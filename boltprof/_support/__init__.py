@@ -1,1 +1,1 @@
-"""What any package may use: threads, limits, plurals and the version."""
+"""What any package may use: threads, limits, patterns, plurals and the version."""

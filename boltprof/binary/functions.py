@@ -7,13 +7,14 @@ from itertools import count
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support.patterns import lazy_pattern
 from boltprof._support.threads import run_all
 from boltprof.binary.elf import Elf, damaged
 from boltprof.binary.mapping import watch_of
 
 _NO_FUNCTION = 2**32 - 1
 _LINK_BATCH = 2048
-_FRAGMENT = re.compile(rb"(.*)\.(?:cold|warm)", re.DOTALL)
+_FRAGMENT = lazy_pattern(rb"(.*)\.(?:cold|warm)", re.DOTALL)
 
 
 class NameLink(NamedTuple):

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from enum import Enum
 from functools import cached_property
 
+from boltprof._support.patterns import lazy_pattern
 from boltprof.binary.code import Code
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
@@ -18,7 +19,7 @@ from boltprof.binary.symbols import SymbolsByAddress
 _KEY_SITE = struct.Struct("<i12x")
 _FIXUP = struct.Struct("<4xi4x")
 _FIXUP_FIELD = 4
-_ENDS_IN_TRAP = re.compile(rb"(?:\x0f\x0b|\xf4|\x0f\xb9.{1,6})\Z", re.DOTALL)  # ud2, hlt or ud1
+_ENDS_IN_TRAP = lazy_pattern(rb"(?:\x0f\x0b|\xf4|\x0f\xb9.{1,6})\Z", re.DOTALL)  # ud2, hlt or ud1
 _LONGEST_TRAP = 8
 _SHF_ALLOC = 2
 

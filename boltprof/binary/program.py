@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 from boltprof.binary.code import Code, UnreadCode
 from boltprof.binary.elf import Elf
 from boltprof.binary.functions import FunctionTable
-from boltprof.binary.kernel import KernelPatches
-from boltprof.binary.probes import Probes, read_probes
-from boltprof.binary.stems import StemIndex
 from boltprof.names.bolt import as_bytes
 
 if TYPE_CHECKING:
     from boltprof.binary.dwarf import Dwarf
+    from boltprof.binary.kernel import KernelPatches
+    from boltprof.binary.probes import Probes
+    from boltprof.binary.stems import StemIndex
 
 
 class Program:
@@ -21,7 +21,6 @@ class Program:
         self.table = FunctionTable(elf)
         self.is_kernel = elf.is_kernel
         self._whole_code = (Code if elf.decodable else UnreadCode)(elf, self.table)
-        self.patches = KernelPatches(elf, self.table, self._whole_code)
 
     def code(self, selected: bytes | None = None) -> Code:
         """The CFGs when lite mode decodes the `selected` functions, or else all."""
@@ -30,11 +29,21 @@ class Program:
         return Code(self.elf, self.table, selected)
 
     @cached_property
-    def stems(self) -> StemIndex:
+    def patches(self) -> "KernelPatches":
+        from boltprof.binary.kernel import KernelPatches
+
+        return KernelPatches(self.elf, self.table, self._whole_code)
+
+    @cached_property
+    def stems(self) -> "StemIndex":
+        from boltprof.binary.stems import StemIndex
+
         return StemIndex(self.table, self.elf.defines_versions)
 
     @cached_property
-    def probes(self) -> Probes | None:
+    def probes(self) -> "Probes | None":
+        from boltprof.binary.probes import read_probes
+
         return read_probes(self.elf, self.table)
 
     @cached_property

@@ -5,14 +5,18 @@ import io
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from functools import partial
+from importlib import import_module
+from typing import Any
 
 from boltprof._support.version import __version__
-from boltprof.cli import convert, diff, match, memory, merge, output, repair, show
+from boltprof.cli import output
 from boltprof.errors import BoltprofError
 
-_COMMANDS = (match, show, repair, merge, diff, convert, memory)
+_COMMANDS = ("match", "show", "repair", "merge", "diff", "convert", "memory")
 _BAD_INPUT = 2
 _INTERRUPTED = 130
+_UNUSED_WIDTH = 80
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,7 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = build_parser()
+    # Only the command that is named needs its module and its parser.
+    parser = build_parser(arguments[:1] if arguments and arguments[0] in _COMMANDS else _COMMANDS)
     if not arguments:
         parser.exit(_BAD_INPUT, parser.format_help())
     printed = io.StringIO()  # argparse would hide a failure to write --help or --version
@@ -46,14 +51,29 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         raise
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+class _Parser(argparse.ArgumentParser):
+    """Asks for the terminal's width only when it has something to print. argparse would import shutil at once."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(formatter_class=partial(argparse.HelpFormatter, width=_UNUSED_WIDTH), **settings)
+
+    def format_usage(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_usage()
+
+    def format_help(self) -> str:
+        self.formatter_class = argparse.HelpFormatter
+        return super().format_help()
+
+
+def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = _Parser(
         prog="boltprof",
         description="Match LLVM BOLT profiles to the functions, blocks and call sites of an ELF binary.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"boltprof {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.add_parser(commands)
+    for name in names:
+        import_module(f"{__name__}.{name}").add_parser(commands)
     return parser

@@ -1,15 +1,14 @@
 """Reads an fdata profile: its header lines here, and its records with the C scanner."""
 
-import re
-
 from boltprof._native._core import FdataScanner, Oddity
+from boltprof._support.patterns import lazy_pattern
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError
 from boltprof.files.lines import CHUNK_SIZE, LineWindow
 from boltprof.profile import Header, RecordStore
 
-_SAMPLE = re.compile(rb"\s*[0-2]\s+\S+\s+[0-9a-fA-F]+\s+\d+\s*")
-_BRANCH = re.compile(rb"\s*(?:[0-2]\s+\S+\s+[0-9a-fA-F]+\s+){2}\d+\s+\d+\s*")
+_SAMPLE = lazy_pattern(rb"\s*[0-2]\s+\S+\s+[0-9a-fA-F]+\s+\d+\s*")
+_BRANCH = lazy_pattern(rb"\s*(?:[0-2]\s+\S+\s+[0-9a-fA-F]+\s+){2}\d+\s+\d+\s*")
 _SEPARATE = "keep samples and branches in separate files, each with its own header"
 _RESTORE = "the line is damaged, cut short or run into another: remove it, or make the profile again"
 

@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable
 
 from boltprof._support import limits
+from boltprof._support.patterns import lazy_pattern
 from boltprof.errors import StreamError
 
 CHUNK_SIZE = 512 * 1024
 
 FILLER = re.compile(rb"[ \t\r\n]*+(?:#[^\r\n]*+[ \t\r\n]*+)*+")  # blank lines and comments
 
-_LINE_PAST_ASCII = re.compile(rb"(?m)^[^\n\x80-\xff]*+[\x80-\xff].*")
+_LINE_PAST_ASCII = lazy_pattern(rb"(?m)^[^\n\x80-\xff]*+[\x80-\xff].*")
 # A quote opens only where a YAML value starts, and not inside single quotes or a comment.
-_QUOTED_OR_COMMENT = re.compile(rb"""(?:^|[:,\[{]|- )[ \t]*+(?:("(?:[^"\\]++|\\.)*+")|'(?:[^']++|'')*+')|(?<!\S)#.*""")
+_QUOTED_OR_COMMENT = lazy_pattern(
+    rb"""(?:^|[:,\[{]|- )[ \t]*+(?:("(?:[^"\\]++|\\.)*+")|'(?:[^']++|'')*+')|(?<!\S)#.*"""
+)
 
 
 class LineWindow:

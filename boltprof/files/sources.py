@@ -5,7 +5,6 @@ import os
 import stat
 from collections.abc import Iterator
 from itertools import chain
-from json import detect_encoding
 from typing import BinaryIO
 
 from boltprof._support import limits
@@ -29,8 +28,7 @@ class Source:
         else:
             self._content = _within_size(chain([head], iter(lambda: file.read(CHUNK_SIZE), b"")))
         head, self._chunks = _with_head(self._content)
-        # The rule of `json.loads`. Statistical detectors start slowly, and take a stray byte for a code page.
-        self.encoding = detect_encoding(head)
+        self.encoding = _encoding_of(head)
         _refuse_other_files(head, is_text=self.encoding == "utf-8")
         if self.encoding != "utf-8":
             head, self._chunks = _with_head(_as_utf8(self._chunks, self.encoding))
@@ -59,6 +57,15 @@ class Source:
             yield f"it is {_family(self.encoding)} text; save it as UTF-8, without a BOM"
         if self.ends_lines_with_cr:
             yield "its lines end with CR alone; save it with LF line ends"
+
+
+def _encoding_of(head: bytes) -> str:
+    """By the rule of `json.loads`. Statistical detectors start slowly, and take a stray byte for a code page."""
+    if head[:4].isascii() and b"\0" not in head[:4]:
+        return "utf-8"  # which spares most runs the import
+    from json import detect_encoding
+
+    return detect_encoding(head)
 
 
 def _with_head(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

@@ -1,7 +1,6 @@
 """Checks of a profile and a binary as a whole. Each finding says what is wrong and what to do."""
 
-import re
-
+from boltprof._support.patterns import lazy_pattern
 from boltprof._support.plurals import and_more
 from boltprof.binary import Program
 from boltprof.diagnostics import Diagnostic, about
@@ -19,7 +18,7 @@ _MOST_NAMES_TRIED = 400
 _LEAST_SHARE_FOUND = 0.25
 _UNSTRIPPED = "give the binary as it was before it was stripped"
 _NO_LOCALS = f"the binary's local symbols are stripped, so its static functions have no names; {_UNSTRIPPED}"
-_COMPILERS_PART = re.compile(r"[^.]\.(?:cold|warm)(?:\.[0-9]+)?(?:\.\w+\.[0-9]+)*(?:/.*)?\Z")
+_COMPILERS_PART = lazy_pattern(r"[^.]\.(?:cold|warm)(?:\.[0-9]+)?(?:\.\w+\.[0-9]+)*(?:/.*)?\Z")
 
 
 def find_refusals(program: Program, needs_file_symbols: bool) -> list[Diagnostic]:

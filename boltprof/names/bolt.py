@@ -2,22 +2,24 @@
 
 import re
 
+from boltprof._support.patterns import lazy_pattern
+
 # In llvm-bolt's order of preference, which overrides their order in a name.
 _LTO_MARKERS = (b".__uniq.", b".lto_priv.", b".constprop.", b".llvm.")
 ANY_LTO_MARKER = re.compile(rb"\.(?=%s)" % b"|".join(re.escape(marker[1:]) for marker in _LTO_MARKERS))
-_LOCAL_NUMBER = re.compile(rb"/[0-9]+\Z")
-_NAME_COUNT = re.compile(rb"\(\*[0-9]+\)\Z")
+_LOCAL_NUMBER = lazy_pattern(rb"/[0-9]+\Z")
+_NAME_COUNT = lazy_pattern(rb"\(\*[0-9]+\)\Z")
 # How a FILE symbol ends: a source or an object, a unit of rustc's, or the likes of `<artificial>`.
-_FILE_END = re.compile(
+_FILE_END = lazy_pattern(
     rb"(?:\.(?:[cChisSfFmMod]|cc|[ch](?:pp|xx|\+\+)|cu|ii|mm|[fF][0-9]{2}|for|asm|ll|bc|obj|go|rs|zig|swift|ad[bs])"
     rb"|-cgu\.[0-9]+|\.o\)|/<[^/]*>|/-)\Z"
 )
-_PACKAGE_MEMBER = re.compile(rb"[^.]+\.[^0-9]")
-_SUFFIX = re.compile(rb"\.(?:llvm|lto_priv|isra|part|constprop|__uniq)\.[0-9]+")
-_VERSION = re.compile(rb"@@?(?!PLT\Z)[^@/()\[\] ]+\Z")
-_LEGACY_RUST_HASH = re.compile(rb"17h[0-9a-f]{16}E(?=\.|\Z)")
+_PACKAGE_MEMBER = lazy_pattern(rb"[^.]+\.[^0-9]")
+_SUFFIX = lazy_pattern(rb"\.(?:llvm|lto_priv|isra|part|constprop|__uniq)\.[0-9]+")
+_VERSION = lazy_pattern(rb"@@?(?!PLT\Z)[^@/()\[\] ]+\Z")
+_LEGACY_RUST_HASH = lazy_pattern(rb"17h[0-9a-f]{16}E(?=\.|\Z)")
 # A crate's hash, and the back references, which are offsets and so move when a hash has another length.
-_V0_RUST_HASH = re.compile(rb"(?<=C)s[0-9A-Za-z]{6,11}_|(?<=B)[0-9A-Za-z]{0,2}_")
+_V0_RUST_HASH = lazy_pattern(rb"(?<=C)s[0-9A-Za-z]{6,11}_|(?<=B)[0-9A-Za-z]{0,2}_")
 
 
 def as_text(name: bytes) -> str:

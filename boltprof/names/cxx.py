@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from boltprof._support.patterns import lazy_pattern
+
 ABI_TAG = r"\[abi:[^\]]*\]"
 _ANGLED = r"<=>|<<?=?|>>?=?|->\*?"  # operators that look like the brackets of template arguments
-_ANGLED_OR_BRACKET = re.compile(rf"operator(?:{_ANGLED})|[<>]")
-_BRACKET_OPERATOR = re.compile(rf"operator ?(\(\)|{_ANGLED})")
+_ANGLED_OR_BRACKET = lazy_pattern(rf"operator(?:{_ANGLED})|[<>]")
+_BRACKET_OPERATOR = lazy_pattern(rf"operator ?(\(\)|{_ANGLED})")
 # Operators whose own `>` ends no template arguments. The last kind converts to a type.
-_CLOSING_OPERATOR = re.compile(r"\boperator(?:>>?|->|<=>| (?!new\b|delete\b)[^()]+)$")
-_LAST_OPERATOR = re.compile(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]{1,3}|(?:\"\")? [^()]+)$")
-_LAST_IDENTIFIER = re.compile(r"(?<![\w$~])~?[\w$]+$")
-_QUALIFIERS = re.compile(r"(?:const|volatile|[ &])*")
-_INNERMOST_PARAMETERS = re.compile(r"\([^()]*\)(?: const)?|(?: const| volatile| &&?)\Z")
+_CLOSING_OPERATOR = lazy_pattern(r"\boperator(?:>>?|->|<=>| (?!new\b|delete\b)[^()]+)$")
+_LAST_OPERATOR = lazy_pattern(r"\boperator(?:\(\)|\[\]|[-+*/%^&|~!=<>,]{1,3}|(?:\"\")? [^()]+)$")
+_LAST_IDENTIFIER = lazy_pattern(r"(?<![\w$~])~?[\w$]+$")
+_QUALIFIERS = lazy_pattern(r"(?:const|volatile|[ &])*")
+_INNERMOST_PARAMETERS = lazy_pattern(r"\([^()]*\)(?: const)?|(?: const| volatile| &&?)\Z")
 # Stand-ins for brackets that are already folded. Printable text has no control character to collide with.
 _UNFOLD = str.maketrans({"\x00": "<...>", "\x01": "(...)"})
 # What a long name gives up, in order: a pattern, its replacement, and how many to replace in a step (0 for all).

@@ -1,16 +1,16 @@
 """Names as LLVM spells them. The optional stages measure this text, so a space more or less can change a pair."""
 
-import re
 from collections import Counter
 from math import prod
 
 import pycxxfilt
 
+from boltprof._support.patterns import lazy_pattern
 from boltprof.names.bolt import as_bytes
 from boltprof.names.cxx import own_name
 
-_MANGLED = re.compile(r"\.?(_{1,5}Z|__?R)[!-~]*")
-_BACK_REFERENCE = re.compile(r"(?=([ST][0-9A-Z]*_|B[0-9A-Za-z]{0,3}_|Dp))")
+_MANGLED = lazy_pattern(r"\.?(_{1,5}Z|__?R)[!-~]*")
+_BACK_REFERENCE = lazy_pattern(r"(?=([ST][0-9A-Z]*_|B[0-9A-Za-z]{0,3}_|Dp))")
 _LONGEST_TRUSTED = 2048
 _LARGEST_EXPANSION = 2**26
 

@@ -2,17 +2,18 @@
 
 import re
 
+from boltprof._support.patterns import lazy_pattern
 from boltprof.names.bolt import as_bytes, as_text, is_local, stem, symbol_of, whole_name, without_version
 from boltprof.names.cxx import ABI_TAG, through_parameters, without_parameters, without_templates
 from boltprof.names.demangling import demangle
 
 _MANGLED = ("_Z", "_R")
-_IDLE_SPACE = re.compile(r" (?!\w)|(?<=[^\w>*&]) ")
-_DECORATION = re.compile(rf" ?(?:\[clone [^]]*\]|{ABI_TAG})|::h[0-9a-f]{{16}}\Z")
-_OLDER_RUST = re.compile(r"17h[0-9a-f]{16}E")
-_PART = re.compile(r"\.(?:cold|warm)(?:\.[0-9]+)?")
+_IDLE_SPACE = lazy_pattern(r" (?!\w)|(?<=[^\w>*&]) ")
+_DECORATION = lazy_pattern(rf" ?(?:\[clone [^]]*\]|{ABI_TAG})|::h[0-9a-f]{{16}}\Z")
+_OLDER_RUST = lazy_pattern(r"17h[0-9a-f]{16}E")
+_PART = lazy_pattern(r"\.(?:cold|warm)(?:\.[0-9]+)?")
 # Words of a demangled name that the mangled one may abbreviate.
-_ABBREVIATED = re.compile(r"std|allocator|(?:basic_)?(?:string|[io]+stream)|decltype|auto")
+_ABBREVIATED = lazy_pattern(r"std|allocator|(?:basic_)?(?:string|[io]+stream)|decltype|auto")
 # How the Itanium ABI mangles operators.
 _OPERATOR_CODES = dict(
     pair.split(":")

@@ -1,15 +1,15 @@
 """What Rust's two manglings, legacy and v0, have in common: a path without generic arguments."""
 
-import re
 from typing import NamedTuple
 
+from boltprof._support.patterns import lazy_pattern
 from boltprof.names.bolt import as_text, symbol_of, without_rust_hash, without_suffixes
 from boltprof.names.demangling import demangle
 
-_BRACKET = re.compile(r"([<>])")
-_NUMBERED = re.compile(r"\{+(?:shim:)?(closure|vtable|reify)[^{}]*\}+")
-_QUALIFIED = re.compile(r"(?:[^<]*<impl (?:(?P<trait>.+) for )?|<)(?P<owner>.+?)(?: as (?P<as>.+))?>::(?P<rest>.+)")
-_PARAMETER = re.compile(r"(?<![\w:])[A-Z]\w*(?![\w:])")
+_BRACKET = lazy_pattern(r"([<>])")
+_NUMBERED = lazy_pattern(r"\{+(?:shim:)?(closure|vtable|reify)[^{}]*\}+")
+_QUALIFIED = lazy_pattern(r"(?:[^<]*<impl (?:(?P<trait>.+) for )?|<)(?P<owner>.+?)(?: as (?P<as>.+))?>::(?P<rest>.+)")
+_PARAMETER = lazy_pattern(r"(?<![\w:])[A-Z]\w*(?![\w:])")
 
 
 class RustPath(NamedTuple):

@@ -4,17 +4,17 @@ A profile keeps its history as a note among the origins in its header, where eve
 no header for it, so there the note is the name in a record between two unknown places, which llvm-bolt passes over.
 """
 
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from boltprof._support.patterns import lazy_pattern
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.profile.rows import Header
 
 NOTE_PREFIX = "boltprof:"
 WHOLE = 1000
 _SHARES = ("unfit", "dropped", "inferred", "error")
-_FIELD = re.compile(r"(unfit|dropped|inferred|error)=([0-9]{1,3})\.([0-9])%|repaired-from=([0-9a-z]{1,128})")
+_FIELD = lazy_pattern(r"(unfit|dropped|inferred|error)=([0-9]{1,3})\.([0-9])%|repaired-from=([0-9a-z]{1,128})")
 
 
 class History(NamedTuple):

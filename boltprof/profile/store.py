@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from typing import ClassVar, Literal, Self
 
 from boltprof.diagnostics import Diagnostic
@@ -33,7 +32,8 @@ class Store(ABC):
 
     def restated(self, path: str, header: Header, diagnostics: Iterable[Diagnostic]) -> Self:
         """Another profile of the same counts."""
-        twin = copy(self)
+        twin = object.__new__(type(self))  # importing `copy` would take a millisecond
+        vars(twin).update(vars(self))
         twin.path, twin.header, twin.diagnostics = path, header, tuple(diagnostics)
         return twin
 

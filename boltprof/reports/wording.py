@@ -1,7 +1,5 @@
 """Shares and names, made fit to show."""
 
-from boltprof.names.cxx import abridgements
-
 
 def percent(part: int, whole: int) -> str:
     """A share with one decimal, rounded down: 100.0% is all of it, and 0.0% none of it."""
@@ -24,6 +22,8 @@ def _escape(character: str) -> str:
 
 def shorten(text: str, width: int, *, keep_end: bool = True) -> str:
     """Printable text cut to a width: template arguments go, then parameters, outer scopes, and the middle or end."""
+    from boltprof.names.cxx import abridgements
+
     for short in abridgements(text):
         if len(short) <= width:
             return short

@@ -3,6 +3,7 @@
 import ast
 import pickle
 from enum import EnumType
+from inspect import getmembers
 from pathlib import Path
 
 import pytest
@@ -18,7 +19,7 @@ def test_the_stub_lists_every_member_of_every_enum():
         for node in stub.body
         if isinstance(node, ast.ClassDef) and [base.id for base in node.bases] == ["IntEnum"]
     }
-    assert listed == {name: list(each.__members__) for name, each in vars(_core).items() if isinstance(each, EnumType)}
+    assert listed == {name: list(each.__members__) for name, each in getmembers(_core) if isinstance(each, EnumType)}
 
 
 def test_members_count_up_unless_given_a_value():

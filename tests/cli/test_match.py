@@ -5,6 +5,7 @@ import os
 import pty
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -115,6 +116,20 @@ def test_a_pipe_gets_plain_text_and_pays_for_no_extras():
     assert "boltprof.reports.text" in imported
     assert not imported & {"rich", "multi_demangle", "pycxxfilt", "rapidfuzz", "sortedcontainers", "ruamel.yaml"}
     assert b"\x1b" not in done.stdout
+
+
+def test_a_plain_match_imports_nothing_slow():
+    code = (
+        "import sys; before = set(sys.modules); from boltprof.cli import main; status = main();"
+        "print(*set(sys.modules) - before, file=sys.stderr); sys.exit(status)"
+    )
+    # Without `site`, which may itself import some of them.
+    words = [sys.executable, "-S", "-c", code, *STALE]
+    done = subprocess.run(words, cwd=Path(boltprof.__file__).parents[1], capture_output=True, text=True, check=True)
+    imported = set(done.stderr.split())
+    assert "boltprof.cli.match" in imported
+    slow = "concurrent copy dataclasses decimal inspect json logging pathlib shutil subprocess tarfile tempfile zipfile"
+    assert not imported & {*slow.split(), "boltprof.cli.repair", "boltprof.binary.dwarf", "boltprof.yaml_io.writer"}
 
 
 def test_a_terminal_gets_colour(monkeypatch):

@@ -36,23 +36,45 @@ static PyObject *read_members(const char *text, size_t prefix_size) {
     return members;
 }
 
+static PyObject *make_enum(PyObject *module, size_t row) {
+    PyObject *library = PyImport_ImportModule("enum");
+    if (!library) return NULL;
+    PyObject *members = read_members(enums[row].members, strlen(enums[row].prefix));
+    PyObject *type = PyObject_CallMethod(library, "IntEnum", "sN", enums[row].name, members);
+    PyObject *home = type ? PyModule_GetNameObject(module) : NULL; /* where pickle looks for it */
+    PyObject *kept = NULL;
+    if (home && PyObject_SetAttrString(type, "__module__", home) == 0) /* another thread may have been quicker */
+        kept = PyObject_CallMethod(PyModule_GetDict(module), "setdefault", "sO", enums[row].name, type);
+    Py_XDECREF(home);
+    Py_XDECREF(type);
+    Py_DECREF(library);
+    return kept;
+}
+
+/* An enum is slow to make, so each waits for its first use. */
+static PyObject *module_getattr(PyObject *module, PyObject *name) {
+    for (size_t row = 0; PyUnicode_Check(name) && row < BP_LENGTH(enums); row++)
+        if (PyUnicode_CompareWithASCIIString(name, enums[row].name) == 0) return make_enum(module, row);
+    return PyErr_Format(PyExc_AttributeError, "the C core has no attribute %R", name);
+}
+
+static PyObject *module_dir(PyObject *module, PyObject *Py_UNUSED(none)) {
+    PyObject *known = PyModule_GetDict(module), *names = PyDict_Keys(known);
+    for (size_t row = 0; names && row < BP_LENGTH(enums); row++)
+        if (!PyDict_GetItemString(known, enums[row].name))
+            bp_list_append(&names, PyUnicode_FromString(enums[row].name));
+    return names;
+}
+
 bool bp_add_constants(PyObject *module) {
-    PyObject *library = PyImport_ImportModule("enum"), *releases = library ? PyList_New(0) : NULL;
+    static PyMethodDef functions[] = {
+        {"__getattr__", module_getattr, METH_O, NULL}, {"__dir__", module_dir, METH_NOARGS, NULL}, {0}};
+    PyObject *releases = PyList_New(0);
     for (const bp_release *row = bp_releases; releases && row < bp_releases + BP_LENGTH(bp_releases); row++)
         bp_list_append(&releases, Py_BuildValue("iiiiii", row->number, row->writable, row->lacks_extern,
                                                 row->lacks_inline_trees, row->old_scheme_only,
                                                 row->own_start_ends_table || row->ignores_packed_relocations));
     bool added = PyModule_AddObjectRef(module, "RELEASES", releases) == 0;
-    for (size_t i = 0; added && i < BP_LENGTH(enums); i++) {
-        PyObject *members = read_members(enums[i].members, strlen(enums[i].prefix));
-        PyObject *type = PyObject_CallMethod(library, "IntEnum", "sN", enums[i].name, members);
-        PyObject *home = type ? PyModule_GetNameObject(module) : NULL; /* where pickle looks for it */
-        added = home && PyObject_SetAttrString(type, "__module__", home) == 0 &&
-                PyModule_AddObjectRef(module, enums[i].name, type) == 0;
-        Py_XDECREF(home);
-        Py_XDECREF(type);
-    }
     Py_XDECREF(releases);
-    Py_XDECREF(library);
-    return added;
+    return added && PyModule_AddFunctions(module, functions) == 0;
 }

@@ -1,12 +1,11 @@
 """Finds the specialised copies that a compiler made of a function, beyond the one that its entry is paired with."""
 
-import re
-
+from boltprof._support.patterns import lazy_pattern
 from boltprof.matching import BlockOutcome
 from boltprof.names.bolt import symbol_of, versioned_stem, whole_name
 from boltprof.repairing import weights
 
-_PART = re.compile(rb"\.(?:part|cold|warm)\b")
+_PART = lazy_pattern(rb"\.(?:part|cold|warm)\b")
 
 
 def find_clones(outcome: BlockOutcome, functions: dict[int, int]) -> dict[int, int]:

@@ -4,12 +4,13 @@ import re
 from collections.abc import Container, Sequence
 from itertools import islice
 
+from boltprof._support.patterns import lazy_pattern
 from boltprof.binary.functions import FunctionTable
 from boltprof.names.bolt import symbol_of
 from boltprof.repairing.function_pairs.outlines import Outlines
 from boltprof.repairing.function_pairs.surroundings import Surroundings
 
-_PART = re.compile(rb"(.+)\.(?:cold|warm)(?:\.[0-9]+)?", re.DOTALL)
+_PART = lazy_pattern(rb"(.+)\.(?:cold|warm)(?:\.[0-9]+)?", re.DOTALL)
 _MOST_PARTS = 16  # of one function, that an entry is compared with
 
 

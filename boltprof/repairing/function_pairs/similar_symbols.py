@@ -1,17 +1,17 @@
 """How closely two symbols are related, and which C++ functions of a binary may be an old one with a new signature."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support.patterns import lazy_pattern
 from boltprof.binary.functions import FunctionTable
 from boltprof.names.bolt import as_bytes, as_text, stem
 from boltprof.names.cxx import ABI_TAG, without_any_parameters, without_templates
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_UNSTABLE = re.compile(rf"(?<=\$_)[0-9]+|(?<=#)[0-9]+|{ABI_TAG}")  # the numbers of lambdas, and ABI tags
+_WORD = lazy_pattern(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_UNSTABLE = lazy_pattern(rf"(?<=\$_)[0-9]+|(?<=#)[0-9]+|{ABI_TAG}")  # the numbers of lambdas, and ABI tags
 
 _stem = lru_cache(maxsize=8192)(stem)
 
