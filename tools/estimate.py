@@ -2,8 +2,8 @@
 
     python -m tools.estimate fit|check [--corpus FOLDER]
 
-Each pair is repaired with and without its old binary, and some from samples. `fit` also takes the pairs backwards.
-`check` also ruins each profile, by making its hottest functions unrecognisable.
+Each pair is repaired with and without its old binary, and some from samples. Each profile is also ruined, by making
+its hottest functions unrecognisable. `fit` takes the pairs backwards too.
 """
 
 import argparse
@@ -19,22 +19,10 @@ from boltprof.profile import BlockStore
 from boltprof.profile.block_builder import BlockBuilder
 from boltprof.repairing import steps
 from boltprof.repairing.estimate import Signs, expected_error
-from tools.bench.repair import LARGE, SMALL
+from tools.bench.repair import LARGE, SAMPLED, SMALL
 from tools.corpus.cases import DEFAULT_FOLDER, Case, Corpus
 
 _RUINED_SHARE = 0.5
-_SAMPLED = {
-    ("lua-5.3", "lua-5.4"),
-    ("lua-gcc-O2", "lua-gcc-O3"),
-    ("lua-gcc-O2", "lua-clang-O2"),
-    ("lz4-1.9.2-gcc-O2", "lz4-1.9.2-clang-O2"),
-    ("sqlite-gcc-O2", "sqlite-clang-O2"),
-    ("sqlite-3.26.0", "sqlite-3.30.1"),
-    ("protobuf-3.8.0", "protobuf-3.11.4"),
-    ("cmark-gcc-O2", "cmark-clang-O2"),
-    ("cmark-gcc-O2", "cmark-gcc-lto"),
-    ("rust-O2", "rust-lto"),
-}
 
 
 class Trial(NamedTuple):
@@ -67,7 +55,7 @@ def both_ways(pairs: Iterable[Sequence[Case]]) -> Iterator[Trial]:
 
 def of_samples(corpus: Corpus, pairs: Iterable[Sequence[Case]]) -> Iterator[Trial]:
     for old, new in pairs:
-        if (old.name, new.name) in _SAMPLED:
+        if new.name in SAMPLED:
             recorded, fresh = corpus.samples(old)[0], corpus.samples(new)[0]
             yield attempt(f"{old.name} to {new.name}, samples", recorded, new, fresh, old.binary)
 
@@ -98,7 +86,7 @@ def fit(trials: Sequence[Trial]) -> Signs:
             for down in range(-1, len(costs)):
                 yield Signs(*(max(cost + step * ((at == up) - (at == down)), 0) for at, cost in enumerate(costs)))
 
-    best = Signs(0, 0, 0, 0, 0)
+    best = Signs(0, 0, 0, 0)
     for step in 0.16, 0.04, 0.01:
         while miss(better := min(near(best, step), key=miss)) < miss(best):
             best = better
@@ -119,13 +107,13 @@ def main() -> None:
     corpus, is_check = Corpus(arguments.corpus), arguments.action == "check"
     pairs = [corpus.cases(pair.old, pair.new) for pair in SMALL if pair.held_out == is_check]
     samples = list(of_samples(corpus, pairs))
+    ruins = [attempt(f"{old.name} to {new.name}, ruined", ruined(old.yaml), new, new.yaml) for old, new in pairs]
     if is_check:
         plain = list(both_ways(pairs))
-        ruins = [attempt(f"{old.name} to {new.name}, ruined", ruined(old.yaml), new, new.yaml) for old, new in pairs]
         print(f"as recorded: {summary(plain)}\nruined: {summary(ruins)}\nsamples: {summary(samples)}")
     else:
         trials = list(both_ways([*pairs, *(pair[::-1] for pair in pairs), corpus.cases(LARGE.old, LARGE.new)]))
-        trials += samples
+        trials += samples + ruins
         print(f"with the present costs: {summary(trials)}\nCOSTS = {fit(trials)}")
 
 

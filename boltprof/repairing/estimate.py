@@ -16,15 +16,14 @@ from boltprof.repairing.result import Estimate
 class Signs(NamedTuple):
     """Of a poor repair. Each is a share of the counts, and 0 for a profile that fits."""
 
-    disputed: float  # old counts that found no place, and new ones that no old count backs
-    concentrated: float  # the same, as the root of the functions' squares: errors in one function do not average out
-    blind: float  # inferred without source lines or probes
-    rescaled: float  # by which whole functions were scaled, as inlining and calls changed
+    disputed: float  # old counts with no place and new ones with no backing, times their share of their function
+    blind: float  # those counts in full, if there were no source lines or probes
+    rescaled: float  # by which whole functions were scaled as inlining and calls changed, in the same case
     sampled: float  # samples in changed code, where the same work takes another time
 
 
-COSTS = Signs(disputed=0.24, concentrated=0.83, blind=0.05, rescaled=0.41, sampled=0.3)
-_SPREAD = 0.2  # half of the range, over the root of the expected error
+COSTS = Signs(disputed=0.86, blind=0.19, rescaled=0.48, sampled=0.38)
+_SPREAD = 0.75  # half of the range, over the root of the expected error: it is at its widest from an error of 1%
 _WIDEST = 150  # thousandths
 
 
@@ -37,21 +36,22 @@ class _Counts(NamedTuple):
 def read_signs(old: BlockStore, assembled: Assembled, *, has_positions: bool) -> Signs:
     new = assembled.profile
     whole: float = sum(new.weights if new.is_sample else new.columns.edge_count)
-    disputes, inferred, rescaled = [], 0.0, 0.0
+    unsure = disputed = inferred = rescaled = 0.0
     for job in assembled.jobs:
         weight = 0 if job.entry == NONE else old.weights[job.entry]
         counts = _counts(job, weight, sample=old.is_sample)
         most = max(counts.old, counts.new)
-        disputes.append(job.scale * (most - counts.backed))
+        unsure += job.scale * (most - counts.backed)
+        # A few disputed counts are mostly a block that was split or merged. Many are a function that was misread.
+        disputed += job.scale * (most - counts.backed) ** 2 / (most or 1)
         whole += job.scale * (most - counts.new)
         inferred += 0 if job.is_carried else job.scale * most
         rescaled += weight * min(abs(1 - job.scale), 1)
     whole = max(whole, 1)
     return Signs(
-        disputed=sum(disputes) / whole,
-        concentrated=math.hypot(*disputes) / whole,
-        blind=0 if has_positions else inferred / whole,
-        rescaled=rescaled / (sum(old.weights) or 1),
+        disputed=disputed / whole,
+        blind=0 if has_positions else unsure / whole,
+        rescaled=0 if has_positions else rescaled / (sum(old.weights) or 1),
         sampled=inferred / whole if old.is_sample else 0,
     )
 
