@@ -1,11 +1,13 @@
 """The public views of a binary and its functions."""
 
 import os
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from boltprof.binary.elf import open_elf
 from boltprof.binary.hashes import HashScheme
 from boltprof.binary.program import Program
+from boltprof.binary.source_lines import first_lines
 
 
 class Binary:
@@ -29,6 +31,13 @@ class Binary:
     def __repr__(self) -> str:
         return f"<Binary {self.path!r}: {len(self._program.table)} functions>"
 
+    def __len__(self) -> int:
+        return len(self._program.table)
+
+    def __iter__(self) -> "Iterator[Function]":
+        """All functions by address, PLT stubs included. This reads no code."""
+        return (Function(self._program, index) for index in range(len(self)))
+
     def function(self, key: str | int) -> "Function | None":
         """The function that has this BOLT name, or whose body holds this address."""
         index = self._program.function(key)
@@ -43,6 +52,8 @@ class Block(NamedTuple):
     insns: int
     hash: int
     successors: tuple[int, ...]
+    source_file: str | None = None  # of its first instruction that has a line in DWARF
+    source_line: int | None = None
 
 
 class Function:
@@ -100,6 +111,7 @@ class Function:
         if cfg is None:
             return ()
         addresses = [cfg.address + cfg.offset(block) for block in range(len(cfg))]
+        lines = first_lines(self._program, [(address, cfg.size(block)) for block, address in enumerate(addresses)])
         return tuple(
             Block(
                 addresses[block],
@@ -107,6 +119,7 @@ class Function:
                 cfg.instruction_count(block),
                 digest,
                 tuple(addresses[successor] for successor in cfg.successors(block)),
+                *lines[block],
             )
             for block, digest in enumerate(cfg.block_hashes())
         )

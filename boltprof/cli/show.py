@@ -29,12 +29,14 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
     parser.add_argument("function", metavar="FUNCTION", help="a BOLT name, a plain or demangled name, or an address")
     add_top(parser, "the N hottest blocks and callers", default=40)
-    parser.add_argument("--dot", action="store_true", help="print the CFG for Graphviz, not the report")
+    forms = parser.add_mutually_exclusive_group()
+    forms.add_argument("--dot", action="store_true", help="print the CFG for Graphviz, not the report")
+    forms.add_argument("--json", action="store_true", help="print all blocks and callers as JSON, not the report")
 
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.inspecting.details import details_of
+    from boltprof.inspecting.details import details_of, source_warnings
     from boltprof.matching import match, outcome_of
     from boltprof.reports import dot, function
 
@@ -47,7 +49,13 @@ def run(options: argparse.Namespace) -> int:
         _refuse(outcome_of(result), options.function, found, options.top)
         return _NOT_ONE_FUNCTION
     details = details_of(outcome_of(result), found[0])
-    if options.dot:
+    of_source = source_warnings(details)
+    output.warn(of_source)
+    if options.json:
+        from boltprof.reports import function_json
+
+        output.write(function_json.render(details, [*result.diagnostics, *of_source]))
+    elif options.dot:
         output.write(dot.render(details, options.top))
     else:
         output.show(function.render(details, options.top, output.width()))

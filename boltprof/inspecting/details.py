@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from boltprof.binary import Cfg, Function, index_of
 from boltprof.binary.cfg import SiteKind
+from boltprof.binary.source_lines import NO_LINE, SourceLine, first_lines
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching import MatchedFunction, Outcome, entry_of
 from boltprof.matching.finding import Subject
 from boltprof.matching.listing import Call, Edge, Listing, Node, with_flow
@@ -17,9 +19,38 @@ class Details(NamedTuple):
     function: Function | None
     blocks: list[Node]  # of the binary
     recorded: Listing  # of the profile, if its counts did not land on `blocks`
+    source: SourceLine = NO_LINE  # where the function's code starts
 
 
 def details_of(outcome: Outcome, subject: Subject) -> Details:
+    details, program = _without_source(outcome, subject), outcome.program
+    if details.function is None:
+        return details
+    [start] = first_lines(program, [(details.function.address, details.function.size)])
+    lines = first_lines(program, [(node.at or 0, node.size or 0) for node in details.blocks])
+    of_calls = iter(first_lines(program, [(call.at, 1) for node in details.blocks for call in node.calls]))
+    blocks = [
+        node._replace(source=line, calls=[call._replace(source=next(of_calls)) for call in node.calls])
+        for node, line in zip(details.blocks, lines, strict=True)
+    ]
+    return details._replace(blocks=blocks, source=start)
+
+
+def source_warnings(details: Details) -> list[Diagnostic]:
+    program = details.outcome.program
+    faults = program.dwarf.faults if details.function and program.dwarf else []
+    text = "source lines are missing where the binary's DWARF cannot be read"
+    return [about("dwarf-unreadable", program.path, f"{text}: {fault}") for fault in faults[:1]]
+
+
+def callers_of(details: Details) -> list[tuple[MatchedFunction, int]]:
+    """With their numbers of calls, the largest first."""
+    outcome, entry, function = details.outcome, details.entry, details.function
+    found = outcome.callers(index_of(function) if function else None, entry_of(entry) if entry else None)
+    return [(MatchedFunction(outcome, caller), times) for caller, times in found.items()]
+
+
+def _without_source(outcome: Outcome, subject: Subject) -> Details:
     if isinstance(subject, Function):
         cfg = outcome.program.code().cfg(index_of(subject))
         return Details(outcome, subject.name, None, subject, _bare_blocks(outcome, cfg), Listing())
@@ -55,10 +86,11 @@ def _counted_blocks(entry: MatchedFunction, sampled: bool) -> list[Node]:
     for block in entry.blocks:
         edges = [Edge(labels[to], None if sampled else taken, missed) for to, taken, missed in block.edges]
         calls = [
-            Call(f"{address:#x}", callee.name if callee else None, None if sampled else times, missed)
+            Call(f"{address:#x}", address, callee.name if callee else None, None if sampled else times, missed)
             for address, callee, _, times, missed in block.calls
         ]
-        nodes.append(Node(labels[block.address], f"{block.address:#x}", block.size, block.exec_count, edges, calls))
+        at = block.address
+        nodes.append(Node(labels[at], f"{at:#x}", at, block.size, block.exec_count, edges, calls))
     # llvm-bolt derives no block counts for a function that it will not optimize.
     return nodes if sampled or entry.verdict == "valid" else with_flow(nodes)
 
@@ -75,7 +107,8 @@ def _bare_blocks(outcome: Outcome, cfg: Cfg | None) -> list[Node]:
             if site.kind != SiteKind.INDIRECT_JUMP:
                 callee = None if site.target is None else outcome.program.function(site.target)
                 name = None if callee is None else outcome.table.primary_name(callee)
-                calls.append(Call(f"{cfg.address + site.offset:#x}", name))
+                calls.append(Call(f"{cfg.address + site.offset:#x}", cfg.address + site.offset, name))
         edges = [Edge(labels[target]) for target in cfg.successors(block)]
-        nodes.append(Node(labels[block], f"{cfg.address + cfg.offset(block):#x}", cfg.size(block), None, edges, calls))
+        at = cfg.address + cfg.offset(block)
+        nodes.append(Node(labels[block], f"{at:#x}", at, cfg.size(block), None, edges, calls))
     return nodes

@@ -38,6 +38,8 @@ class MatchedBlock(NamedTuple):
     exec_count: int
     edges: tuple[MatchedEdge, ...]
     calls: tuple[MatchedCall, ...]
+    source_file: str | None = None  # of its first instruction that has a line in DWARF
+    source_line: int | None = None
 
 
 class Counts(NamedTuple):

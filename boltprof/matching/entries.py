@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from boltprof.binary import Function
+from boltprof.binary.source_lines import first_lines
 from boltprof.matching.outcome import Outcome
 from boltprof.matching.summary import Verdict
 
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
 class MatchedFunction:
     """One entry of the profile, and what became of it."""
 
-    __slots__ = ("_counts", "_entry", "_outcome")
+    __slots__ = ("_blocks", "_counts", "_entry", "_outcome")
 
     def __init__(self, outcome: Outcome, entry: int) -> None:
         self._outcome, self._entry = outcome, entry
         self._counts: Counts | None = None
+        self._blocks: tuple[MatchedBlock, ...] | None = None
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MatchedFunction) and self._outcome is other._outcome and self._entry == other._entry
@@ -93,7 +95,14 @@ class MatchedFunction:
     @property
     def blocks(self) -> tuple[MatchedBlock, ...]:
         """The function's blocks with their counts, by address. Empty when unmatched or without a CFG."""
-        return self._attached().blocks
+        if self._blocks is None:
+            blocks = self._attached().blocks
+            lines = first_lines(self._outcome.program, [(block.address, block.size) for block in blocks])
+            self._blocks = tuple(
+                block._replace(source_file=file, source_line=line) if line else block
+                for block, (file, line) in zip(blocks, lines, strict=True)
+            )
+        return self._blocks
 
     def _attached(self) -> Counts:
         if self._counts is None:

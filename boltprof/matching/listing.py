@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from boltprof.binary.source_lines import NO_LINE, SourceLine
 from boltprof.profile.block_counts import by_flow
 
 
@@ -14,9 +15,12 @@ class Edge(NamedTuple):
 
 class Call(NamedTuple):
     place: str
+    at: int  # `place` as a number: an address in the binary, or an offset in the profile
     callee: str | None  # a BOLT name
     times: int | None = None
     mispredicted: int = 0
+    callee_id: int = 0  # all that a profile has of a callee with no entry
+    source: SourceLine = NO_LINE
 
 
 class Node(NamedTuple):
@@ -24,12 +28,14 @@ class Node(NamedTuple):
 
     label: str
     place: str
+    at: int | None
     size: int | None  # bytes in the binary, instructions in the profile
     times: int | None
     edges: Sequence[Edge]
     calls: Sequence[Call]
     note: str = ""
     marked: bool = False  # whether the entry stops fitting here
+    source: SourceLine = NO_LINE
 
 
 class Listing(NamedTuple):

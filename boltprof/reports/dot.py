@@ -6,7 +6,7 @@ from math import sqrt
 from boltprof._support.plurals import counted
 from boltprof.inspecting.details import Details, hottest
 from boltprof.matching.listing import Node
-from boltprof.reports.function import callee_of, left_out, readable, verdict_of
+from boltprof.reports.function import callee_of, file_and_line, left_out, readable, verdict_of
 from boltprof.reports.wording import printable, shorten
 
 _COLD, _HOT = (255, 247, 214), (244, 109, 67)  # black text stays legible on both
@@ -75,6 +75,7 @@ def _cluster(side: str, nodes: Sequence[Node], top: int) -> Iterator[str]:
 
 def _node_attributes(node: Node, peak: int) -> str:
     lines = [f"{node.label}  {node.place}".strip()]
+    lines += filter(None, [file_and_line(node.source)])
     if node.times is not None:
         lines.append(f"count {node.times:,}")
     for call in sorted(node.calls, key=lambda call: -(call.times or 0))[:_MOST_CALLS]:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from boltprof._support.plurals import counted
 from boltprof.binary import index_of
 from boltprof.binary.obstacles import DESCRIPTIONS
-from boltprof.inspecting.details import Details, hottest
+from boltprof.binary.source_lines import SourceLine
+from boltprof.inspecting.details import Details, callers_of, hottest
 from boltprof.matching import MatchedFunction, entry_of
 from boltprof.matching.finding import Subject
 from boltprof.matching.listing import Call, Node
@@ -57,7 +58,15 @@ def readable(name: str) -> str:
 
 
 def callee_of(call: Call, width: int) -> str:
-    return "(unknown)" if call.callee is None else shorten(readable(call.callee), width)
+    if call.callee is None:
+        return f"(id {call.callee_id}, no entry)" if call.callee_id else "(unknown)"
+    return shorten(readable(call.callee), width)
+
+
+def file_and_line(source: SourceLine) -> str:
+    """Without the folder, which would fill the line."""
+    file, line = source
+    return "" if file is None else f"{printable(file.rpartition('/')[2])}:{line}"
 
 
 def _facts(details: Details) -> list[str]:
@@ -70,6 +79,8 @@ def _facts(details: Details) -> list[str]:
         if entry is None and (obstacle := outcome.program.code().obstacle(index_of(function))):
             shape += f"; not optimized: {DESCRIPTIONS[obstacle]}"
         facts.append(f"At {function.address:#x}: {counted(function.size, 'byte')}, {shape}.")
+        if (file := details.source[0]) is not None:
+            facts.append(f"Source: {printable(file)}:{details.source[1]}")
     if entry is None:
         return facts
     share, recorded = percent(entry.weight, outcome.summary.weight), Entry(outcome.profile, entry_of(entry))
@@ -90,16 +101,19 @@ def _number(times: int | None) -> str:
 
 def _table(title: str, titles: tuple[str, ...], nodes: Sequence[Node], top: int, name_width: int) -> list[Line]:
     shown, peak = hottest(nodes, top), max(node.times or 0 for node in nodes)
-    rows = [heading("", *titles, "Count", "Taken", "Calls and edges")]
+    # A source line can stand twice in a row: the block's, and a call's.
+    name_width = max(name_width - 2 * max(len(file_and_line(node.source)) for node in shown), _NARROWEST_NAME)
+    rows = [heading("", *titles, "Source", "Count", "Taken", "Calls and edges")]
     for node in shown:
         style = "dim" if node.times == 0 else "bold" if node.times and node.times * _HOT >= peak else ""
-        cells = [">" if node.marked else "", node.label, node.place, _number(node.size), _number(node.times)]
+        cells = [">" if node.marked else "", node.label, node.place, _number(node.size)]
+        cells += [file_and_line(node.source), _number(node.times)]
         steps = [(None, f"! {node.note}")] * bool(node.note) + _steps(node, top, name_width)
         for times, text in steps or [(None, "")]:
             rows.append([Span(cell, "red" if node.marked else style) for cell in (*cells, _number(times), text)])
             cells = [""] * len(cells)
     used = [column for column in range(len(rows[0])) if any(row[column].text for row in rows[1:])]
-    sides = "".join("<>>>>><"[column] for column in used)
+    sides = "".join("<>>><>><"[column] for column in used)
     table = [_trimmed(line) for line in align([[row[column] for column in used] for row in rows], sides)]
     lines = [[], [Span(title, "bold")], *table]
     if len(shown) < len(nodes):
@@ -128,8 +142,11 @@ def _steps(node: Node, top: int, name_width: int) -> list[tuple[int | None, str]
     def missed(times: int) -> str:
         return f" ({times:,} mispredicted)" if times else ""
 
+    def place(call: Call) -> str:
+        return ", ".join(filter(None, (call.place, file_and_line(call.source))))
+
     steps = [
-        (call.times, f"call {callee_of(call, name_width)} at {call.place}{missed(call.mispredicted)}")
+        (call.times, f"call {callee_of(call, name_width)} at {place(call)}{missed(call.mispredicted)}")
         for call in node.calls
     ]
     idle = [edge for edge in node.edges if not edge.times]
@@ -145,11 +162,9 @@ def _steps(node: Node, top: int, name_width: int) -> list[tuple[int | None, str]
 
 
 def _callers(details: Details, top: int, width: int) -> list[Line]:
-    outcome, entry, function = details.outcome, details.entry, details.function
-    if outcome.profile.is_sample:
+    if details.outcome.profile.is_sample:
         return [[], [Span("A sample profile has no callers, and no counts on edges or calls.")]]
-    found = outcome.callers(index_of(function) if function else None, entry_of(entry) if entry else None)
-    callers = [(MatchedFunction(outcome, caller), times) for caller, times in found.items()]
+    callers = callers_of(details)
     if not callers:
         return [[], [Span("The profile names no caller.")]]
     total, rows = sum(times for _, times in callers), [heading("Calls", "Share", "Verdict", "Caller")]

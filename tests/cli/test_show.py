@@ -1,8 +1,11 @@
+import io
+import json
 import re
 import subprocess
 from xml.etree import ElementTree
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 import boltprof
 from boltprof.cli import main
@@ -101,3 +104,53 @@ def test_names_stay_text(tmp_path, capsys):
         assert expected in [element.text for element in drawing.iter("{http://www.w3.org/2000/svg}text")]
         shown = show(capsys, *files.save(), key)
         assert spelled in shown and "\x1b" not in shown
+
+
+def as_json(capsys, *arguments):
+    return json.loads(show(capsys, *arguments, "--json"))
+
+
+@pytest.mark.parametrize("profile", ["clang-4.yaml", "clang-4.fdata"])
+def test_json_has_what_the_library_has(capsys, profile):
+    files = f"lines/{profile}", "lines/clang-4"
+    result = boltprof.match(*(FIXTURES / each for each in files))
+    for name in ("main", "steps"):
+        entry, shown = result.by_name(name), as_json(capsys, *files, name, "--top", "1")
+        assert len(shown["blocks"]) == len(entry.blocks) > 1 and shown["recorded"] == []
+        for block, ours in zip(entry.blocks, shown["blocks"], strict=True):
+            for key in ("bid", "address", "size", "exec_count", "source_file", "source_line"):
+                assert ours[key] == getattr(block, key)
+            assert ours["edges"] == [edge._asdict() for edge in block.edges]
+            calls = [(call["address"], call["call_count"]) for call in ours["calls"]]
+            assert calls == [(call.address, call.call_count) for call in block.calls]
+    assert [caller["name"] for caller in shown["callers"]] == ["main"]
+    assert (shown["function"]["source_file"], shown["function"]["source_line"]) == ("steps.c", 6)
+
+
+def test_json_of_counts_that_cannot_be_applied(capsys):
+    stale = as_json(capsys, "demo/v1.yaml", "demo/v2", "insert")
+    assert (stale["entry"]["verdict"], stale["entry"]["exec_count"]) == ("stale", 5899)
+    first = stale["recorded"][0]
+    assert (first["first_misfit"], first["difference"]) == (True, "10 instructions, now 2")
+    assert first["calls"] == [{"offset": 0x12, "callee": "hash_word", "call_count": 5899, "mispredicted": 0}]
+    assert {(block["exec_count"], block["source_line"]) for block in stale["blocks"]} == {(None, None)}
+    records = as_json(capsys, "demo/v1.fdata", "demo/v2", "hash_word")["recorded"]
+    assert [record["offset"] for record in records if record["first_misfit"]] == [0x22]
+    assert as_json(capsys, "demo/v1.yaml", "demo/v2", "score")["function"] is None
+    assert as_json(capsys, "demo/v1.yaml", "demo/v1", "usage")["entry"] is None
+
+
+def test_source_lines_are_in_the_report_and_the_drawing(capsys):
+    files = "lines/clang-4.yaml", "lines/clang-4", "steps"
+    assert re.search(r"Source: steps.c:6\n(?s:.*)\n +0 +0x\w+ +\d+ +steps.c:6 ", show(capsys, *files))
+    assert "\\lsteps.c:6\\l" in show(capsys, *files, "--dot")
+
+
+def test_damaged_dwarf_costs_only_the_lines(tmp_path, capsys):
+    data = bytearray((FIXTURES / "lines/gcc-5-zlib").read_bytes())
+    start = ELFFile(io.BytesIO(data)).get_section_by_name(".debug_line")["sh_offset"]
+    data[start + 24 : start + 40] = bytes(16)
+    (tmp_path / "app").write_bytes(data)
+    shown = as_json(capsys, "lines/gcc-5-zlib.yaml", tmp_path / "app", "steps")
+    assert [each["code"] for each in shown["diagnostics"]] == ["dwarf-unreadable"]
+    assert shown["blocks"][0]["exec_count"] and {block["source_line"] for block in shown["blocks"]} == {None}

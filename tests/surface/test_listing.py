@@ -28,6 +28,7 @@ JSON_RUNS = {
     "merge": "merge v1.yaml words.c --skip-damaged -o OUT",
     "diff": "diff v1.yaml v2.yaml",
     "memory": "memory v1.yaml v1",
+    "show": "show v1.yaml v2 insert",
 }
 STATUS_RUNS = (
     *JSON_RUNS.values(),
@@ -37,7 +38,6 @@ STATUS_RUNS = (
     "match v1.yaml v2 --fail-under 100",
     "match missing v2 --fail-under 100",
     "match v1.yaml",
-    "show v1.yaml v2 insert",
     "show v1.yaml v2 no_such_function",
     "repair v1.fdata v2 -o OUT",
     "merge v1.yaml words.c -o OUT",
@@ -144,6 +144,14 @@ def test_json_keys_of_an_overlap(run, capsys):
     assert run("diff v1.yaml v2.yaml --binary v2 --json") == 0
     found = keys(capsys.readouterr().out)
     assert_listed("diff --json --binary", [key for key in found if key.startswith((".summary.overlap", ".differing"))])
+
+
+def test_json_keys_of_a_function_with_counts_and_lines(run, capsys):
+    assert run("show ../lines/clang-4.yaml ../lines/clang-4 steps --json") == 0
+    found = keys(capsys.readouterr().out)
+    assert run("show ../lines/clang-4.yaml ../lines/clang-4 main --json") == 0
+    found += keys(capsys.readouterr().out)
+    assert_listed("show --json, with DWARF", [key for key in found if key.startswith((".blocks", ".callers", ".func"))])
 
 
 def test_every_command_with_json_is_listed():

@@ -90,12 +90,13 @@ def _entry_blocks(profile: BlockStore, blocks: list[BlockRow], found: list[Diffe
         calls = []
         for call in block.calls:
             callee = profile.ids.get(call.fid)
-            name = profile.name(callee) if callee is not None else f"(id {call.fid}, no entry)" if call.fid else None
-            calls.append(Call(f"+{call.offset:#x}", name, call.call_count, call.mispredicted))
+            name = None if callee is None else profile.name(callee)
+            calls.append(Call(f"+{call.offset:#x}", call.offset, name, call.call_count, call.mispredicted, call.fid))
         nodes.append(
             Node(
                 label=str(block.bid),
                 place=f"+{block.hash & _OFFSET:#x}" if block.hash else "",
+                at=block.hash & _OFFSET if block.hash else None,
                 size=block.insns,
                 times=block.events if profile.is_sample else block.exec_count,
                 edges=[Edge(str(edge.bid), edge.taken_count, edge.mispredicted) for edge in block.edges],

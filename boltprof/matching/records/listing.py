@@ -40,7 +40,7 @@ def _nodes(records: RecordStore, entry: int, misfit: int | None) -> list[Node]:
             if branches.target_offset[row]:  # most likely a return
                 edges.append(Edge(name + place, *counts))
             else:
-                calls.append(Call(f"+{offset:#x}", name, *counts))
+                calls.append(Call(f"+{offset:#x}", offset, name, *counts))
         total = sum(branches.counts[row] for row in starting)
-        nodes.append(Node(f"+{offset:#x}", "", None, total, edges, calls, marked=offset == misfit))
+        nodes.append(Node(f"+{offset:#x}", "", offset, None, total, edges, calls, marked=offset == misfit))
     return nodes
