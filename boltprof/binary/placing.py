@@ -66,12 +66,17 @@ def place_all(code: Code, records: RecordStore, claims: Sequence[Claim]) -> Iter
 def _run(
     native: _core.Code, records: RecordStore, claims: Sequence[Claim], *, keep_placements: bool
 ) -> tuple[memoryview, memoryview]:
+    columns = claim_columns(records, claims)
+    return native.place_records(columns, not records.branches.target, records.bolted, keep_placements)
+
+
+def claim_columns(records: RecordStore, claims: Sequence[Claim]) -> tuple[memoryview, ...]:
+    """The C core's `bp_placing_request`."""
     index, rows = records.by_entry, records.branches
-    columns = (
+    return (
         memoryview(array("I", [function for function, _ in claims])),
         memoryview(array("I", accumulate([len(parts) for _, parts in claims], initial=0))),
         memoryview(array("I", [number for _, parts in claims for part in parts for number in part])),
         *(index.leaving, index.first_leaving, index.arriving, index.first_arriving),
         *(rows.target, rows.kinds, rows.source_offset, rows.target_offset),
     )
-    return native.place_records(columns, not rows.target, records.bolted, keep_placements)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from boltprof._native._core import SampleUnit
 from boltprof.binary import Cfg, Function, Program
 from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
 from boltprof.profile import BlockRow, EntryCall, Header
@@ -47,6 +48,12 @@ class Counts(NamedTuple):
     blocks: tuple[MatchedBlock, ...]
 
 
+def sample_unit(header: Header) -> SampleUnit:
+    if "cycles" in header.events or "instructions" in header.events:
+        return SampleUnit.INSTRUCTION
+    return SampleUnit.BRANCH if "branches" in header.events else SampleUnit.BLOCK
+
+
 class CountSheet:
     """A CFG's counts while records are added. A record that does not fit is passed over."""
 
@@ -86,10 +93,10 @@ class CountSheet:
 
     def _sample_divisor(self, block: int) -> int:
         """Samples gather in proportion to a block's length, or to its branches; this takes that out."""
-        events = self.header.events
-        if ("cycles" in events or "instructions" in events) and self.cfg.instruction_count(block):
-            return self.cfg.instruction_count(block)
-        if "branches" in events:
+        unit = sample_unit(self.header)
+        if unit == SampleUnit.INSTRUCTION:
+            return self.cfg.instruction_count(block) or 1
+        if unit == SampleUnit.BRANCH:
             return 1 + sum(site.kind != SiteKind.INDIRECT_JUMP for site in self.sites[block].values())
         return 1
 

@@ -1,7 +1,7 @@
 """Makes a profile from plain rows, or from the entries of other profiles. What was added is held in columns."""
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -114,6 +114,19 @@ class BlockBuilder:
         starts = list(accumulate((len(head.name) for head in heads), initial=len(names)))
         self._put_bounds("entry_name_start", row, starts[1:])
         names.frombytes(b"".join(head.name for head in heads))
+
+    def add_columns(self, heads: Sequence[EntryHead], columns: Mapping[str, memoryview], capped: int) -> None:
+        """Adds entries with blocks, edges and calls. A `first` column says here how many children each row has."""
+        entry, block = len(self), self._count(_BLOCKS)
+        self.add_heads(heads)
+        self._saturated += capped
+        bounds = ("entry_first_block", entry), ("block_first_edge", block), ("block_first_call", block)
+        for (first, row), table in zip(bounds, (_BLOCKS, _EDGES, _CALLS), strict=True):
+            start = self._count(table)
+            self._put_bounds(first, row, list(accumulate(columns[first], initial=start))[1:])
+            for name in table.values:
+                if name in columns and (name not in _OPTIONAL or any(columns[name])):
+                    self._padded(name, start).frombytes(columns[name].cast("B"))
 
     def copy(self, profile: BlockStore, entry: int, head: EntryHead, callee_ids: Callable[[int], int]) -> None:
         """Adds an entry with all that it holds, under a new head and with new ids for its callees."""

@@ -58,6 +58,9 @@ PyObject *bp_call_watched(PyObject *watch, PyCFunction method, PyObject *self, P
 /* `Code.place_records`, on settled code. */
 PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 
+/* `Code.records_to_blocks`, on settled code whose relocations are indexed. */
+PyObject *bp_records_to_blocks_in(const bp_code *code, PyObject *arguments);
+
 /* `Code.outline`, on settled code whose relocations are indexed. */
 PyObject *bp_outline_in(const bp_code *code, PyObject *arguments);
 

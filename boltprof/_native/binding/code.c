@@ -312,6 +312,11 @@ static PyObject *code_outline(PyObject *self, PyObject *arguments) {
     return code && index_relocations(self) ? bp_outline_in(code, arguments) : NULL;
 }
 
+static PyObject *code_records_to_blocks(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code && index_relocations(self) ? bp_records_to_blocks_in(code, arguments) : NULL;
+}
+
 static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
     return index_relocations(self) ? with_cfg(self, arguments, describe_spelling) : NULL;
 }
@@ -339,6 +344,7 @@ WATCHED(scan_relocations)
 WATCHED(settle)
 WATCHED(survey)
 WATCHED(place_records)
+WATCHED(records_to_blocks)
 WATCHED(attach_probes)
 WATCHED(calls)
 WATCHED(exits)
@@ -355,6 +361,7 @@ bool bp_add_code(PyObject *module) {
         {"settle", watched_settle, METH_NOARGS, NULL},
         {"survey", watched_survey, METH_VARARGS, NULL},
         {"place_records", watched_place_records, METH_VARARGS, NULL},
+        {"records_to_blocks", watched_records_to_blocks, METH_VARARGS, NULL},
         {"attach_probes", watched_attach_probes, METH_VARARGS, NULL},
         {"calls", watched_calls, METH_VARARGS, NULL},
         {"neighbours", code_neighbours, METH_O, NULL},

@@ -1,7 +1,7 @@
 /* The enums and the table of releases that Python shares with the core. */
 #include "binding/binding.h"
 #include "core/cfg/fit.h"
-#include "core/fdata/placing.h"
+#include "core/counts/to_blocks.h"
 #include "core/fdata/scanner.h"
 #include "core/repair/repair.h"
 #include "core/yaml/scanner.h"
@@ -18,6 +18,7 @@ static const struct {
     {"Note", "BP_NOTE_", bp_note_kind_members},
     {"Obstacle", "BP_OBSTACLE_", bp_obstacle_members},
     {"Oddity", "BP_FDATA_", bp_fdata_oddity_members},
+    {"SampleUnit", "BP_PER_", bp_sample_unit_members},
     {"Spot", "BP_ON_", bp_placement_kind_members},
     {"Stop", "BP_YAML_", bp_yaml_stop_members},
     {"Task", "BP_TASK_", bp_task_kind_members},

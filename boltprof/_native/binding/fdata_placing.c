@@ -1,6 +1,6 @@
-/* `Code.place_records`: fdata's records against CFGs. */
+/* `Code.place_records` and `Code.records_to_blocks`: fdata's records against CFGs. */
 #include "binding/binding.h"
-#include "core/fdata/placing.h"
+#include "core/counts/to_blocks.h"
 
 enum {
     FUNCTIONS,
@@ -14,10 +14,13 @@ enum {
     KINDS,
     SOURCE_OFFSET,
     TARGET_OFFSET,
-    COLUMNS
+    COLUMNS,
+    COUNTS = COLUMNS,
+    MISPREDICTED,
+    COUNTED_COLUMNS
 };
 
-static const size_t item_sizes[COLUMNS] = {4, 4, 4, 4, 4, 4, 4, 4, [KINDS] = 1, 8, 8};
+static const size_t item_sizes[COUNTED_COLUMNS] = {4, 4, 4, 4, 4, 4, 4, 4, [KINDS] = 1, 8, 8, 8, 8};
 
 static bool read_request(const bp_code *code, const Py_buffer *views, bp_placing_request *request) {
     size_t length[COLUMNS];
@@ -82,5 +85,51 @@ PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments) {
                                   .keep_placements = keep_placements};
     PyObject *result = run(code, views, &request);
     bp_release_columns(views, COLUMNS);
+    return result;
+}
+
+static bool read_counts(const Py_buffer *views, bp_record_counts *counts) {
+    *counts = (bp_record_counts){views[COUNTS].buf, views[MISPREDICTED].len ? views[MISPREDICTED].buf : NULL, NULL};
+    return views[COUNTS].len == 8 * views[KINDS].len &&
+           (!counts->mispredicted || views[MISPREDICTED].len == views[COUNTS].len);
+}
+
+/* Takes over `column`. An error clears the dictionary. */
+static void put_column(PyObject **columns, const char *name, PyObject *column) {
+    if (*columns && (!column || PyDict_SetItemString(*columns, name, column) < 0)) Py_CLEAR(*columns);
+    Py_XDECREF(column);
+}
+
+static PyObject *convert(const bp_code *code, const Py_buffer *views, bp_placing_request *request, bp_sample_unit unit,
+                         const Py_buffer *placed) {
+    bp_converted out = {0};
+    bp_record_counts counts;
+    bool sound, done;
+    Py_BEGIN_ALLOW_THREADS
+    sound = read_request(code, views, request) && read_counts(views, &counts) && placed->len == views[KINDS].len;
+    done = sound && bp_records_to_blocks(code, request, counts, unit, placed->buf, &out);
+    Py_END_ALLOW_THREADS
+    PyObject *columns = PyDict_New();
+#define PUT_NARROW(name) put_column(&columns, #name, BP_TAKE_COLUMN(&out.name, "I"));
+#define PUT_WIDE(name) put_column(&columns, #name, BP_TAKE_COLUMN(&out.name, "Q"));
+    BP_NARROW_COLUMNS(PUT_NARROW)
+    BP_WIDE_COLUMNS(PUT_WIDE)
+    if (done) return Py_BuildValue("Nn", columns, (Py_ssize_t)out.capped);
+    Py_XDECREF(columns);
+    return sound ? PyErr_NoMemory() : PyErr_Format(PyExc_ValueError, "the columns disagree with each other");
+}
+
+PyObject *bp_records_to_blocks_in(const bp_code *code, PyObject *arguments) {
+    PyObject *columns, *result = NULL;
+    int samples, bolted, unit;
+    Py_buffer views[COUNTED_COLUMNS], placed;
+    if (!PyArg_ParseTuple(arguments, "O!ppiw*", &PyTuple_Type, &columns, &samples, &bolted, &unit, &placed))
+        return NULL;
+    if (bp_borrow_columns(columns, item_sizes, COUNTED_COLUMNS, views)) {
+        bp_placing_request request = {.records = {.samples = samples, .bolted = bolted}};
+        result = convert(code, views, &request, (bp_sample_unit)unit, &placed);
+        bp_release_columns(views, COUNTED_COLUMNS);
+    }
+    PyBuffer_Release(&placed);
     return result;
 }

@@ -190,6 +190,15 @@ static void place_function(placer *self) {
     }
 }
 
+bool bp_place_claim(const bp_cfg *cfg, const bp_placing_request *request, size_t claim, bp_u32_vector *placements) {
+    placer self = {.cfg = cfg, .records = &request->records, .placements = placements};
+    self.parts = request->parts + request->first_part[claim];
+    self.part_count = request->first_part[claim + 1] - request->first_part[claim];
+    place_function(&self);
+    bp_scope_table_deinit(&self.part_of);
+    return !self.out_of_memory;
+}
+
 bool bp_place_records(const bp_code *code, const bp_placing_request *request, bp_placing *placing) {
     bp_cfg cfg = {0};
     placer self = {.cfg = &cfg, .records = &request->records};

@@ -35,6 +35,8 @@ typedef struct {
     uint32_t kind, row, block, detail;
 } bp_placement;
 
+enum { BP_PLACEMENT_FIELDS = 4 };
+
 typedef struct {
     const uint32_t *functions;  /* one that is repeated in a row has its CFG built once */
     const uint32_t *first_part; /* one more than there are functions */
@@ -56,3 +58,6 @@ bool bp_fdata_entry_is_sound(const bp_fdata_view *records, uint32_t entry);
 
 /* False when memory runs out. */
 bool bp_place_records(const bp_code *code, const bp_placing_request *request, bp_placing *placing);
+
+/* Appends the placements of the request's function number `claim`, whose CFG this is. False when memory runs out. */
+bool bp_place_claim(const bp_cfg *cfg, const bp_placing_request *request, size_t claim, bp_u32_vector *placements);
