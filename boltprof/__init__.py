@@ -15,6 +15,8 @@ _HOMES = {
     "boltprof.converting": ("convert",),
     "boltprof.profile.id_map": ("IdMap",),
     "boltprof.formats": ("load_profile", "save_profile"),
+    "boltprof.many.leftovers": ("Leftover",),
+    "boltprof.many.matches": ("Matches", "Pair", "match_all"),
     "boltprof.matching": ("Match", "MatchedFunction", "match"),
     "boltprof.matching.counts": ("MatchedBlock", "MatchedCall", "MatchedEdge"),
     "boltprof.matching.summary": ("BoltFigures", "Summary", "Verdict", "VerdictTally"),
@@ -40,6 +42,8 @@ if TYPE_CHECKING:
     from boltprof.comparing.overlap import FunctionOverlap, Overlap
     from boltprof.converting import convert
     from boltprof.formats import load_profile, save_profile
+    from boltprof.many.leftovers import Leftover
+    from boltprof.many.matches import Matches, Pair, match_all
     from boltprof.matching import Match, MatchedFunction, match
     from boltprof.matching.counts import MatchedBlock, MatchedCall, MatchedEdge
     from boltprof.matching.summary import BoltFigures, Summary, Verdict, VerdictTally
@@ -94,13 +98,16 @@ __all__ = [
     "IdMap",
     "IdMapFootprint",
     "InputError",
+    "Leftover",
     "Match",
     "MatchedBlock",
     "MatchedCall",
     "MatchedEdge",
     "MatchedFunction",
+    "Matches",
     "Merge",
     "Overlap",
+    "Pair",
     "Profile",
     "Repair",
     "RepairSummary",
@@ -116,6 +123,7 @@ __all__ = [
     "footprint",
     "load_profile",
     "match",
+    "match_all",
     "merge",
     "open_binary",
     "repair",

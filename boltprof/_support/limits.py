@@ -23,6 +23,9 @@ MAX_PARSED_LINE_SIZE = 64 * MIB
 
 MAX_LIST_LINE_SIZE = 64 * KIB  # in the file of `merge --list`
 
+MAX_MEMBERS = 200_000  # of an archive
+MAX_TAR_HEADER_SIZE = 256 * KIB  # of one member, with its long name and its extended attributes
+
 MAX_SECTIONS = 1_000_000
 MAX_SECTION_NAMES_SIZE = 64 * MIB  # of all sections together; they can share one long name in the file
 MAX_SYMBOLS = 30_000_000

@@ -44,6 +44,10 @@ _WANTED = "give the executable or shared library that the profile is for"
 _COPY_AGAIN = "the file is damaged or incomplete, so copy or link it again"
 
 
+class NotAProgramError(InputError):
+    """A sound ELF file of another kind."""
+
+
 class Section(NamedTuple):
     """A section header. The C core takes its fields in this order."""
 
@@ -117,7 +121,11 @@ def damaged(path: str, cause: str, offset: int) -> InputError:
 
 def open_elf(path: str | os.PathLike[str]) -> Elf:
     name = input_path(path)
-    data = _read(name)
+    return parse_elf(name, _read(name))
+
+
+def parse_elf(name: str, data: mmap.mmap | bytes) -> Elf:
+    """`data` starts with ELF's magic number."""
     with unchanged(data):
         return _parse(name, data)
 
@@ -145,7 +153,7 @@ def _parse(name: str, data: mmap.mmap | bytes) -> Elf:
 
     code = [section for section in sections if section.flags & _SHF_EXECINSTR and section.size]
     if code and not any(section.in_file for section in code):
-        raise InputError(name, "this is a separate debug file, which holds no code", _WANTED)
+        raise NotAProgramError(name, "this is a separate debug file, which holds no code", _WANTED)
     return Elf(name, data, machine_name, machine, elf_type == _ET_EXEC, sections, _read_build_id(name, data, sections))
 
 
@@ -190,7 +198,7 @@ def _identify(path: str, data: mmap.mmap | bytes) -> tuple[int, str, bool]:
 
 def _check_type(path: str, elf_type: int) -> None:
     if elf_type not in (_ET_EXEC, _ET_DYN):
-        raise InputError(
+        raise NotAProgramError(
             path, _NOT_PROGRAMS.get(elf_type, f"this ELF file is of type {elf_type}, not a program"), _WANTED
         )
 

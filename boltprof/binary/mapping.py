@@ -18,17 +18,17 @@ class MappedFile(mmap.mmap):
 
     watch: _core.Watch
 
-    def __new__(cls, path: str, descriptor: int) -> Self:
+    def __new__(cls, path: str, descriptor: int, offset: int = 0, size: int = 0) -> Self:
         watch = _core.Watch(descriptor, partial(InputError, path, _CHANGED, _WAIT))
         try:
-            self = super().__new__(cls, descriptor, 0, access=mmap.ACCESS_READ)  # type: ignore[call-arg, unused-ignore]
+            self = super().__new__(cls, descriptor, size, access=mmap.ACCESS_READ, offset=offset)  # type: ignore[call-arg, unused-ignore]
         except ValueError:  # it has just been emptied
             raise InputError(path, _CHANGED, _WAIT) from None
         self.watch = watch
         watch.cover(self)
         return self
 
-    def __init__(self, path: str, descriptor: int) -> None:
+    def __init__(self, path: str, descriptor: int, offset: int = 0, size: int = 0) -> None:
         """`__new__` does it all."""
 
     def __getitem__(self, key: Any) -> Any:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from boltprof.cli import output
+from boltprof.cli import gates, output
 from boltprof.cli.options import (
     Commands,
     add_command,
     add_json,
+    add_many,
     add_profile,
     add_top,
     is_standard_output,
@@ -19,13 +19,11 @@ from boltprof.cli.options import (
     whole_number,
 )
 from boltprof.errors import InputError
+from boltprof.files.members import is_collection
 from boltprof.files.paths import spare_inputs
 from boltprof.files.writing import whole_file
-from boltprof.reports.wording import percent
 
 if TYPE_CHECKING:
-    from decimal import Decimal
-
     from boltprof.matching import Outcome
 
 _GATE_FAILED = 1
@@ -52,6 +50,7 @@ def add_parser(commands: Commands) -> None:
         metavar="PERCENT",
         help="exit 1 if functions with a usable profile hold less than PERCENT of the binary's code",
     )
+    add_many(parser)
     add_json(parser, "every entry's verdict")
     parser.add_argument(
         "--html", metavar="FILE", help="also write a self-contained web page; - is standard output, with no report"
@@ -77,6 +76,11 @@ def run(options: argparse.Namespace) -> int:
     if is_piped and options.json:
         raise InputError(options.html, "the page and the JSON would both go to standard output", "give --html a file")
 
+    if is_collection(options.profile) or is_collection(options.binary):
+        from boltprof.cli import match_many
+
+        return match_many.run(options, page, is_piped)
+
     result = _match(options) if page is None else _match_with_page(options, page)
     output.warn(result.diagnostics)
 
@@ -89,7 +93,7 @@ def run(options: argparse.Namespace) -> int:
 
         output.show(text.render(result, options.top, output.width()))
 
-    failures = list(_failures(result, options.fail_under, options.min_coverage))
+    failures = list(gates.failures(result.summary, bool(result.refusals), options.fail_under, options.min_coverage))
     for failure in failures:
         output.note(failure)
     return _GATE_FAILED if failures else 0
@@ -121,27 +125,6 @@ def _match_with_page(options: argparse.Namespace, path: str) -> Outcome:
         result = _match(options)
         stream.writelines(piece.encode() for piece in html.render(result))
     return result
-
-
-def _failures(outcome: Outcome, fail_under: Decimal | None, min_coverage: Decimal | None) -> Iterator[str]:
-    summary = outcome.summary
-    if outcome.refusals and (fail_under, min_coverage) != (None, None):
-        yield "llvm-bolt refuses this binary, so it passes no gate"
-        return
-    if fail_under is not None and not summary.weight:
-        yield f"the profile has no weight, so it fails --fail-under {fail_under:f}"
-    elif fail_under is not None and _is_below(summary.trusted_weight, summary.weight, fail_under):
-        kind = "usable" if summary.trusted_weight == summary.usable_weight else "usable and of this code"
-        yield f"{percent(summary.trusted_weight, summary.weight)} {kind} is below --fail-under {fail_under:f}"
-    if min_coverage is not None and _is_below(summary.covered_bytes, summary.code_bytes or 1, min_coverage):
-        share = percent(summary.covered_bytes, summary.code_bytes or 1)
-        yield f"{share} of the code has a usable profile, which is below --min-coverage {min_coverage:f}"
-
-
-def _is_below(part: int, whole: int, threshold: Decimal) -> bool:
-    """In whole numbers, so that nothing is rounded."""
-    numerator, denominator = threshold.as_integer_ratio()
-    return part * 100 * denominator < numerator * whole
 
 
 def _threshold(text: str) -> int:

@@ -36,6 +36,11 @@ def add_json(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("--json", action="store_true", help=f"print {what} as JSON, not the report")
 
 
+def add_many(parser: argparse.ArgumentParser) -> None:
+    many = parser.add_argument_group("many binaries", "a folder or an archive (tar, zip, wheel) may stand for a file")
+    many.add_argument("--each", action="store_true", help="hold each pair to the gates, not the total")
+
+
 def add_output(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", required=True, metavar="OUT", help="the file to write; - is standard output, with no report"

@@ -15,6 +15,8 @@ from boltprof.files.lines import CHUNK_SIZE
 # pzstd starts with a skippable frame.
 _MAGIC = re.compile(rb"(?P<gzip>\x1f\x8b)|(?P<xz>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)")
 _INPUT_SIZE = 32 * 1024
+SAMPLE_SIZE = 160 * 1024  # more than a block of zstd, which gives nothing until it is whole
+_START_SIZE = 4096
 _COPY_AGAIN = "copy or compress the profile again"
 
 
@@ -22,6 +24,17 @@ def compression_of(head: bytes) -> str | None:
     """The name of the format that a file's first bytes announce."""
     found = _MAGIC.match(head)
     return found.lastgroup if found else None
+
+
+def start_of(sample: bytes) -> bytes:
+    """How the content starts, of a file that may be compressed and whose first SAMPLE_SIZE bytes are given."""
+    if not (compression := compression_of(sample)):
+        return sample[:_START_SIZE]
+    start = b""
+    for chunk in _members(compression, sample, bytes, _START_SIZE):
+        if len(start := start + chunk) >= _START_SIZE:
+            break
+    return start
 
 
 def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> Iterator[bytes]:
@@ -50,13 +63,13 @@ def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> I
     yield from held
 
 
-def _members(compression: str, data: bytes, read: Callable[[], bytes]) -> Iterator[bytes]:
+def _members(compression: str, data: bytes, read: Callable[[], bytes], size: int = CHUNK_SIZE) -> Iterator[bytes]:
     new_decompressor, library_error = _library(compression)
     while data:
         member = new_decompressor()
         while not member.eof:
             try:
-                chunk = member.decompress(data, CHUNK_SIZE)
+                chunk = member.decompress(data, size)
             except library_error as error:
                 raise _explain(compression, str(error)) from error
             data = getattr(member, "unconsumed_tail", b"")  # zlib hands back the input that the others keep

@@ -6,7 +6,8 @@ from boltprof.files.compression import compression_of
 
 HEAD_SIZE = 4096
 
-_LFS_POINTER = b"version https://git-lfs"
+ELF_MAGIC = b"\x7fELF"
+LFS_POINTER = b"version https://git-lfs"
 _FETCH = "fetch it with 'git lfs pull'"
 _ORDER = "give the profile first, then the binary"
 _ARCHIVE = rb"PK\x03\x04|7z\xbc\xaf|(?s:.{257})ustar[\0 ][0 ][0\0]"
@@ -17,7 +18,7 @@ _NOT_PROFILES = (
     (rb"\Z", "the file is empty", "check that the step that writes the profile succeeded"),
     (rb"\x7fELF", "this is an ELF file, not a profile", f"where a command takes both, {_ORDER}"),
     (rb"PERFILE2", "this is perf's raw data", "convert it: perf2bolt BINARY -p perf.data -o profile.fdata"),
-    (_LFS_POINTER, "this is a Git LFS pointer, not the profile", _FETCH),
+    (LFS_POINTER, "this is a Git LFS pointer, not the profile", _FETCH),
     (_ARCHIVE, "this is an archive, not a profile", "extract the profile from it"),
     (rb"BZh\d1AY|\x04\x22\x4d\x18", "the file is compressed, but not with gzip, xz or zstd", "decompress it first"),
 )
@@ -66,6 +67,13 @@ def not_a_profile(head: bytes, is_text: bool) -> tuple[str, str] | None:
     return None
 
 
+def archive_kind(head: bytes) -> str | None:
+    """"tar" or "zip", if decompressed content that starts with `head` is one."""
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "zip"
+    return "tar" if head[257:265] in (b"ustar\x0000", b"ustar  \0") else None
+
+
 def is_fdata(lines: bytes) -> bool:
     """Judges by the first lines that have content. The second one counts too, in case the first is damaged."""
     if lines.startswith(b"---"):
@@ -83,7 +91,7 @@ def other_text(lines: bytes) -> tuple[str, str] | None:
 
 def not_a_binary(head: bytes) -> tuple[str, str] | None:
     """The cause and the advice, if a file that is not ELF is something that can be named."""
-    if head.startswith(_LFS_POINTER):
+    if head.startswith(LFS_POINTER):
         return "this is a Git LFS pointer, not the binary", _FETCH
     if compression := compression_of(head):
         return f"not an ELF file: it is compressed with {compression}", "decompress it first; only a profile may be"

@@ -134,7 +134,7 @@ def _lost_its_locals(profile: Store, program: Program) -> bool:
 def another_program(profile: Store, program: Program, builds_agree: bool | None) -> str | None:
     if builds_agree:
         return None
-    names = [name for name in _sample_of_names(profile) if _is_telling(name)]
+    names = [name for name in _sample_of_names(profile) if is_telling(name)]
     enough = len(names) * _LEAST_SHARE_FOUND
     if len(names) < _FEWEST_TELLING_NAMES or sum(program.table.find(name) is not None for name in names) >= enough:
         return None
@@ -153,7 +153,7 @@ def _sample_of_names(profile: Store) -> list[bytes]:
     return [whole_name(profile.raw_name(entry)) for entry in entries]
 
 
-def _is_telling(name: bytes) -> bool:
+def is_telling(name: bytes) -> bool:
     made_up = name.endswith(b"@PLT") or name.startswith(b"__BOLT_")
     return not made_up and symbol_of(name) not in _IN_EVERY_PROGRAM
 

@@ -111,11 +111,12 @@ def build_ids(outcome: Outcome) -> Line:
     return [Span("Build ids differ", "yellow"), Span(printable(f": profile {recorded}, binary {actual}."))]
 
 
-def verdict_table(summary: Summary, checked: bool) -> list[Line]:
+def verdict_table(summary: Summary, checked: bool, *, is_mixed: bool = False) -> list[Line]:
     rows = [heading("Verdict", "Entries", "Weight", "Share", "Usable")]
     total = summary.entries, summary.weight, summary.usable_weight
     for label, (entries, weight, usable) in (*summary.verdicts.items(), ("total", total)):
-        if label in ("unmatched", "total") or (label == "unchecked") != checked:  # no entry can have the others
+        # No entry can have the others, unless the summary is of several binaries.
+        if is_mixed or label in ("unmatched", "total") or (label == "unchecked") != checked:
             figures = f"{entries:,}", f"{weight:,}", percent(weight, summary.weight), percent(usable, summary.weight)
             rows.append(tally_row(label, VERDICT_STYLES.get(label, ""), entries, *figures))
     return align(rows, "<>>>>")

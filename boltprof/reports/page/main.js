@@ -2,10 +2,12 @@ const byId = (id) => document.getElementById(id);
 
 // Heaviest first. Sorting is stable, so that also settles ties in the other orders.
 const entries = JSON.parse(byId("data").textContent).map(
-  ([name, symbol, verdict, usable, weight, address, reasons]) => (
-    { name, symbol, verdict, usable, weight: BigInt(weight), address, reasons }
+  ([name, symbol, verdict, usable, weight, address, reasons, pair]) => (
+    { name, symbol, verdict, usable, weight: BigInt(weight), address, reasons, pair }
   ),
 );
+const pairs = byId("pair"); // only a page of many pairs has it, and each of those comes sorted by itself
+if (pairs) entries.sort((a, b) => Number(b.weight - a.weight));
 const total = weightOf(entries);
 const table = new EntryTable(byId("entries"), byId("rows"), total, choose);
 const treemap = new Treemap(byId("treemap"), byId("pointed"), total, choose);
@@ -27,8 +29,10 @@ function searchable(entry) {
 function filter() {
   const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
   const [verdict, onlyProblems] = [byId("verdict").value, byId("problems").checked];
+  const pair = pairs?.value;
   kept = entries.filter(
     (entry) =>
+      (!pair || entry.pair === Number(pair)) &&
       (!verdict || entry.verdict === verdict) &&
       !(onlyProblems && entry.usable) &&
       words.every((word) => searchable(entry).includes(word)),
@@ -57,6 +61,7 @@ function choose(entry) {
   treemap.mark(entry);
   const facts = entry === null ? [] : [
     ["Function", entry.name],
+    ["Pair", pairs?.options[entry.pair + 1].text],
     ["Symbol", entry.symbol],
     ["Address", entry.address],
     ["Verdict", `${entry.verdict}, ${entry.usable ? "usable" : "not usable"}`],
@@ -79,6 +84,7 @@ for (const verdict of [...new Set(entries.map((entry) => entry.verdict))].sort()
   byId("verdict").append(new Option(verdict, verdict));
 }
 byId("search").oninput = byId("verdict").onchange = byId("problems").onchange = filter;
+if (pairs) pairs.onchange = filter;
 window.onresize = () => {
   treemap.show(kept);
   treemap.mark(chosen);

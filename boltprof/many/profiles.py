@@ -1,0 +1,113 @@
+"""The profiles of a folder or an archive, read one at a time."""
+
+import io
+import re
+from collections.abc import Iterator
+from json import detect_encoding
+from typing import Any, BinaryIO, NamedTuple
+
+from boltprof.errors import InputError, StreamError
+from boltprof.files.compression import SAMPLE_SIZE, start_of
+from boltprof.files.lines import FILLER
+from boltprof.files.members import Member, is_collection, members
+from boltprof.files.signatures import ELF_MAGIC, LFS_POINTER, archive_kind
+from boltprof.formats import read_store, store_of
+from boltprof.many.leftovers import Leftover, failed
+from boltprof.profile import Store
+
+PROFILE_SUFFIX = re.compile(r"(?i)(?:\.(?:ya?ml|fdata)(?:\.[0-9]+)?)+(?:\.(?:gz|xz|zst|bz2|lz4))?\Z")
+
+_OF_BOLT = re.compile(
+    rb"(?m)\bprofile-version['\"]?:|\b(?:fid|nblocks)['\"]?: *[0-9]"
+    rb"|\A(?:no_lbr|no_brstack|boltedcollection)\s|^[0-5] \S[^\n]* [0-9a-fA-F]+ [0-5] \S[^\n]* -?\d+ \d+\r?$"
+)
+# A profile that is cut short may have nothing but these two keys.
+_OTHER_YAML = re.compile(rb"(?:---\s+)?(?!header:|functions:)(?:- |[\w\"'.-]+:\s)")
+
+
+class FoundProfile(NamedTuple):
+    name: str
+    """Below the collection."""
+    store: Store
+
+
+def profiles_in(path: str) -> Iterator[FoundProfile | Leftover]:
+    """Each profile once, and what looks like a profile and is not read. Other files are passed over.
+
+    Raises InputError if the collection itself, or the single file, cannot be used.
+    """
+    if not is_collection(path):
+        yield FoundProfile(path.rpartition("/")[2], store_of(path))
+        return
+    names, links = set(), []
+    for member in members(path):
+        if member.link_to is None:
+            names.add(member.name)
+            yield from _read(member)
+        else:
+            links.append(member)
+    targets = {link.name: link.link_to for link in links}
+    for link in links:
+        if PROFILE_SUFFIX.search(link.name) and not _leads_to(link.name, targets, names):
+            yield failed(InputError(link.path, "the link leads to no file", "restore the profile, or remove the link"))
+
+
+def _leads_to(name: str | None, targets: dict[str, str | None], names: set[str]) -> bool:
+    for _ in range(40):
+        if name is None or name in names:
+            break
+        name = targets.get(name)
+    return name in names
+
+
+def _read(member: Member) -> Iterator[FoundProfile | Leftover]:
+    is_named = bool(PROFILE_SUFFIX.search(member.name))
+    try:
+        with member.open() as stream:
+            sample = stream.read(SAMPLE_SIZE)
+            try:
+                start = _as_utf8(start_of(sample))
+            except StreamError:  # there is no telling what it held, so the reader is left to refuse it
+                start, is_named = b"", True
+            if archive_kind(start) and not is_named:
+                yield Leftover(member.path, "other", "an archive among the files is not opened")
+            elif start.startswith(LFS_POINTER) and not is_named:
+                yield Leftover(member.path, "other", "this is a Git LFS pointer; fetch it with 'git lfs pull'")
+            elif _is_profile(member.name, start, is_named):
+                whole = io.BufferedReader(_Rewound(sample, stream))
+                yield FoundProfile(member.name, read_store(member.path, whole, member.charge))
+            elif is_named:
+                yield Leftover(member.path, "other", "YAML, but not a BOLT profile")
+    except InputError as error:
+        yield failed(error, member.path)
+
+
+def _is_profile(name: str, start: bytes, is_named: bool) -> bool:
+    """By its content, or by its name, for a damaged profile may look like anything."""
+    filler = FILLER.match(start)
+    content = start[filler.end() if filler else 0 :]
+    if not is_named:
+        # A README may quote a profile, and a report has its keys, but neither starts as one does.
+        starts_well = re.match(rb"---|header:|[0-5] |no_|bolted", content) and not start.startswith(ELF_MAGIC)
+        return bool(starts_well and _OF_BOLT.search(content))
+    return bool(".fdata" in name.rpartition("/")[2] or _OF_BOLT.search(content) or not _OTHER_YAML.match(content))
+
+
+def _as_utf8(start: bytes) -> bytes:
+    encoding = detect_encoding(start)
+    return start if encoding == "utf-8" or archive_kind(start) else start.decode(encoding, "replace").encode()
+
+
+class _Rewound(io.RawIOBase):
+    """A stream with the start that was taken from it."""
+
+    def __init__(self, start: bytes, rest: BinaryIO) -> None:
+        self._start, self._rest = io.BytesIO(start), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any, /) -> int:
+        data = self._start.read(len(buffer)) or self._rest.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
