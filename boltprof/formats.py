@@ -1,6 +1,7 @@
 """Gives each profile the reader, the writer and the sum of its format. The content decides that, never the name."""
 
 import os
+from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
 from boltprof.diagnostics import Diagnostic, located
@@ -30,14 +31,20 @@ def store_of(given: GivenProfile) -> Store:
     name = STANDARD_INPUT if is_piped else input_path(given)
     try:
         with open(0 if is_piped else name, "rb", closefd=not is_piped) as file:
-            return _read(name, Source(file))
-    except StreamError as error:
-        raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
+            return read_store(name, file)
     except OSError as error:
         cause = f"cannot read the profile: {error.strerror or error}"
         is_folder = isinstance(error, IsADirectoryError)
         advice = "name one file, or merge the folder's profiles" if is_folder else "check the path and its permissions"
         raise InputError(name, cause, advice) from error
+
+
+def read_store(name: str, file: BinaryIO, charge: Callable[[int], None] | None = None) -> Store:
+    """The profile in an open file. `charge` is that of `Source`."""
+    try:
+        return _read(name, Source(file, charge))
+    except StreamError as error:
+        raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
 
 
 def load_profile(path: str | os.PathLike[str]) -> Profile:

@@ -19,15 +19,14 @@ from boltprof.matching.options import Options
 from boltprof.reports import json, many
 
 
-
 def run(options: argparse.Namespace, page: str | None, is_piped: bool) -> int:
     roots = options.profile, options.binary
-    warnings: list[str] = []
+    warnings: dict[str, None] = {}  # a binary's come with each of its profiles
     numbers = count()
 
     def keep(match: Match) -> None:
         outcome, number = outcome_of(match), next(numbers)
-        warnings.extend(with_place(each, match.profile.path) for each in outcome.diagnostics)
+        warnings.update((with_place(each, match.profile.path), None) for each in outcome.diagnostics)
         if options.json:
             documents.add(json.render(outcome))
         if page and len(match):

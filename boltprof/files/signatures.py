@@ -68,7 +68,7 @@ def not_a_profile(head: bytes, is_text: bool) -> tuple[str, str] | None:
 
 
 def archive_kind(head: bytes) -> str | None:
-    """"tar" or "zip", if decompressed content that starts with `head` is one."""
+    """ "tar" or "zip", if decompressed content that starts with `head` is one."""
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return "zip"
     return "tar" if head[257:265] in (b"ustar\x0000", b"ustar  \0") else None

@@ -3,7 +3,9 @@
 import codecs
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from io import UnsupportedOperation
 from itertools import chain
 from typing import BinaryIO
 
@@ -17,14 +19,16 @@ from boltprof.files.signatures import HEAD_SIZE, not_a_profile
 class Source:
     """Reads forward only, so the file can be a pipe. Faults are raised as StreamError."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        status = os.fstat(file.fileno())
-        if stat.S_ISREG(status.st_mode):
-            limits.check_profile_size(status.st_size)
+    def __init__(self, file: BinaryIO, charge: Callable[[int], None] | None = None) -> None:
+        """`charge` is told the size of each chunk that is decompressed."""
+        with suppress(UnsupportedOperation):  # a stream that is no file shows its size as it is read
+            status = os.fstat(file.fileno())
+            if stat.S_ISREG(status.st_mode):
+                limits.check_profile_size(status.st_size)
         head = file.read(HEAD_SIZE)
         self.compression = compression_of(head)
         if self.compression:
-            self._content = _within_size(decompress(self.compression, head, file.read))
+            self._content = _within_size(decompress(self.compression, head, file.read), charge)
         else:
             self._content = _within_size(chain([head], iter(lambda: file.read(CHUNK_SIZE), b"")))
         head, self._chunks = _with_head(self._content)
@@ -81,11 +85,13 @@ def _refuse_other_files(head: bytes, is_text: bool) -> None:
         raise StreamError(*found)
 
 
-def _within_size(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _within_size(chunks: Iterator[bytes], charge: Callable[[int], None] | None = None) -> Iterator[bytes]:
     size = 0
     for chunk in chunks:
         size += len(chunk)
         limits.check_profile_size(size)
+        if charge:
+            charge(len(chunk))
         yield chunk
 
 

@@ -142,7 +142,7 @@ def _without_copies(found: list[FoundBinary], leftovers: list[Leftover]) -> list
     alike = defaultdict(list)
     for binary in found:
         alike[binary.build_id, len(binary.open().data)].append(binary)
-    kept = []
+    kept: list[FoundBinary] = []
     for group in alike.values():
         by_content: dict[int, FoundBinary] = {}
         for binary in group:

@@ -40,7 +40,7 @@ class Matches(NamedTuple):
     """In the order in which the profiles were read."""
     leftovers: tuple[Leftover, ...]
     summary: Summary
-    """Of all profiles: one without a binary is unmatched. Each paired binary's code counts once, as rank 1 covers it."""
+    """Of all profiles: one without a binary is unmatched. A paired binary's code counts once, as rank 1 covers it."""
 
 
 def match_all(

@@ -82,8 +82,9 @@ class Pairer:
             # `repair` writes the profile of a/b as a_b.
             signs = (
                 own in (its_file, name.replace("/", "_")),
-                _bare(own) == _bare(its_file) or own == posixpath.basename(its_folder) and self._is_alone(name),
-                its_file == posixpath.basename(folder) or bool(folder) and folder == its_folder and self._is_alone(name),
+                _bare(own) == _bare(its_file) or (own == posixpath.basename(its_folder) and self._is_alone(name)),
+                its_file == posixpath.basename(folder)
+                or (bool(folder) and folder == its_folder and self._is_alone(name)),
                 its_file == recorded,
                 bool(folder) and posixpath.basename(folder) == posixpath.basename(its_folder) and self._is_alone(name),
             )

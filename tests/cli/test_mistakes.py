@@ -15,7 +15,7 @@ def run(fixtures, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("line", "advice"),
     [
-        ("match demo demo/v1", "name one file, or merge the folder's profiles"),
+        ("show demo demo/v1 main", "name one file, or merge the folder's profiles"),
         ("diff demo/v1 demo/v2", "not a profile; where a command takes both, give the profile first"),
         ("merge -o out", "name profiles, or a folder of them"),
         ("merge demo/v1.yaml -o .", "give the path of a file, not of a folder"),
