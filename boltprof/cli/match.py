@@ -19,7 +19,7 @@ from boltprof.cli.options import (
     whole_number,
 )
 from boltprof.errors import InputError
-from boltprof.files.members import is_collection
+from boltprof.files.collection import is_collection
 from boltprof.files.paths import spare_inputs
 from boltprof.files.writing import whole_file
 

@@ -17,7 +17,7 @@ from boltprof._support import limits
 from boltprof.errors import InputError, StreamError
 from boltprof.files.compression import compression_of, decompress
 from boltprof.files.lines import CHUNK_SIZE
-from boltprof.files.members import Member, refusal
+from boltprof.files.member import Member
 from boltprof.files.signatures import HEAD_SIZE
 
 _PACK_AGAIN = "copy or pack the archive again"
@@ -96,7 +96,7 @@ def _link(archive: str, name: str, target: str, is_symbolic: bool) -> Member:
     name = _tidy(name)
     path = f"{archive}/{name}"
     target = posixpath.join(posixpath.dirname(name), target) if is_symbolic else target
-    return Member(name, path, refusal(path, "the link leads to no file of the archive", _PACK_AGAIN), _tidy(target))
+    return Member(name, path, io.BytesIO, _tidy(target))
 
 
 def _tidy(name: str) -> str:

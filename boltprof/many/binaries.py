@@ -13,9 +13,10 @@ from boltprof._support import limits
 from boltprof.binary.elf import Elf, NotAProgramError, open_elf, parse_elf
 from boltprof.binary.mapping import MappedFile
 from boltprof.errors import InputError, StreamError
+from boltprof.files.collection import is_collection, members
 from boltprof.files.compression import SAMPLE_SIZE, compression_of, decompress, start_of
 from boltprof.files.lines import CHUNK_SIZE
-from boltprof.files.members import Member, is_collection, members
+from boltprof.files.member import Member
 from boltprof.files.signatures import ELF_MAGIC, LFS_POINTER, archive_kind, not_a_binary
 from boltprof.many.leftovers import Leftover, failed
 

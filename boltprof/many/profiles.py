@@ -7,9 +7,10 @@ from json import detect_encoding
 from typing import Any, BinaryIO, NamedTuple
 
 from boltprof.errors import InputError, StreamError
+from boltprof.files.collection import is_collection, members
 from boltprof.files.compression import SAMPLE_SIZE, start_of
 from boltprof.files.lines import FILLER
-from boltprof.files.members import Member, is_collection, members
+from boltprof.files.member import Member
 from boltprof.files.signatures import ELF_MAGIC, LFS_POINTER, archive_kind
 from boltprof.formats import read_store, store_of
 from boltprof.many.leftovers import Leftover, failed

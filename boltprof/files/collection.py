@@ -2,32 +2,18 @@
 
 import os
 import stat
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from boltprof.errors import InputError, StreamError
 from boltprof.files.compression import SAMPLE_SIZE, compression_of, start_of
+from boltprof.files.member import Member
 from boltprof.files.signatures import archive_kind
 
 _HOUSEKEEPING = frozenset((".git", ".hg", ".svn", "__MACOSX"))
 _HOUSEKEEPING_PREFIXES = ("._", ".boltprof-")  # what macOS puts beside a file, and our own drafts
-
-
-class Member(NamedTuple):
-    """A file in a collection. In an archive, it can be opened once, and only until the next is asked for."""
-
-    name: str
-    """Below the collection, with slashes. An archive can make it anything, so it is never used as a path."""
-    path: str
-    """For messages: the collection's path, then the name. In a folder, the file is there."""
-    open: Callable[[], AbstractContextManager[BinaryIO]]
-    """A fault in opening or reading is an InputError."""
-    link_to: str | None = None
-    """The name of the member whose content it shares, which may be a link too, or be missing."""
-    charge: Callable[[int], None] | None = None
-    """In an archive: takes each number of bytes that decompressing the member gives, for the archive's limit."""
 
 
 def is_collection(path: str) -> bool:
@@ -45,15 +31,6 @@ def members(path: str) -> Iterator[Member]:
         yield from (each for each in in_archive(path, kind) if not any(map(_is_housekeeping, each.name.split("/"))))
     else:
         yield Member(os.path.basename(path), path, partial(_opened, path))
-
-
-def refusal(path: str, cause: str, advice: str) -> Callable[[], AbstractContextManager[BinaryIO]]:
-    """The `open` of a member that has no content to give."""
-
-    def refuse() -> AbstractContextManager[BinaryIO]:
-        raise InputError(path, cause, advice)
-
-    return refuse
 
 
 def _kind(path: str) -> str | None:
