@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from ruamel.yaml import YAML
 
 from boltprof.cli import main
 from tests.surface.codes import warning_codes
@@ -173,10 +174,49 @@ def test_a_synopsis_has_the_real_options(block):
     assert [spellings for spellings in real if not spellings & shown] == []
 
 
+@pytest.mark.needs("make")
+@each_block(lambda block: block.kind == "yaml")
+def test_a_workflow_passes_and_fails_as_its_commits_do(block, folder):
+    """Plays the runner: a cache that outlives the job, the steps' conditions, and a build that copies a fixture."""
+    [job] = YAML(typ="safe").load(block.text)["jobs"].values()
+    shutil.copy("old.yaml", "profile.yaml")
+    cache = {}
+
+    def run(event, build):
+        for name in ("app", "baseline.json", "match.json", "match.html", "summary.md"):
+            Path(name).unlink(missing_ok=True)
+        Path("Makefile").write_text(f"app:\n\tcp fixtures/demo/{build} app\n")
+        conditions = {None: None, "${{ !cancelled() }}": True}
+        conditions["${{ !cancelled() && github.event_name == 'push' }}"] = event == "push"
+        status = 0
+        for step in job["steps"]:
+            wanted, action = conditions[step.get("if")], step.get("uses", "")
+            if wanted is False or (wanted is None and status) or step.get("run", "").startswith("pip install"):
+                continue
+            if "run" in step:
+                script = f"export GITHUB_STEP_SUMMARY=summary.md\n(set -e\n{step['run']}\n)\necho $?"
+                status = max(status, int(shell(script).split()[-1]))
+            elif action.startswith("actions/cache/restore") and cache:
+                Path(step["with"]["path"]).write_bytes(cache[step["with"]["path"]])
+            elif action.startswith("actions/cache/save"):
+                cache[step["with"]["path"]] = Path(step["with"]["path"]).read_bytes()
+            elif action.startswith("actions/upload-artifact"):
+                assert Path(step["with"]["path"]).stat().st_size
+        return status, Path("summary.md").read_text()
+
+    status, summary = run("push", "v1")
+    assert status == 0 and "100.0%" in summary and "baseline" not in summary
+    for event in ("pull_request", "push"):
+        status, summary = run(event, "v2")
+        assert status == 1 and "Down 26.20 points" in summary and "`insert`" in summary
+    status, summary = run("pull_request", "v2")
+    assert status == 0 and "the same as in the baseline" in summary
+
+
 @each_page
 def test_no_block_escapes_the_tests(page):
     for block in blocks_of(page):
-        assert block.kind in ("sh", "console", "pycon", "text"), block.place
+        assert block.kind in ("sh", "console", "pycon", "text", "yaml"), block.place
         assert block.kind != "text" or not re.search(r"^(\$|>>>|make|python|llvm-bolt) ", block.text, re.MULTILINE)
         assert block.kind != "sh" or block.rebuilds or not any(map(REBUILDS.match, block.text.splitlines()))
     assert not re.findall(r"\n\n {4}.*|```|~~~", prose(page)), "an indented or unclosed block"

@@ -22,6 +22,7 @@ MAX_UNKNOWN_SIZE = 256 * KIB  # of a list or a mapping under a key that is not i
 MAX_PARSED_LINE_SIZE = 64 * MIB
 
 MAX_LIST_LINE_SIZE = 64 * KIB  # in the file of `merge --list`
+MAX_BASELINE_SIZE = 1 * GIB  # of the JSON of `match --baseline`, decompressed, which is held whole
 
 MAX_MEMBERS = 200_000  # of an archive
 MAX_TAR_HEADER_SIZE = 256 * KIB  # of one member, with its long name and its extended attributes

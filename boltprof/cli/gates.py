@@ -12,12 +12,14 @@ if TYPE_CHECKING:
 
     from boltprof.matching.summary import Summary
 
+REFUSED = "llvm-bolt refuses this binary, so it passes no gate"
+
 
 def failures(
     summary: Summary, is_refused: bool, fail_under: Decimal | None, min_coverage: Decimal | None
 ) -> Iterator[str]:
     if is_refused and (fail_under, min_coverage) != (None, None):
-        yield "llvm-bolt refuses this binary, so it passes no gate"
+        yield REFUSED
         return
     if fail_under is not None and not summary.weight:
         yield f"the profile has no weight, so it fails --fail-under {fail_under:f}"

@@ -18,6 +18,7 @@ from boltprof.cli.options import (
     percentage,
     whole_number,
 )
+from boltprof.cli.tracking import Tracker, add_options, tracking
 from boltprof.errors import InputError
 from boltprof.files.collection import is_collection
 from boltprof.files.paths import spare_inputs
@@ -55,6 +56,7 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument(
         "--html", metavar="FILE", help="also write a self-contained web page; - is standard output, with no report"
     )
+    add_options(parser)
     stages = parser.add_argument_group("llvm-bolt's optional stages", "give those that llvm-bolt will be given")
     stages.add_argument("--profile-ignore-hash", action="store_true", help="compare block counts, not hashes")
     stages.add_argument("--match-profile-with-function-hash", action="store_true", help="pair functions of equal hash")
@@ -76,24 +78,33 @@ def run(options: argparse.Namespace) -> int:
     if is_piped and options.json:
         raise InputError(options.html, "the page and the JSON would both go to standard output", "give --html a file")
 
-    if is_collection(options.profile) or is_collection(options.binary):
-        from boltprof.cli import match_many
+    with tracking(options) as tracker:
+        is_piped = is_piped or tracker.replaces_report
+        if is_collection(options.profile) or is_collection(options.binary):
+            from boltprof.cli import match_many
 
-        return match_many.run(options, page, is_piped)
+            return match_many.run(options, page, is_piped, tracker)
+        return _run_one(options, page, is_piped, tracker)
 
+
+def _run_one(options: argparse.Namespace, page: str | None, is_piped: bool, tracker: Tracker) -> int:
     result = _match(options) if page is None else _match_with_page(options, page)
-    output.warn(result.diagnostics)
+    tracker.add(result, result.diagnostics)
+    tracker.compare()
+    output.warn((*result.diagnostics, *tracker.warnings))
 
     if options.json:
         from boltprof.reports import json
 
-        output.write(json.render(result))
+        output.write(json.render(result, tracker.json_keys(result.diagnostics)))
     elif not is_piped:
         from boltprof.reports import text
 
-        output.show(text.render(result, options.top, output.width()))
+        output.show(text.render(result, options.top, output.width()) + tracker.lines())
 
-    failures = list(gates.failures(result.summary, bool(result.refusals), options.fail_under, options.min_coverage))
+    failures = tracker.conclude(
+        gates.failures(result.summary, bool(result.refusals), options.fail_under, options.min_coverage)
+    )
     for failure in failures:
         output.note(failure)
     return _GATE_FAILED if failures else 0

@@ -10,6 +10,7 @@ from boltprof.cli import gates, output
 from boltprof.cli.many import conclude, with_place
 from boltprof.cli.progress import DelayedProgress
 from boltprof.cli.spool import Spool
+from boltprof.cli.tracking import Tracker
 from boltprof.files.paths import spare_inputs
 from boltprof.files.writing import whole_file
 from boltprof.many.leftovers import warnings_of
@@ -19,7 +20,7 @@ from boltprof.matching.options import Options
 from boltprof.reports import json, many
 
 
-def run(options: argparse.Namespace, page: str | None, is_piped: bool) -> int:
+def run(options: argparse.Namespace, page: str | None, is_piped: bool, tracker: Tracker) -> int:
     roots = options.profile, options.binary
     warnings: dict[str, None] = {}  # a binary's come with each of its profiles
     numbers = count()
@@ -27,6 +28,7 @@ def run(options: argparse.Namespace, page: str | None, is_piped: bool) -> int:
     def keep(match: Match) -> None:
         outcome, number = outcome_of(match), next(numbers)
         warnings.update((with_place(each, match.profile.path), None) for each in outcome.diagnostics)
+        tracker.add(outcome, (with_place(each, match.profile.path) for each in outcome.diagnostics))
         if options.json:
             documents.add(json.render(outcome))
         if page and len(match):
@@ -41,18 +43,19 @@ def run(options: argparse.Namespace, page: str | None, is_piped: bool) -> int:
         with whole_file(page) if page else nullcontext() as stream:
             with DelayedProgress("Reading", "Matching") as progress:
                 result = match_all(*roots, each=keep, keep_going=True, progress=progress, **_stages(options))
+            tracker.compare(result.leftovers)
             if page and stream:
                 from boltprof.reports import html
 
                 _spare(page, *(path for pair in result.pairs for path in (pair.profile, pair.binary)))
                 _spare(page, *(each.path for each in result.leftovers))
                 stream.writelines(piece.encode() for piece in html.render_many(result, roots, warnings, rows))
-        output.warn((*warnings, *warnings_of(result.leftovers)))
+        output.warn((*warnings, *warnings_of(result.leftovers), *tracker.warnings))
         if options.json:
-            output.write(many.render_json(result, documents))
+            output.write(many.render_json(result, documents, tracker.json_keys(warnings_of(result.leftovers))))
         elif not is_piped:
-            output.show(many.render_text(result, roots, options.top))
-    return conclude(list(_failures(result, options)), result.leftovers)
+            output.show(many.render_text(result, roots, options.top) + tracker.lines())
+    return conclude(tracker.conclude(_failures(result, options)), result.leftovers)
 
 
 def _stages(options: argparse.Namespace) -> dict[str, Any]:

@@ -12,12 +12,13 @@ from boltprof.reports.json_document import document, warnings
 _CONSTANTS = {True: "true", False: "false", None: "null"}
 
 
-def render(outcome: Outcome) -> Iterator[str]:
+def render(outcome: Outcome, more: dict[str, object] | None = None) -> Iterator[str]:
     head = {
         **inputs(outcome.profile, outcome.program),
         "code_checked": outcome.program.decodable,
         **warnings(outcome.diagnostics),
         "summary": outcome.summary,
+        **(more or {}),
     }
     return document(head, _functions(outcome))
 

@@ -160,6 +160,12 @@ def test_json_keys_of_a_function_with_counts_and_lines(run, capsys):
     assert_listed("show --json, with DWARF", [key for key in found if key.startswith((".blocks", ".callers", ".func"))])
 
 
+def test_json_keys_of_a_change(run, capsys):
+    assert run("match v2.yaml v1 --baseline ../baselines/d06ba0a.json --json") == 0
+    found = keys(capsys.readouterr().out)
+    assert_listed("match --json --baseline", [key for key in found if key.startswith(".baseline")])
+
+
 def test_every_command_with_json_is_listed():
     assert {line.split()[1] for line in arguments(build_parser(), "boltprof") if "--json" in line} == set(JSON_RUNS)
 
