@@ -14,6 +14,7 @@ NOT_DEPENDENCIES = {*sys.stdlib_module_names, "compression", "boltprof", "tests"
 DISTRIBUTIONS = {
     "backports": "backports.zstd",
     "elftools": "pyelftools",
+    "markdown_it": "markdown-it-py",
     "multi_demangle": "multi-demangle",
     "ruamel": "ruamel.yaml",
     "ryml": "rapidyaml",
