@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -45,6 +46,48 @@ def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = N
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(tasks))]
+
+
+@contextmanager
+def in_order(tasks: Sequence[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
+    """The results one by one. While the caller uses one, other threads work on the next few, and on no more."""
+    count = min(thread_count(), len(tasks))
+    if count < 2:
+        yield (task() for task in tasks)
+        return
+    from queue import SimpleQueue
+
+    # A thread has every `count`th task, and starts one whenever its last result is taken.
+    permits = [SimpleQueue[bool]() for _ in range(count)]
+    outcomes = [SimpleQueue[tuple[Result] | BaseException]() for _ in range(count)]
+
+    def work(lane: int) -> None:
+        for task in tasks[lane::count]:
+            try:
+                outcomes[lane].put((task(),))
+            except BaseException as failure:
+                outcomes[lane].put(failure)
+            if not permits[lane].get():
+                return
+
+    def results() -> Iterator[Result]:
+        for position in range(len(tasks)):
+            outcome = outcomes[position % count].get()
+            if isinstance(outcome, BaseException):
+                raise outcome
+            permits[position % count].put(True)
+            yield outcome[0]
+
+    threads = [threading.Thread(target=work, args=(lane,), daemon=True) for lane in range(count)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield results()
+    finally:
+        for lane in permits:
+            lane.put(False)
+    for thread in threads:  # a failure, like Ctrl-C, waits for no task
+        thread.join()
 
 
 def stretch(progress: Progress | None, start: int, end: int) -> Progress:

@@ -71,10 +71,21 @@ class Dwarf:
 
     def places(self, addresses: Iterable[int]) -> list[Place]:
         """The file and line of the instruction at each address, or NOWHERE. Inlined code has its own file."""
+        found = self.raw_places(memoryview(array("Q", addresses)))
         with self._unchanged():
-            found = self._reader.places(array("Q", addresses))
             rows = zip(found[::3], found[1::3], found[2::3], strict=True)
             return [NOWHERE if file == NONE else (self._path(unit, file), line) for unit, file, line in rows]
+
+    def raw_places(self, addresses: memoryview) -> memoryview:
+        """Three numbers for each address: a unit, one of its files or NONE, and a line."""
+        with self._unchanged():
+            return self._reader.places(addresses)
+
+    def path(self, unit: int, file: int) -> str:
+        if (unit, file) in self._paths:
+            return self._paths[unit, file]
+        with self._unchanged():
+            return self._path(unit, file)
 
     @contextmanager
     def _unchanged(self) -> Iterator[None]:

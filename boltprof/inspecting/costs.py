@@ -1,120 +1,83 @@
-"""A match as costs per instruction, with the jumps and calls between them."""
-
-from __future__ import annotations
+"""A match as costs per instruction, with the jumps and calls between them. core/counts/costs.h has the layout."""
 
 from array import array
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
-from boltprof._native import _core
-from boltprof._native._core import Flow
-from boltprof.binary import index_of
-from boltprof.binary.elf import Elf
+from boltprof._native._core import Derivation, Line
 from boltprof.matching import Outcome
-from boltprof.matching.counts import MatchedBlock
-from boltprof.profile.block_counts import by_flow
+from boltprof.matching.costs import column
 
-_NOP, _PREFIX, _CONDITIONAL_JUMP = Flow.NOP.value, Flow.PREFIX.value, Flow.CONDITIONAL_JUMP.value
-_ENDS_A_BLOCK = (Flow.JUMP, Flow.INDIRECT_JUMP, Flow.RETURN, Flow.TRAP)
-_SHF_EXECINSTR = 0x4
-
-
-class Jump(NamedTuple):
-    source: int
-    target: int
-    taken: int
-    executed: int | None  # None unless it is conditional
-
-
-class Call(NamedTuple):
-    source: int
-    callee: int | None  # a function of the binary
-    times: int
+_BATCH = 256
+_HALF = 2**64
 
 
 class FunctionCosts(NamedTuple):
-    entered: int
-    addresses: array[int]
-    costs: list[int]  # at each of the addresses: executions, or samples
-    mispredicted: dict[int, int]  # by address
-    jumps: list[Jump]
-    calls: list[Call]
+    function: int
+    own: int  # executed instructions, or samples
+    mispredicted: int
+    calls: dict[int, int]  # how often, by callee
 
 
-def function_costs(outcome: Outcome, function: int, entries: Sequence[int]) -> FunctionCosts:
-    """`entries` are those that go to the function and have costs."""
-    if outcome.profile.is_sample:
-        samples: dict[int, int] = {}
-        for offset, count in outcome.samples(function, entries):
-            if count:
-                address = (outcome.table.address(function) + offset) % 2**64  # no CFG may have checked the offset
-                samples[address] = samples.get(address, 0) + count
-        return FunctionCosts(0, array("Q", samples), list(samples.values()), {}, [], [])
+class Batch(NamedTuple):
+    """The lines of some functions, and their sums."""
 
-    entered, blocks = outcome.counts(entries[0])
-    result = FunctionCosts(entered or 0, array("Q"), [], {}, [], [])
-    is_derived = outcome.verdict[entries[0]] == "valid"
-    counts = [block.exec_count for block in blocks] if is_derived else _block_counts(blocks)
-    code = _Decoder(outcome.program.elf, blocks[0].address)
-    for block, count in zip(blocks, counts, strict=True):
-        for call in block.calls:
-            if call.call_count:
-                result.calls.append(Call(call.address, index_of(call.callee) if call.callee else None, call.call_count))
-            if call.mispredicted:
-                result.mispredicted[call.address] = result.mispredicted.get(call.address, 0) + call.mispredicted
-        if count:
-            _add_block(result, block, count, code.instructions(block))
-    return result
+    kinds: memoryview
+    addresses: memoryview
+    numbers: memoryview
+    totals: memoryview
+    calls: memoryview
+
+    def sums(self) -> Iterator[FunctionCosts]:
+        numbers, totals = iter(self.calls), iter(self.totals)
+        calls = zip(numbers, numbers, numbers, strict=True)
+        for function, call_count, own, own_high, missed, missed_high in zip(*[totals] * 6, strict=True):
+            times: dict[int, int] = {}
+            for callee, low, high in islice(calls, call_count):
+                times[callee] = times.get(callee, 0) + (high << 64 | low)
+            yield FunctionCosts(function, own_high << 64 | own, missed_high << 64 | missed, times)
 
 
-def _block_counts(blocks: Sequence[MatchedBlock]) -> list[int]:
-    """llvm-bolt derives none for a function that it will not optimise, but the edges still tell."""
-    at = {block.address: position for position, block in enumerate(blocks)}
-    edges = ((source, at[to], taken) for source, block in enumerate(blocks) for to, taken, _ in block.edges)
-    return by_flow([block.exec_count for block in blocks], edges)
+class Costs:
+    """Lines take more memory than the profile, so they are made a batch at a time, and anew for each use."""
 
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self._entries_of: dict[int, list[int]] = {}
+        for entry, function in enumerate(outcome.target):
+            if function is not None and outcome.has_addresses(entry):
+                self._entries_of.setdefault(function, []).append(entry)
+        functions = sorted(self._entries_of)
+        self.batches = [functions[at : at + _BATCH] for at in range(0, len(functions), _BATCH)]
+        self._finder = None if outcome.profile.is_sample else outcome.cost_finder()
 
-def _add_block(result: FunctionCosts, block: MatchedBlock, count: int, instructions: list[tuple[int, int]]) -> None:
-    last, flow = block.address, _NOP
-    for address, kind in instructions:
-        if kind != _PREFIX:
-            result.addresses.append(address)
-            result.costs.append(count)
-        if kind != _NOP:
-            last, flow = address, kind
-        if kind in _ENDS_A_BLOCK:  # the rest is padding
-            break
-        if kind == _CONDITIONAL_JUMP and len(block.edges) == 2:
-            # Only the falls reach what follows: padding, or the jump that BOLT takes as this block's second.
-            taken, fallen = block.edges
-            if taken.taken_count:
-                result.jumps.append(
-                    Jump(address, taken.target, taken.taken_count, taken.taken_count + fallen.taken_count)
-                )
-            if missed := taken.mispredicted + fallen.mispredicted:
-                result.mispredicted[address] = missed
-            block, count = block._replace(edges=(fallen._replace(mispredicted=0),)), fallen.taken_count
-            if not count:
-                break
-    for edge in block.edges:
-        if edge.taken_count and flow in (Flow.JUMP, Flow.INDIRECT_JUMP):
-            result.jumps.append(Jump(last, edge.target, edge.taken_count, None))
-        if edge.mispredicted:
-            result.mispredicted[last] = result.mispredicted.get(last, 0) + edge.mispredicted
+    def entered(self, function: int) -> int:
+        return self._finder.entered(function, self._entries_of[function][0]) if self._finder else 0
 
+    def of(self, functions: Sequence[int]) -> Batch:
+        """Several threads may call this."""
+        if not self._finder:
+            return self._of_samples(functions)
+        outcome, entries = self._outcome, [self._entries_of[function][0] for function in functions]
+        # llvm-bolt derives no counts for a function that it will not optimise, but the edges still tell.
+        if_valid = Derivation.AS_BOLT if "lbr" in outcome.profile.header.flags else Derivation.NOT
+        derivations = bytes(if_valid if outcome.verdict[entry] == "valid" else Derivation.BY_FLOW for entry in entries)
+        return Batch(*self._finder.find(functions, entries, derivations))
 
-class _Decoder:
-    """Lists the instructions of blocks in the section that holds an address."""
-
-    def __init__(self, elf: Elf, address: int) -> None:
-        self._data = elf.data
-        self._decode = partial(_core.decode, elf.machine_number)
-        holders = [each for each in elf.sections if each.in_file and 0 <= address - each.address < each.size]
-        section = max(holders, key=lambda each: each.flags & _SHF_EXECINSTR)
-        self._to_offset = section.offset - section.address
-
-    def instructions(self, block: MatchedBlock) -> list[tuple[int, int]]:
-        """The address and the flow of each."""
-        start, offset = block.address, block.address + self._to_offset
-        return [(start + each[0], each[3]) for each in self._decode(self._data[offset : offset + block.size])]
+    def _of_samples(self, functions: Sequence[int]) -> Batch:
+        kinds, addresses, numbers, totals = bytearray(), array("Q"), array("Q"), array("Q")
+        for function in functions:
+            start, samples = self._outcome.table.address(function), dict[int, int]()
+            for offset, count in self._outcome.samples(function, self._entries_of[function]):
+                if count:
+                    address = (start + offset) % _HALF  # no CFG may have checked the offset
+                    samples[address] = samples.get(address, 0) + count
+            if samples:
+                kinds.extend([Line.START, *[Line.COST] * len(samples), Line.END])
+                for address, count in (start, function), *sorted(samples.items()), (start, 0):
+                    addresses.append(address)
+                    numbers.extend((count % _HALF, count // _HALF, 0, 0))
+                total = sum(samples.values())
+                totals.extend((function, 0, total % _HALF, total // _HALF, 0, 0))
+        return Batch(memoryview(kinds), memoryview(addresses), memoryview(numbers), memoryview(totals), column(()))

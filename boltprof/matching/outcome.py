@@ -20,6 +20,7 @@ from boltprof.profile import Store
 from boltprof.profile.history import WHOLE, History, history_of, known_build_id, same_build
 
 if TYPE_CHECKING:
+    from boltprof.matching.costs import CostFinder
     from boltprof.matching.counts import Counts
     from boltprof.matching.listing import Listing
 
@@ -184,6 +185,9 @@ class Outcome(ABC):
     @abstractmethod
     def counts(self, entry: int) -> Counts:
         """Those of the entry's function, from all that goes there."""
+
+    @abstractmethod
+    def cost_finder(self) -> CostFinder: ...
 
     @abstractmethod
     def samples(self, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:

@@ -1,34 +1,31 @@
 """A match in callgrind's format, for KCachegrind and callgrind_annotate. docs/convert.md describes it."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import BinaryIO
 
+from boltprof._native._core import Line, callgrind_text
 from boltprof._support.plurals import counted
+from boltprof._support.threads import in_order
 from boltprof._support.version import __version__
-from boltprof.binary.dwarf import NOWHERE, Place
+from boltprof.binary.dwarf import NONE, NOWHERE
 from boltprof.diagnostics import Diagnostic, about
-from boltprof.inspecting.costs import Call, FunctionCosts, Jump, function_costs
+from boltprof.inspecting.costs import Costs
 from boltprof.matching import Outcome
+from boltprof.matching.costs import UNKNOWN_CALLEE
 from boltprof.names.demangling import demangle
 from boltprof.profile import BlockStore, RecordStore
 from boltprof.reports.inclusive import InclusiveCosts
 from boltprof.reports.wording import percent, printable
 
-_UNKNOWN_CALLEE = -1
 _UNKNOWN_FILE = "???"  # callgrind's own spelling, which its readers know
+_START, _COST, _JUMP, _CALL = Line.START.value, Line.COST.value, Line.JUMP.value, Line.CALL.value
 
 
 def write_callgrind(outcome: Outcome, stream: BinaryIO) -> list[Diagnostic]:
     """Writes the usable part of the profile, and returns a note on each thing that is left out."""
-    entries_of: dict[int, list[int]] = {}
-    for entry, function in enumerate(outcome.target):
-        if function is not None and outcome.has_addresses(entry):
-            entries_of.setdefault(function, []).append(entry)
-    costs = {function: function_costs(outcome, function, entries) for function, entries in sorted(entries_of.items())}
-    writer = _Writer(outcome, {function: each for function, each in costs.items() if each.costs or each.calls})
-    for piece in writer.pieces():
-        stream.write(piece.encode())
+    writer = _Writer(outcome)
+    writer.write(stream)
     return [*_left_out(outcome), *writer.notes()]
 
 
@@ -56,34 +53,48 @@ def _left_out(outcome: Outcome) -> Iterator[Diagnostic]:
 
 
 class _Writer:
-    def __init__(self, outcome: Outcome, costs: dict[int, FunctionCosts]) -> None:
+    """The C core spells the lines, and leaves gaps for the names and for the costs of calls."""
+
+    def __init__(self, outcome: Outcome) -> None:
         self._outcome = outcome
-        self._costs = costs
+        self._costs = costs = Costs(outcome)
         self._table = outcome.table
         self._dwarf = outcome.program.dwarf
         self._file_ids: dict[str, int] = {}
         self._function_ids: dict[int, int] = {}
         self._names: set[str] = set()
+        self._call_heads: dict[int, bytes] = {}  # by callee, once its names have their numbers
 
-        calls: dict[int, Counter[int]] = {function: Counter() for function in costs}
-        for function, each in costs.items():
-            for call in each.calls:
-                calls[function][_callee(call)] += call.times
-                calls.setdefault(_callee(call), Counter())
-        own = [{function: sum(each.costs) for function, each in costs.items()}]
-        if any(each.mispredicted for each in costs.values()):
-            own.append({function: sum(each.mispredicted.values()) for function, each in costs.items()})
-        entered = {function: each.entered for function, each in costs.items()}
+        with in_order([partial(costs.of, batch) for batch in costs.batches]) as batches:
+            sums = [each for batch in batches for each in batch.sums()]
+        calls: dict[int, dict[int, int]] = {each.function: each.calls for each in sums}
+        calls |= {callee: {} for each in sums for callee in each.calls if callee not in calls}
+        own = [{each.function: each.own for each in sums}]
+        if any(each.mispredicted for each in sums):
+            own.append({each.function: each.mispredicted for each in sums})
+        entered = {each.function: costs.entered(each.function) for each in sums}
         self._inclusive = [InclusiveCosts(event, entered, calls) for event in own]
         self._totals = [sum(event.values()) for event in own]
-        self._starts = self._places({self._table.address(each) for each in calls if each != _UNKNOWN_CALLEE})
 
-    def pieces(self) -> Iterator[str]:
+        functions = sorted(calls.keys() - {UNKNOWN_CALLEE})
+        addresses = list(map(self._table.address, functions))
+        places = self._dwarf.places(addresses) if self._dwarf else [NOWHERE] * len(addresses)
+        self._starts = dict(zip(functions, zip(addresses, places, strict=True), strict=True))
+        self._starts[UNKNOWN_CALLEE] = 0, NOWHERE
+
+    def write(self, stream: BinaryIO) -> None:
+        totals = " ".join(map(str, self._totals))
+        stream.write("".join(self._header(totals)).encode())
+        with in_order([partial(self._spelled, batch) for batch in self._costs.batches]) as pieces:
+            for text, gaps in pieces:
+                stream.write(text.tobytes() % tuple(self._fillings(gaps)))
+        stream.write(f"\ntotals: {totals}\n".encode())
+
+    def _header(self, totals: str) -> Iterator[str]:
         profile, binary = self._outcome.profile, printable(self._outcome.program.path)
         events = {"Samples": "Samples"} if profile.is_sample else {"Ir": "Instructions, from block counts"}
         if len(self._totals) > 1:
             events["Mispredicts"] = "Mispredicted branches"
-        totals = " ".join(map(str, self._totals))
         yield f"# callgrind format\nversion: 1\ncreator: boltprof {__version__}\ncmd: {binary}\n"
         yield f"desc: Profile: {printable(profile.path)}\n"
         if profile.header.events:
@@ -91,9 +102,6 @@ class _Writer:
         yield "positions: instr line\n"
         yield from (f"event: {name} : {meaning}\n" for name, meaning in events.items())
         yield f"events: {' '.join(events)}\nsummary: {totals}\n\nob=(1) {binary}\n"
-        for function, costs in self._costs.items():
-            yield "".join(self._function(function, costs))
-        yield f"\ntotals: {totals}\n"
 
     def notes(self) -> Iterator[Diagnostic]:
         if self._dwarf and (faults := self._dwarf.faults):
@@ -103,54 +111,37 @@ class _Writer:
             text = "the total cost exceeds 64 bits, which readers of callgrind's format cannot hold"
             yield about("counts-capped", self._outcome.profile.path, text)
 
-    def _function(self, function: int, costs: FunctionCosts) -> Iterator[str]:
-        transfers: dict[int, list[Jump | Call]] = {}
-        for each in costs.jumps + costs.calls:
-            transfers.setdefault(each.source, []).append(each)
-        own = dict(zip(costs.addresses, costs.costs, strict=True))
-        mispredicted = costs.mispredicted
-        addresses = {*own, *mispredicted, *transfers}
-        places = self._places(addresses | {each.target for each in costs.jumps})
-        home = current = self._start(function)[1][0]
-        yield f"\nfl={self._file(home)}\nfn={self._name(function)}\n"
-        for address in sorted(addresses):
-            file, line = places[address]
-            if file != current:
-                current = file
-                yield f"{'fe' if file == home else 'fi'}={self._file(file)}\n"
-            position, cost = f"{address:#x} {line}", own.get(address, 0)
-            yield f"{position} {cost} {mispredicted[address]}\n" if address in mispredicted else f"{position} {cost}\n"
-            for transfer in transfers.get(address, ()):
-                if isinstance(transfer, Jump):
-                    yield self._jump(transfer, places[transfer.target], file, position)
-                else:
-                    yield self._call(function, transfer, position)
-        if current != home:
-            yield f"fe={self._file(home)}\n"
+    def _spelled(self, functions: Sequence[int]) -> tuple[memoryview, memoryview]:
+        batch = self._costs.of(functions)
+        places = self._dwarf.raw_places(batch.addresses) if self._dwarf else memoryview(b"").cast("I")
+        return callgrind_text(batch.kinds, batch.addresses, batch.numbers, places)
 
-    def _jump(self, jump: Jump, target: Place, from_file: str, position: str) -> str:
-        file, line = target
-        elsewhere = "" if file == from_file else f"jfi={self._file(file)}\n"
-        counts = f"jump={jump.taken}" if jump.executed is None else f"jcnd={jump.taken}/{jump.executed}"
-        return f"{elsewhere}{counts} {jump.target:#x} {line}\n{position}\n"
+    def _fillings(self, gaps: memoryview) -> Iterator[bytes]:
+        function, home, current = 0, "", ""
+        heads, events = self._call_heads, [event.of_call for event in self._inclusive]
+        cost_format = b" ".join([b"%d"] * len(events))
+        for kind, first, second, third in zip(*[iter(gaps)] * 4, strict=True):
+            if kind == _CALL:
+                times = third << 64 | second
+                yield heads[first] % times if first in heads else self._first_call(first, times)
+                yield cost_format % tuple([of_call(function, first, times) for of_call in events])
+            elif kind == _START:
+                function = first
+                home = current = self._starts[function][1][0]
+                yield f"\nfl={self._file(home)}\nfn={self._name(function)}\n".encode()
+            else:
+                is_end = kind not in (_COST, _JUMP)
+                file = home if is_end else self._dwarf.path(first, second) if self._dwarf and second != NONE else ""
+                key = "jfi" if kind == _JUMP else "fe" if file == home else "fi"
+                yield b"" if file == current else f"{key}={self._file(file)}\n".encode()
+                if kind == _COST:
+                    current = file
 
-    def _call(self, caller: int, call: Call, position: str) -> str:
-        callee = _callee(call)
-        address, (file, line) = self._start(callee)
-        costs = " ".join(str(event.of_call(caller, callee, call.times)) for event in self._inclusive)
-        names = f"cfi={self._file(file)}\ncfn={self._name(callee)}\n"
-        return f"{names}calls={call.times} {address:#x} {line}\n{position} {costs}\n"
-
-    def _start(self, function: int) -> tuple[int, Place]:
-        if function == _UNKNOWN_CALLEE:
-            return 0, NOWHERE
-        address = self._table.address(function)
-        return address, self._starts[address]
-
-    def _places(self, addresses: set[int]) -> dict[int, Place]:
-        if not self._dwarf:
-            return dict.fromkeys(addresses, NOWHERE)
-        return dict(zip(addresses, self._dwarf.places(addresses), strict=True))
+    def _first_call(self, callee: int, times: int) -> bytes:
+        address, (file, line) = self._starts[callee]
+        names, position = f"cfi={self._file(file)}\ncfn={self._name(callee)}\n", f"{address:#x} {line}\n"
+        self._call_heads[callee] = f"cfi={self._file(file)}\ncfn={self._name(callee)}\ncalls=%d {position}".encode()
+        return f"{names}calls={times} {position}".encode()
 
     # A text is spelled once, after a number that stands for it from then on. So it may itself begin with a bracket.
     def _file(self, path: str) -> str:
@@ -163,14 +154,10 @@ class _Writer:
         if function in self._function_ids:
             return f"({self._function_ids[function]})"
         self._function_ids[function] = len(self._function_ids) + 1
-        name = "[unknown]" if function == _UNKNOWN_CALLEE else demangle(self._table.primary_name(function))
+        name = "[unknown]" if function == UNKNOWN_CALLEE else demangle(self._table.primary_name(function))
         name = printable(name).strip()
         # Readers would merge namesakes, such as the variants of a C++ destructor.
         if not name or name in self._names:
-            name = f"{name} [{self._start(function)[0]:#x}]".lstrip()
+            name = f"{name} [{self._starts[function][0]:#x}]".lstrip()
         self._names.add(name)
         return f"({len(self._function_ids)}) {name}"
-
-
-def _callee(call: Call) -> int:
-    return _UNKNOWN_CALLEE if call.callee is None else call.callee

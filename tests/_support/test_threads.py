@@ -20,3 +20,22 @@ def test_a_failure_stops_the_remaining_tasks(monkeypatch, failure):
     with pytest.raises(failure):
         threads.run_all([partial(started.append, 1), fail, partial(started.append, 2)])
     assert started == [1]
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_in_order_gives_results_in_order_and_runs_few_tasks_ahead(monkeypatch, cores):
+    monkeypatch.setattr(threads, "thread_count", lambda: cores)
+    started = []
+    with threads.in_order([lambda n=n: started.append(n) or n for n in range(20)]) as results:
+        for expected, result in zip(range(20), results, strict=True):
+            assert result == expected
+            assert max(started) <= expected + cores
+
+
+@pytest.mark.parametrize("cores", [1, 3])
+def test_in_order_raises_a_failure_in_its_turn(monkeypatch, cores):
+    monkeypatch.setattr(threads, "thread_count", lambda: cores)
+    with threads.in_order([lambda n=n: 6 // n for n in (3, 2, 0, 1)]) as results:
+        assert (next(results), next(results)) == (2, 3)
+        with pytest.raises(ZeroDivisionError):
+            next(results)

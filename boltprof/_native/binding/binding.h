@@ -61,6 +61,10 @@ PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 /* `Code.records_to_blocks`, on settled code whose relocations are indexed. */
 PyObject *bp_records_to_blocks_in(const bp_code *code, PyObject *arguments);
 
+/* `Code.entry_costs` and `Code.record_costs`, on settled code. */
+PyObject *bp_entry_costs_in(const bp_code *code, PyObject *arguments);
+PyObject *bp_record_costs_in(const bp_code *code, PyObject *arguments);
+
 /* `Code.outline`, on settled code whose relocations are indexed. */
 PyObject *bp_outline_in(const bp_code *code, PyObject *arguments);
 
@@ -87,6 +91,7 @@ bool bp_add_constants(PyObject *module);
 
 /* The files that have no type. */
 extern PyMethodDef bp_outlines_functions[];
+extern PyMethodDef bp_costs_functions[];
 extern PyMethodDef bp_probes_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_fdata_writer_functions[], bp_yaml_writer_functions[],
     bp_decoders_functions[], bp_circulation_functions[];

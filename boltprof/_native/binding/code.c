@@ -317,6 +317,16 @@ static PyObject *code_records_to_blocks(PyObject *self, PyObject *arguments) {
     return code && index_relocations(self) ? bp_records_to_blocks_in(code, arguments) : NULL;
 }
 
+static PyObject *code_entry_costs(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code ? bp_entry_costs_in(code, arguments) : NULL;
+}
+
+static PyObject *code_record_costs(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code ? bp_record_costs_in(code, arguments) : NULL;
+}
+
 static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
     return index_relocations(self) ? with_cfg(self, arguments, describe_spelling) : NULL;
 }
@@ -345,6 +355,8 @@ WATCHED(settle)
 WATCHED(survey)
 WATCHED(place_records)
 WATCHED(records_to_blocks)
+WATCHED(entry_costs)
+WATCHED(record_costs)
 WATCHED(attach_probes)
 WATCHED(calls)
 WATCHED(exits)
@@ -362,6 +374,8 @@ bool bp_add_code(PyObject *module) {
         {"survey", watched_survey, METH_VARARGS, NULL},
         {"place_records", watched_place_records, METH_VARARGS, NULL},
         {"records_to_blocks", watched_records_to_blocks, METH_VARARGS, NULL},
+        {"entry_costs", watched_entry_costs, METH_VARARGS, NULL},
+        {"record_costs", watched_record_costs, METH_VARARGS, NULL},
         {"attach_probes", watched_attach_probes, METH_VARARGS, NULL},
         {"calls", watched_calls, METH_VARARGS, NULL},
         {"neighbours", code_neighbours, METH_O, NULL},

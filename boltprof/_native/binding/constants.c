@@ -1,6 +1,7 @@
 /* The enums and the table of releases that Python shares with the core. */
 #include "binding/binding.h"
 #include "core/cfg/fit.h"
+#include "core/counts/costs.h"
 #include "core/counts/to_blocks.h"
 #include "core/fdata/scanner.h"
 #include "core/repair/repair.h"
@@ -10,10 +11,12 @@ static const struct {
     const char *name, *prefix, *members;
 } enums[] = {
     {"BlockFlag", "BP_BLOCK_", bp_block_flag_members},
+    {"Derivation", "BP_DERIVED_", bp_derivation_members},
     {"Fault", "BP_RECORD_", bp_record_fault_members},
     {"Flow", "BP_FLOW_", bp_flow_members},
     {"FunctionFlag", "BP_FUNCTION_", bp_function_flag_members},
     {"Kind", "BP_YAML_", bp_yaml_kind_members},
+    {"Line", "BP_LINE_", bp_line_kind_members},
     {"MisfitKind", "BP_MISFIT_", bp_misfit_kind_members},
     {"Note", "BP_NOTE_", bp_note_kind_members},
     {"Obstacle", "BP_OBSTACLE_", bp_obstacle_members},

@@ -1,5 +1,6 @@
 /* `Code.place_records` and `Code.records_to_blocks`: fdata's records against CFGs. */
-#include "binding/binding.h"
+#include "binding/fdata_placing.h"
+
 #include "core/counts/to_blocks.h"
 
 enum {
@@ -16,15 +17,14 @@ enum {
     TARGET_OFFSET,
     COLUMNS,
     COUNTS = COLUMNS,
-    MISPREDICTED,
-    COUNTED_COLUMNS
+    MISPREDICTED
 };
 
-static const size_t item_sizes[COUNTED_COLUMNS] = {4, 4, 4, 4, 4, 4, 4, 4, [KINDS] = 1, 8, 8, 8, 8};
+const size_t bp_claim_item_sizes[BP_COUNTED_COLUMNS] = {4, 4, 4, 4, 4, 4, 4, 4, [KINDS] = 1, 8, 8, 8, 8};
 
 static bool read_request(const bp_code *code, const Py_buffer *views, bp_placing_request *request) {
     size_t length[COLUMNS];
-    for (size_t i = 0; i < COLUMNS; i++) length[i] = (size_t)views[i].len / item_sizes[i];
+    for (size_t i = 0; i < COLUMNS; i++) length[i] = (size_t)views[i].len / bp_claim_item_sizes[i];
     bp_fdata_view *records = &request->records;
     size_t targets = records->samples ? 0 : length[KINDS];
     if (length[FIRST_PART] != length[FUNCTIONS] + 1 || length[FIRST_LEAVING] == 0 ||
@@ -80,7 +80,7 @@ PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O!ppp", &PyTuple_Type, &columns, &samples, &bolted, &keep_placements))
         return NULL;
     Py_buffer views[COLUMNS];
-    if (!bp_borrow_columns(columns, item_sizes, COLUMNS, views)) return NULL;
+    if (!bp_borrow_columns(columns, bp_claim_item_sizes, COLUMNS, views)) return NULL;
     bp_placing_request request = {.records = {.samples = samples, .bolted = bolted},
                                   .keep_placements = keep_placements};
     PyObject *result = run(code, views, &request);
@@ -88,9 +88,10 @@ PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments) {
     return result;
 }
 
-static bool read_counts(const Py_buffer *views, bp_record_counts *counts) {
+bool bp_read_counted_claims(const bp_code *code, const Py_buffer *views, bp_placing_request *request,
+                            bp_record_counts *counts) {
     *counts = (bp_record_counts){views[COUNTS].buf, views[MISPREDICTED].len ? views[MISPREDICTED].buf : NULL, NULL};
-    return views[COUNTS].len == 8 * views[KINDS].len &&
+    return read_request(code, views, request) && views[COUNTS].len == 8 * views[KINDS].len &&
            (!counts->mispredicted || views[MISPREDICTED].len == views[COUNTS].len);
 }
 
@@ -106,7 +107,7 @@ static PyObject *convert(const bp_code *code, const Py_buffer *views, bp_placing
     bp_record_counts counts;
     bool sound, done;
     Py_BEGIN_ALLOW_THREADS
-    sound = read_request(code, views, request) && read_counts(views, &counts) && placed->len == views[KINDS].len;
+    sound = bp_read_counted_claims(code, views, request, &counts) && placed->len == views[KINDS].len;
     done = sound && bp_records_to_blocks(code, request, counts, unit, placed->buf, &out);
     Py_END_ALLOW_THREADS
     PyObject *columns = PyDict_New();
@@ -122,13 +123,13 @@ static PyObject *convert(const bp_code *code, const Py_buffer *views, bp_placing
 PyObject *bp_records_to_blocks_in(const bp_code *code, PyObject *arguments) {
     PyObject *columns, *result = NULL;
     int samples, bolted, unit;
-    Py_buffer views[COUNTED_COLUMNS], placed;
+    Py_buffer views[BP_COUNTED_COLUMNS], placed;
     if (!PyArg_ParseTuple(arguments, "O!ppiw*", &PyTuple_Type, &columns, &samples, &bolted, &unit, &placed))
         return NULL;
-    if (bp_borrow_columns(columns, item_sizes, COUNTED_COLUMNS, views)) {
+    if (bp_borrow_columns(columns, bp_claim_item_sizes, BP_COUNTED_COLUMNS, views)) {
         bp_placing_request request = {.records = {.samples = samples, .bolted = bolted}};
         result = convert(code, views, &request, (bp_sample_unit)unit, &placed);
-        bp_release_columns(views, COUNTED_COLUMNS);
+        bp_release_columns(views, BP_COUNTED_COLUMNS);
     }
     PyBuffer_Release(&placed);
     return result;

@@ -17,6 +17,7 @@ from boltprof.names.demangling import demangle
 if TYPE_CHECKING:
     from boltprof.matching.blocks.producers import Producers
     from boltprof.matching.blocks.renames import Renames
+    from boltprof.matching.costs import CostFinder
     from boltprof.matching.counts import Counts
     from boltprof.matching.listing import Listing
 
@@ -60,6 +61,11 @@ class BlockOutcome(Verdicts):
         from boltprof.matching.blocks.listing import listing
 
         return listing(self, entry, is_comparable=self.fits[entry] is False and not self.producers.explain(entry))
+
+    def cost_finder(self) -> CostFinder:
+        from boltprof.matching.blocks.costs import BlockCosts
+
+        return BlockCosts(self)
 
     def samples(self, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:
         cfg = self.code.build(function)

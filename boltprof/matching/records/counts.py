@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
 from boltprof.binary.placing import Spot, place_all
@@ -60,12 +61,22 @@ def _add(sheet: CountSheet, rows: Rows, placement: tuple[int, ...]) -> None:
         calls.append(EntryCall(detail - sheet.cfg.offset(block), name, 0, count, mispredicted))
 
 
+class NamedCallee(NamedTuple):
+    name: bytes  # llvm-bolt sorts an indirect call's targets by it; empty if the binary lacks it
+    function: int | None
+
+
+def named_callee(pairing: RecordPairing, number: int) -> NamedCallee:
+    name = pairing.profile.raw_name(number)
+    if link := pairing.table.find(name):
+        return NamedCallee(
+            as_bytes(pairing.table.primary_name(link.function)) if link.own_name else name, link.function
+        )
+    return NamedCallee(b"", pairing.function_of[number] if number < len(pairing.function_of) else None)
+
+
 def _callee_name(pairing: RecordPairing, record: EntryCall) -> bytes:
-    link = None if record.fid == _NO_NAME else pairing.table.find(pairing.profile.raw_name(record.fid))
-    if link is None:
-        return b""
-    name = pairing.profile.raw_name(record.fid)
-    return as_bytes(pairing.table.primary_name(link.function)) if link.own_name else name
+    return b"" if record.fid == _NO_NAME else named_callee(pairing, record.fid).name
 
 
 def _callee(pairing: RecordPairing, site: Site, record: EntryCall | None) -> tuple[int | None, int]:

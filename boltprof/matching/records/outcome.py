@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from boltprof._support.plurals import and_more
 from boltprof.binary.placing import Fault, Fit
@@ -17,6 +18,9 @@ from boltprof.matching.summary import MatchedBy, Verdict
 from boltprof.names.bolt import common_name
 from boltprof.names.demangling import demangle
 from boltprof.profile import RecordStore
+
+if TYPE_CHECKING:
+    from boltprof.matching.costs import CostFinder
 
 _FAULTS = {
     Fault.OUTSIDE: "lies beyond the function's {size:#x} bytes",
@@ -64,6 +68,11 @@ class RecordOutcome(Outcome):
 
     def has_addresses(self, entry: int) -> bool:
         return self.usable[entry] if self.profile.is_sample else super().has_addresses(entry)
+
+    def cost_finder(self) -> "CostFinder":
+        from boltprof.matching.records.costs import RecordCosts
+
+        return RecordCosts(self.pairing)
 
     def samples(self, function: int, entries: Sequence[int]) -> Iterator[tuple[int, int]]:
         rows = self.profile.branches

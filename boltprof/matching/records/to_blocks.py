@@ -99,9 +99,9 @@ class _Converter:
 
     def callees(self, columns: _Columns) -> _Columns:
         """The calls' columns, with the entry points, and with each indirect call's targets named and in order."""
-        fids, counts, missed = (
-            memoryview(bytearray(columns[name])).cast(item_type)
-            for name, item_type in (("call_fid", "I"), ("call_count", "Q"), ("call_mispredicted", "Q"))
+        fids = memoryview(bytearray(columns["call_fid"])).cast("I")
+        counts, missed = (
+            memoryview(bytearray(columns[name])).cast("Q") for name in ("call_count", "call_mispredicted")
         )
         entries, records = array("I", [0]) * len(fids), self._rows
         side = columns["side_calls"]
