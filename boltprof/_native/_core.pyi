@@ -448,6 +448,7 @@ class Tally:
     def add(self, columns: tuple[object, ...], weight: int, /) -> memoryview:
         """Adds as many rows as the first column has, and returns the row that each went into."""
 
+    def row_count(self) -> int: ...
     def translate(self, field: int, numbers: object, /) -> None: ...
     def finish(self, formats: str, /) -> tuple[memoryview, tuple[memoryview, ...]]:
         """Each row's rank, and the sorted columns. A format is B, I or Q; in lower case, all zeros become no items."""

@@ -49,9 +49,9 @@ def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = N
 
 
 @contextmanager
-def in_order(tasks: Sequence[Callable[[], Result]]) -> Iterator[Iterator[Result]]:
-    """The results one by one. While the caller uses one, other threads work on the next few, and on no more."""
-    count = min(thread_count(), len(tasks))
+def in_order(tasks: Sequence[Callable[[], Result]], ahead: int = _MOST_THREADS) -> Iterator[Iterator[Result]]:
+    """The results one by one. While the caller uses one, other threads work on the next few, at most `ahead`."""
+    count = min(thread_count(), len(tasks), ahead)
     if count < 2:
         yield (task() for task in tasks)
         return
@@ -77,6 +77,7 @@ def in_order(tasks: Sequence[Callable[[], Result]]) -> Iterator[Iterator[Result]
                 raise outcome
             permits[position % count].put(True)
             yield outcome[0]
+            del outcome  # before the wait for the next
 
     threads = [threading.Thread(target=work, args=(lane,), daemon=True) for lane in range(count)]
     for thread in threads:

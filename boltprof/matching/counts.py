@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from boltprof._native._core import SampleUnit
+from boltprof._native import _core
 from boltprof.binary import Cfg, Function, Program
 from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
 from boltprof.profile import BlockRow, EntryCall, Header
@@ -48,10 +48,10 @@ class Counts(NamedTuple):
     blocks: tuple[MatchedBlock, ...]
 
 
-def sample_unit(header: Header) -> SampleUnit:
+def sample_unit(header: Header) -> "_core.SampleUnit":
     if "cycles" in header.events or "instructions" in header.events:
-        return SampleUnit.INSTRUCTION
-    return SampleUnit.BRANCH if "branches" in header.events else SampleUnit.BLOCK
+        return _core.SampleUnit.INSTRUCTION
+    return _core.SampleUnit.BRANCH if "branches" in header.events else _core.SampleUnit.BLOCK
 
 
 class CountSheet:
@@ -94,9 +94,9 @@ class CountSheet:
     def _sample_divisor(self, block: int) -> int:
         """Samples gather in proportion to a block's length, or to its branches; this takes that out."""
         unit = sample_unit(self.header)
-        if unit == SampleUnit.INSTRUCTION:
+        if unit == _core.SampleUnit.INSTRUCTION:
             return self.cfg.instruction_count(block) or 1
-        if unit == SampleUnit.BRANCH:
+        if unit == _core.SampleUnit.BRANCH:
             return 1 + sum(site.kind != SiteKind.INDIRECT_JUMP for site in self.sites[block].values())
         return 1
 

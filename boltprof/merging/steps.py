@@ -1,22 +1,27 @@
-"""`merge()`: reads one input at a time, has it checked and perhaps repaired, and adds it to the sum."""
+"""`merge()`: reads each input, has it checked and perhaps repaired, and adds it to the sum."""
 
 import os
-from collections.abc import Iterable, Sized
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import starmap
 from typing import NamedTuple, cast
 
-from boltprof._support.threads import Progress
+from boltprof._support.threads import Progress, in_order
 from boltprof.binary import GivenBinary
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import BoltprofError, InputError
 from boltprof.formats import GivenProfile, store_of, sum_type
 from boltprof.merging.inputs import expand
-from boltprof.profile import Profile
+from boltprof.profile import Profile, Store
 from boltprof.profile.history import history_of
 from boltprof.profile.sums import Sum
 from boltprof.profile.sums.headers import Headers
 from boltprof.releases import CURRENT, check_bolt_version
 
 _PATH = "<merged>"
+_LARGE_FILE = 4 << 20
+_MOST_READ_AHEAD = 2  # each is in memory, and adding up could not keep pace with more
 _MOST_WARNINGS = 100  # of the inputs', so that memory does not follow their number
 
 
@@ -61,43 +66,64 @@ def merge(
 
     headers, warnings, skipped = Headers(), _Warnings(), list[InputError]()
     total: Sum | None = None
-    listed = list(expand(inputs)) if progress and isinstance(inputs, Sized) else []
+    listed = list(expand(inputs)) if isinstance(inputs, Sized) else []
     merged = 0
-    for given, weight in listed or expand(inputs):
-        try:
-            profile = store_of(given)
-            sum_type(profile).check(profile)  # so that all damage shows before any of the profile is added
-        except InputError as error:
-            if not skip_damaged:
-                raise
-            # A copy, because the traceback holds on to all that was read.
-            skipped.append(InputError(error.path, error.cause, error.advice, error.line))
-        else:
-            warnings.add(profile.diagnostics)
-            warnings.add(history_of(profile.header).diagnostics(profile.path))
-            headers.check_counts(profile)
-            if target:
-                profile = target.carry(profile)
+    with _reading(listed or expand(inputs)) as read:
+        for profile, weight in read:
+            if isinstance(profile, InputError):
+                if not skip_damaged:
+                    raise profile
+                # A copy, because the traceback holds on to all that was read.
+                skipped.append(InputError(profile.path, profile.cause, profile.advice, profile.line))
+            else:
                 warnings.add(profile.diagnostics)
-            headers.add(profile, weight)
-            total = total or sum_type(profile)(keeps_variants=target is not None)
-            total.add(profile, weight)
-            merged += 1
+                warnings.add(history_of(profile.header).diagnostics(profile.path))
+                headers.check_counts(profile)
+                if target:
+                    profile = target.carry(profile)
+                    warnings.add(profile.diagnostics)
+                headers.add(profile, weight)
+                total = total or sum_type(profile)(keeps_variants=target is not None)
+                total.add(profile, weight)
+                merged += 1
             del profile  # before the next one is read
-        if progress:
-            progress(merged + len(skipped), len(listed))
+            if progress:
+                progress(merged + len(skipped), len(listed))
 
     if total is None and skipped:
         first = skipped[0]
         raise InputError(first.path, f"every input is damaged, this one first: {first.cause}", first.advice, first.line)
     if total is None:
         raise BoltprofError("there is no profile to merge; name profiles, or a folder of them")
-    profile = total.finish(headers, _PATH)
+    store = total.finish(headers, _PATH)
     if target:
-        profile = target.settle(profile)
-    return Merge(
-        Profile(profile), merged, tuple(skipped), (*warnings.all(), *headers.diagnostics(), *profile.diagnostics)
-    )
+        store = target.settle(store)
+    return Merge(Profile(store), merged, tuple(skipped), (*warnings.all(), *headers.diagnostics(), *store.diagnostics))
+
+
+def _reading(
+    inputs: Iterable[tuple[Profile | str, int]],
+) -> AbstractContextManager[Iterator[tuple[Store | InputError, int]]]:
+    """Large files are read ahead by other threads. Small ones would only wait for each other's turn in Python."""
+    if isinstance(inputs, list) and all(_is_large_file(given) for given, _ in inputs):
+        return in_order([partial(_read, *each) for each in inputs], _MOST_READ_AHEAD)
+    return nullcontext(starmap(_read, inputs))
+
+
+def _is_large_file(given: Profile | str) -> bool:
+    try:
+        return isinstance(given, str) and given != "-" and os.path.getsize(given) >= _LARGE_FILE
+    except (OSError, ValueError):  # reading it will say why
+        return False
+
+
+def _read(given: Profile | str, weight: int) -> tuple[Store | InputError, int]:
+    try:
+        profile = store_of(given)
+        sum_type(profile).check(profile)  # so that all damage shows before any of the profile is added
+    except InputError as error:
+        return error, weight
+    return profile, weight
 
 
 class _Warnings:

@@ -283,3 +283,17 @@ def test_llvm_bolt_reads_the_sum(names, binary, tmp_path):
     edges = [key for key in fresh if key[-1] == "taken"]
     assert edges
     assert all(read[key] >= fresh[key] if binary else read[key] == 2 * fresh[key] for key in edges)
+
+
+def test_inputs_that_are_read_ahead_keep_their_order_and_their_errors(tmp_path, monkeypatch):
+    monkeypatch.setattr("boltprof.merging.steps._LARGE_FILE", 1)
+    monkeypatch.setattr("boltprof._support.threads.thread_count", lambda: 2)
+    paths = [tmp_path / f"{number}.fdata" for number in range(7)]
+    for number, path in enumerate(paths):
+        path.write_text(f"1 f 1 1 g 0 0 {'x' if number in (2, 5) else number}\n")
+    result = boltprof.merge([(path, 10) for path in paths], skip_damaged=True)
+    boltprof.save_profile(result.profile, tmp_path / "sum")
+    assert (tmp_path / "sum").read_text() == "1 f 1 1 g 0 0 140\n"
+    assert [error.path for error in result.skipped] == [str(paths[2]), str(paths[5])]
+    with pytest.raises(boltprof.InputError, match=r"2\.fdata"):
+        boltprof.merge(paths)

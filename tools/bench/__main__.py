@@ -27,6 +27,7 @@ BENCHMARKS = (
     "growth",
     "repair",
     "merge",
+    "converting",
     "payoff",
 )
 ONLY_BY_NAME = ("payoff",)  # it optimises and simulates a compiler several times

@@ -82,17 +82,39 @@ static PyObject *tally_translate(PyObject *self, PyObject *arguments) {
     Py_RETURN_NONE;
 }
 
+static size_t width_of(char format) { return strchr("Qq", format) ? 8 : strchr("Ii", format) ? 4 : 1; }
+
+/* All fields of a few rows at a time, so that each row comes from memory once. */
+static void read_fields(const bp_tally *tally, const uint32_t *order, size_t count, const char *formats,
+                        uint8_t **items, bool *any) {
+    enum { RUN = 256 };
+    for (size_t at = 0; at < count; at += RUN)
+        for (size_t field = 0; field < tally->field_count; field++) {
+            size_t width = width_of(formats[field]), size = count - at < RUN ? count - at : RUN;
+            any[field] |= bp_tally_read(tally, field, order + at, size, width, items[field] + at * width);
+        }
+}
+
 /* A lower-case format asks for an empty column in place of one of zeros. */
-static PyObject *read_field(const bp_tally *tally, size_t field, const uint32_t *order, size_t count, char format) {
-    size_t width = strchr("Qq", format) ? 8 : strchr("Ii", format) ? 4 : 1;
-    uint8_t *items = malloc(count * width + 1);
-    if (!items) return PyErr_NoMemory();
-    if (!bp_tally_read(tally, field, order, count, width, items) && strchr("qib", format)) {
-        free(items);
-        items = NULL;
-        count = 0;
+static PyObject *columns_of(const bp_tally *tally, const uint32_t *order, size_t count, const char *formats) {
+    uint8_t *items[BP_TALLY_MAX_FIELDS];
+    bool any[BP_TALLY_MAX_FIELDS] = {0}, has_room = true;
+    for (size_t field = 0; field < tally->field_count; field++)
+        has_room &= (items[field] = malloc(count * width_of(formats[field]) + 1)) != NULL;
+    if (has_room) BP_WITHOUT_GIL(read_fields(tally, order, count, formats, items, any));
+    PyObject *columns = has_room ? PyTuple_New((Py_ssize_t)tally->field_count) : PyErr_NoMemory();
+    for (size_t field = 0; field < tally->field_count; field++) {
+        bool is_empty = !any[field] && strchr("qib", formats[field]);
+        if (!columns || is_empty) free(items[field]);
+        if (!columns) continue;
+        size_t width = width_of(formats[field]);
+        PyObject *column = bp_column(is_empty ? NULL : items[field], is_empty ? 0 : count,
+                                     width == 8   ? "Q"
+                                     : width == 4 ? "I"
+                                                  : "B");
+        if (!column || PyTuple_SetItem(columns, (Py_ssize_t)field, column) < 0) Py_CLEAR(columns);
     }
-    return bp_column(items, count, width == 8 ? "Q" : width == 4 ? "I" : "B");
+    return columns;
 }
 
 static PyObject *tally_finish(PyObject *self, PyObject *arguments) {
@@ -107,11 +129,7 @@ static PyObject *tally_finish(PyObject *self, PyObject *arguments) {
     Py_BEGIN_ALLOW_THREADS
     if (order && ranks) distinct = bp_tally_sort(tally, order, ranks);
     Py_END_ALLOW_THREADS
-    PyObject *columns = order && ranks ? PyTuple_New((Py_ssize_t)tally->field_count) : PyErr_NoMemory();
-    for (size_t field = 0; columns && field < tally->field_count; field++) {
-        PyObject *column = read_field(tally, field, order, distinct, formats[field]);
-        if (!column || PyTuple_SetItem(columns, (Py_ssize_t)field, column) < 0) Py_CLEAR(columns);
-    }
+    PyObject *columns = order && ranks ? columns_of(tally, order, distinct, formats) : PyErr_NoMemory();
     free(order);
     bp_tally_deinit(tally);
     if (columns) return Py_BuildValue("NN", bp_column(ranks, count, "I"), columns);
@@ -121,6 +139,10 @@ static PyObject *tally_finish(PyObject *self, PyObject *arguments) {
 
 static PyObject *tally_saturated(PyObject *self, PyObject *Py_UNUSED(none)) {
     return PyBool_FromLong(((Tally *)self)->tally.saturated);
+}
+
+static PyObject *tally_row_count(PyObject *self, PyObject *Py_UNUSED(none)) {
+    return PyLong_FromSize_t(bp_tally_count(&((Tally *)self)->tally));
 }
 
 /* Calls `make` on two borrowed columns. */
@@ -183,6 +205,7 @@ bool bp_add_tally(PyObject *module) {
         {"add", tally_add, METH_VARARGS, NULL},
         {"translate", tally_translate, METH_VARARGS, NULL},
         {"finish", tally_finish, METH_VARARGS, NULL},
+        {"row_count", tally_row_count, METH_NOARGS, NULL},
         {"saturated", tally_saturated, METH_NOARGS, NULL},
         {0},
     };

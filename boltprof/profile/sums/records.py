@@ -18,13 +18,14 @@ class RecordSum(Sum):
         self._numbers: dict[bytes, int] = {}
         self._branches, self._memory = Tally(5, 2, 0, MAX_RECORD_COUNT), Tally(5, 2, 0, MAX_RECORD_COUNT)
         self._bolted = self._has_bare_names = False
-        self._builds, self._last_row = BuildCheck(), -1
+        self._builds = BuildCheck()
 
     def add(self, profile: RecordStore, weight: int) -> None:
         self._bolted, known = profile.bolted, self._numbers
         self._has_bare_names |= profile.has_bare_names
         text, bounds = profile.by_entry.names, pairwise(profile.by_entry.name_start)
         numbers = array("I", [known.setdefault(text[start:end].tobytes(), len(known)) for start, end in bounds])
+        records_before = self._branches.row_count()
         for tally, rows in ((self._branches, profile.branches), (self._memory, profile.memory)):
             places = (
                 gather(numbers, rows.source),
@@ -32,11 +33,10 @@ class RecordSum(Sum):
                 gather(numbers, rows.target),
                 rows.target_offset,
             )
-            added = tally.add((*places, rows.kinds, rows.counts, rows.mispredicted), weight)
-            # An input that brings no new record cannot be of another build, and most of a fleet's bring none.
-            if tally is self._branches and (last := max(added, default=-1)) > self._last_row:
-                self._last_row = last
-                self._builds.add(profile)
+            tally.add((*places, rows.kinds, rows.counts, rows.mispredicted), weight)
+        # An input that brings no new record cannot be of another build, and most of a fleet's bring none.
+        if self._branches.row_count() > records_before:
+            self._builds.add(profile)
 
     def finish(self, headers: Headers, path: str) -> RecordStore:
         """Records are sorted by name and offset."""

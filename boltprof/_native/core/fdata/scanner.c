@@ -3,7 +3,7 @@
 typedef struct {
     bp_fdata_scanner *scanner;
     const uint8_t *at, *end;
-    bool plain; /* it has no tab and no backslash, so a space ends each field */
+    bool plain; /* it has no tab, backslash or NUL, so a space ends each field */
 } line_reader;
 
 void bp_fdata_scanner_deinit(bp_fdata_scanner *scanner) {
@@ -71,6 +71,15 @@ static bool read_name(line_reader *line, const char *field, uint32_t *number) {
     bp_fdata_store *store = &line->scanner->store;
     bp_bytes name;
     if (!begin_field(line, field)) return false;
+    /* Most records repeat the name before them, and comparing is cheaper than finding its end and hashing it. */
+    if (line->plain && line->scanner->last_source_is_plain) {
+        bp_bytes last = bp_fdata_name(store, *number = line->scanner->last_source);
+        if (last.size < (size_t)(line->end - line->at) && line->at[last.size] == ' ' &&
+            !memcmp(line->at, last.data, last.size)) {
+            line->at += last.size;
+            return true;
+        }
+    }
     if (line->plain) {
         const uint8_t *space = memchr(line->at, ' ', (size_t)(line->end - line->at));
         name = (bp_bytes){line->at, (size_t)((space ? space : line->end) - line->at)};
@@ -78,12 +87,7 @@ static bool read_name(line_reader *line, const char *field, uint32_t *number) {
     } else if (!take_escaped_name(line, &name)) {
         return false;
     }
-    /* Most records repeat the name before them, and comparing is cheaper than hashing. */
-    if (store->name_start.count) {
-        bp_bytes last = bp_fdata_name(store, *number = line->scanner->last_source);
-        if (bp_same_bytes(last, name)) return true;
-    }
-    if (memchr(name.data, 0, name.size)) return fail(line, field, "holds a NUL byte");
+    if (!line->plain && memchr(name.data, 0, name.size)) return fail(line, field, "holds a NUL byte");
     return bp_fdata_intern(store, name, number) || fail(line, NULL, bp_out_of_memory);
 }
 
@@ -109,6 +113,7 @@ static bool read_record(line_reader *line) {
     bool is_memory = *line->at >= '3' && *line->at <= '5', is_branch = !is_memory && !store->samples;
     if (!read_place(line, &source, is_memory, &record.source)) return false;
     scanner->last_source = record.source.name;
+    scanner->last_source_is_plain = line->plain;
     if ((is_memory || is_branch) && !read_place(line, &target, is_memory, &record.target)) return false;
     if (is_branch && !read_number(line, "misprediction count", 10, &record.mispredicted)) return false;
     if (!read_number(line, "count", 10, &record.count)) return false;
@@ -119,25 +124,37 @@ static bool read_record(line_reader *line) {
     return bp_fdata_add(store, &record) || fail(line, NULL, bp_out_of_memory);
 }
 
-static bp_fdata_stop read_line(bp_fdata_scanner *scanner, const uint8_t *start, const uint8_t *end) {
+static bool is_plain(const uint8_t *start, const uint8_t *end) {
+    size_t size = (size_t)(end - start);
+    return !memchr(start, '\t', size) && !memchr(start, '\\', size) && !memchr(start, 0, size);
+}
+
+static bp_fdata_stop read_line(bp_fdata_scanner *scanner, const uint8_t *start, const uint8_t *end, bool plain) {
     if (end > start && end[-1] == '\r') note(scanner, BP_FDATA_CRLF);
     while (end > start && end[-1] == '\r') end--;
-    line_reader line = {scanner, start, end, false};
+    line_reader line = {scanner, start, end, plain || is_plain(start, end)};
     if (!skip_blanks(&line) || *line.at == '#') {
         note(scanner, line.at == end ? BP_FDATA_BLANK_LINE : BP_FDATA_COMMENT);
         return BP_FDATA_DONE;
     }
     if (line.at > start) note(scanner, BP_FDATA_INDENT);
-    if (memchr(start, '\t', (size_t)(end - start))) note(scanner, BP_FDATA_TAB);
-    else line.plain = !memchr(start, '\\', (size_t)(end - start));
+    if (!line.plain && memchr(start, '\t', (size_t)(end - start))) note(scanner, BP_FDATA_TAB);
     if (digit_value(*line.at) > 9) return BP_FDATA_NO_RECORD;
     if (read_record(&line)) return BP_FDATA_DONE;
     return scanner->fault == bp_out_of_memory ? BP_FDATA_NO_MEMORY : BP_FDATA_DAMAGED;
 }
 
 bp_fdata_stop bp_fdata_scan(bp_fdata_scanner *scanner, bp_bytes *text) {
+    enum { STRETCH = 8192 }; /* one search of this many bytes is much cheaper than one of each line */
+    const uint8_t *stretch_end = text->data;
+    bool plain = false;
     for (const uint8_t *end; text->size && (end = memchr(text->data, '\n', text->size)); scanner->line++) {
-        bp_fdata_stop stop = read_line(scanner, text->data, end);
+        if (end >= stretch_end) {
+            size_t rest = text->size - (size_t)(end - text->data);
+            stretch_end = end + (rest < STRETCH ? rest : STRETCH);
+            plain = is_plain(text->data, stretch_end);
+        }
+        bp_fdata_stop stop = read_line(scanner, text->data, end, plain);
         if (stop != BP_FDATA_DONE) return stop;
         *text = (bp_bytes){end + 1, text->size - (size_t)(end + 1 - text->data)};
     }

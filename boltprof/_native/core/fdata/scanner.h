@@ -17,6 +17,7 @@ typedef struct {
     uint64_t first_line[BP_FDATA_ODDITIES]; /* where each was first seen, or 0 */
     const char *field, *fault;              /* after BP_FDATA_DAMAGED: static text, such as "count", "is negative" */
     uint32_t last_source;
+    bool last_source_is_plain; /* there is one, and it has no space */
     bp_u8_vector unescaped;
 } bp_fdata_scanner;
 

@@ -106,7 +106,7 @@ static bool put_entries_first(bp_fdata_store *store) {
 }
 
 /* The entry that a row leaves or arrives in, or BP_NONE. A record between two unknown places does neither. */
-static uint32_t entry_of(const bp_fdata_store *store, size_t row, bool arriving) {
+static inline uint32_t entry_of(const bp_fdata_store *store, size_t row, bool arriving) {
     const bp_fdata_columns *branches = &store->branches;
     unsigned kinds = branches->kinds.items[row];
     uint32_t name = branches->source.items[row];
@@ -119,7 +119,7 @@ static uint32_t entry_of(const bp_fdata_store *store, size_t row, bool arriving)
 }
 
 /* A counting sort, which keeps each entry's rows in file order. */
-static bool group(const bp_fdata_store *store, bool arriving, bp_u32_vector *rows, bp_u32_vector *first) {
+static inline bool group(const bp_fdata_store *store, bool arriving, bp_u32_vector *rows, bp_u32_vector *first) {
     size_t row_count = store->branches.count.count, entries = store->entry_count;
     if (!BP_RESERVE(first, entries + 2)) return false;
     memset(first->items, 0, (entries + 2) * sizeof *first->items);
