@@ -1,4 +1,4 @@
-"""The gates of `match`, for one pair or for the total of many."""
+"""The gates of `match` and `repair`, for one pair or for the total of many."""
 
 from __future__ import annotations
 
@@ -29,6 +29,20 @@ def failures(
     if min_coverage is not None and _is_below(summary.covered_bytes, summary.code_bytes or 1, min_coverage):
         share = percent(summary.covered_bytes, summary.code_bytes or 1)
         yield f"{share} of the code has a usable profile, which is below --min-coverage {min_coverage:f}"
+
+
+def repair_failure(expected: float, weight: int, is_refused: bool, fail_under: Decimal | None) -> str | None:
+    """Of a repaired profile's expected overlap and weight."""
+    if fail_under is None:
+        return None
+    if is_refused:
+        return "llvm-bolt refuses this binary, so it passes no gate"
+    if not weight:
+        return f"the repaired profile has no weight, so it fails --fail-under {fail_under:f}"
+    tenths = round(1000 * expected)
+    if tenths < 10 * fail_under:
+        return f"the expected overlap of {tenths / 10}% is below --fail-under {fail_under:f}"
+    return None
 
 
 def _is_below(part: int, whole: int, threshold: Decimal) -> bool:

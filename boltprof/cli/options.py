@@ -36,8 +36,10 @@ def add_json(parser: argparse.ArgumentParser, what: str) -> None:
     parser.add_argument("--json", action="store_true", help=f"print {what} as JSON, not the report")
 
 
-def add_many(parser: argparse.ArgumentParser) -> None:
-    many = parser.add_argument_group("many binaries", "a folder or an archive (tar, zip, wheel) may stand for a file")
+def add_many(parser: argparse.ArgumentParser, more: str = "") -> None:
+    many = parser.add_argument_group(
+        "many binaries", f"each input may be a folder, a tar or zip file, or a wheel{more}"
+    )
     many.add_argument("--each", action="store_true", help="hold each pair to the gates, not the total")
 
 

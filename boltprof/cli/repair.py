@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from boltprof.cli import output
+from boltprof.cli import gates, output
 from boltprof.cli.options import (
     Commands,
     add_bolt_version,
     add_command,
     add_json,
+    add_many,
     add_output,
     add_profile,
     add_top,
@@ -19,11 +21,15 @@ from boltprof.cli.options import (
     name_warnings,
     percentage,
 )
+from boltprof.errors import InputError
+from boltprof.files.collection import is_collection
 
 if TYPE_CHECKING:
     from decimal import Decimal
 
-    from boltprof.binary import Program
+    from boltprof._support.threads import Progress
+    from boltprof.binary import Binary, Program
+    from boltprof.profile import Profile
     from boltprof.repairing.result import Repair
 
 
@@ -54,19 +60,24 @@ def add_parser(commands: Commands) -> None:
         metavar="PERCENT",
         help="write nothing and exit 1 if the expected overlap with a fresh profile is less than PERCENT",
     )
+    add_many(parser, "; OUT is then a folder")
     add_bolt_version(parser)
     add_top(parser, "N doubtful functions", default=10)
     add_json(parser, "what became of every entry")
 
 
 def run(options: argparse.Namespace) -> int:
+    if is_collection(options.profile) or is_collection(options.binary):
+        from boltprof.cli import repair_many
+
+        return repair_many.run(options)
+
     from boltprof.binary import program_of
     from boltprof.binary.views import open_binary
     from boltprof.cli.progress import DelayedProgress
     from boltprof.files.paths import spare_counts
     from boltprof.files.writing import whole_file
     from boltprof.formats import load_profile, store_of, write_profile
-    from boltprof.repairing.steps import repair
     from boltprof.reports.repair import render_json, render_text
 
     path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
@@ -76,9 +87,7 @@ def run(options: argparse.Namespace) -> int:
         with DelayedProgress("Reading", "Repairing") as progress:
             source, binary = load_profile(options.profile), open_binary(options.binary)
             spare_counts(path, source.warnings)
-            result = repair(
-                source, binary, old_binary=options.old_binary, bolt_version=options.bolt_version, progress=progress
-            )
+            result = _repair(source, binary, options, path, progress)
         if failure := _failure(result, program_of(binary), options.fail_under):
             raise _GateError
         result.diagnostics += tuple(write_profile(store_of(result.profile), stream, options.bolt_version))
@@ -100,11 +109,26 @@ def _failure(result: Repair, program: Program, fail_under: Decimal | None) -> st
 
     if fail_under is None:
         return None
-    if is_refused(program):
-        return "llvm-bolt refuses this binary, so it passes no gate"
-    if not result.summary.after.weight:
-        return f"the repaired profile has no weight, so it fails --fail-under {fail_under:f}"
-    tenths = round(1000 * result.estimate.expected)
-    if tenths < 10 * fail_under:
-        return f"the expected overlap of {tenths / 10}% is below --fail-under {fail_under:f}"
-    return None
+    return gates.repair_failure(result.estimate.expected, result.summary.after.weight, is_refused(program), fail_under)
+
+
+def _repair(source: Profile, binary: Binary, options: argparse.Namespace, path: str, progress: Progress) -> Repair:
+    if options.old_binary is None or not is_collection(options.old_binary):
+        from boltprof.repairing.steps import repair
+
+        return repair(
+            source, binary, old_binary=options.old_binary, bolt_version=options.bolt_version, progress=progress
+        )
+
+    from boltprof.formats import store_of
+    from boltprof.many.binaries import binaries_in
+    from boltprof.many.pairing import Pairer
+    from boltprof.many.profiles import FoundProfile
+    from boltprof.many.repairs import repair_from
+
+    with binaries_in(options.old_binary) as (found, leftovers):
+        for damaged in (each for each in leftovers if each.kind == "failed"):
+            raise InputError(damaged.path, damaged.reason, "or give --old-binary one file")
+        destination(path, *(each.path for each in found), json=False)
+        profile = FoundProfile(os.path.basename(source.path), store_of(source))
+        return repair_from(profile, binary, Pairer(found), options.bolt_version, progress)[0]

@@ -83,7 +83,10 @@ def _examine(member: Member, spool: "_Spool") -> Callable[[], Elf] | Leftover | 
     try:
         with member.open() as stream:
             sample = stream.read(SAMPLE_SIZE)
-            start, compression = start_of(sample), compression_of(sample)
+            try:
+                start, compression = start_of(sample), compression_of(sample)
+            except StreamError as error:  # were it a binary, its profile would be left over
+                return Leftover(member.path, "other", error.cause)
             if not start.startswith(ELF_MAGIC):
                 if archive_kind(start):
                     return Leftover(member.path, "other", "an archive among the files is not opened")

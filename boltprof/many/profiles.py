@@ -20,7 +20,7 @@ PROFILE_SUFFIX = re.compile(r"(?i)(?:\.(?:ya?ml|fdata)(?:\.[0-9]+)?)+(?:\.(?:gz|
 
 _OF_BOLT = re.compile(
     rb"(?m)\bprofile-version['\"]?:|\b(?:fid|nblocks)['\"]?: *[0-9]"
-    rb"|\A(?:no_lbr|no_brstack|boltedcollection)\s|^[0-5] \S[^\n]* [0-9a-fA-F]+ [0-5] \S[^\n]* -?\d+ \d+\r?$"
+    rb"|\A(?:no_lbr|no_brstack|boltedcollection)\s|\A[0-5] \S{200}|^[0-5] \S[^\n]* [0-9a-fA-F]+ [0-5] \S[^\n]* -?\d+ \d+\r?$"
 )
 # A profile that is cut short may have nothing but these two keys.
 _OTHER_YAML = re.compile(rb"(?:---\s+)?(?!header:|functions:)(?:- |[\w\"'.-]+:\s)")
@@ -43,14 +43,18 @@ def profiles_in(path: str) -> Iterator[FoundProfile | Leftover]:
     names, links = set(), []
     for member in members(path):
         if member.link_to is None:
-            names.add(member.name)
-            yield from _read(member)
+            for found in _read(member):
+                names.add(member.name)
+                yield found
+                del found  # before the next is read
         else:
             links.append(member)
     targets = {link.name: link.link_to for link in links}
     for link in links:
         if PROFILE_SUFFIX.search(link.name) and not _leads_to(link.name, targets, names):
-            yield failed(InputError(link.path, "the link leads to no file", "restore the profile, or remove the link"))
+            yield failed(
+                InputError(link.path, "the link leads to no profile", "restore the profile, or remove the link")
+            )
 
 
 def _leads_to(name: str | None, targets: dict[str, str | None], names: set[str]) -> bool:

@@ -20,7 +20,7 @@ _ACTION_STYLES = {"kept": "green", "renamed": "green", "inferred": "yellow", "dr
 _FIXED_COLUMNS = len("100.0%  inferred  Confidence    ")
 _NARROWEST = 20
 _DOUBTFUL_BELOW = 0.9
-_SHIP_FROM = 0.8
+SHIP_FROM = 0.8
 
 
 def render_text(
@@ -70,7 +70,7 @@ def _headline(repair: Repair, program: Program) -> Line:
         return [Span("Record again", "bold red"), Span(": the repaired profile has no counts.")]
     low, expected, high = (round(WHOLE * each) for each in repair.estimate)
     advice = (
-        Span("Ship it", "bold green") if repair.estimate.expected >= _SHIP_FROM else Span("Record again", "bold red")
+        Span("Ship it", "bold green") if repair.estimate.expected >= SHIP_FROM else Span("Record again", "bold red")
     )
     if low == WHOLE:
         return [advice, Span(": expect 100% overlap with a fresh profile, for the counts fit as they are.")]

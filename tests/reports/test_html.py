@@ -16,7 +16,9 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 import boltprof
+from boltprof.cli import main
 from boltprof.reports import html, text
+from tests.many.packing import folder
 from tests.matching.editing import FIXTURES, Edited
 
 pytestmark = pytest.mark.needs("chromium", "chromedriver")
@@ -219,3 +221,21 @@ def test_the_policy_refuses_to_load_even_a_file_beside_the_page(page, stale, tmp
         document.body.append(Object.assign(document.createElement("script"), { src: "beside.js" }, events));"""
     assert page.browser.execute_async_script(load) == "refused"
     assert "Content Security Policy" in page.browser.get_log("browser")[0]["message"]
+
+
+def test_many_pairs_share_one_page(page, tmp_path):
+    odd = "<img src=x>$style"
+    files = {f"{odd}.yaml": "demo/v1.yaml", "tool.yaml": "exceptions/clang.yaml", f"{odd}.fdata": "demo/v1.fdata"}
+    profiles = folder(tmp_path / "profiles", files)
+    binaries = folder(tmp_path / "build", {odd: "demo/v2", "tool": "exceptions/clang", "<b>": "lines/clang-4"})
+    assert main(["match", profiles, binaries, "--html", str(page.path)]) == 0
+    page.browser.get(page.path.as_uri())
+    assert page.each("#pairs tbody td:nth-child(2)") == [f"{odd}.yaml", f"{odd}.fdata", "tool.yaml"]
+    assert page.each("#leftovers li")[0] == f"{binaries}/<b>: no profile is for it"
+    assert page.each("img, b") == []
+    weights = [int(each.replace(",", "")) for each in page.column(WEIGHT)]
+    assert weights == sorted(weights, reverse=True)
+    Select(page["#pair"]).select_by_visible_text("tool.yaml on tool")
+    assert page["#count"].text.startswith(f"23 of {boltprof.match_all(profiles, binaries).summary.entries} entries")
+    page[".row"].click()
+    assert page.details()["Pair"] == "tool.yaml on tool"

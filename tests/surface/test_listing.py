@@ -146,6 +146,12 @@ def test_json_keys_of_many_matches(run, capsys):
     assert_listed("match --json, of many", [key for key in found if not key.startswith((".pairs[]", ".summary."))])
 
 
+def test_json_keys_of_many_repairs(run, capsys):
+    assert run("repair v1.yaml . --old-binary . -o OUT --json") == 0
+    found = keys(capsys.readouterr().out)
+    assert_listed("repair --json, of many", [key for key in found if not key.startswith(".pairs[]")])
+
+
 def test_json_keys_of_an_overlap(run, capsys):
     assert run("diff v1.yaml v2.yaml --binary v2 --json") == 0
     found = keys(capsys.readouterr().out)

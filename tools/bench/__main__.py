@@ -22,6 +22,7 @@ from tools.corpus.workshop import CorpusError
 BENCHMARKS = (
     "end_to_end",
     "fdata",
+    "many",
     "loading",
     "tables",
     "growth",
