@@ -20,10 +20,11 @@ PROFILE_SUFFIX = re.compile(r"(?i)(?:\.(?:ya?ml|fdata)(?:\.[0-9]+)?)+(?:\.(?:gz|
 
 _OF_BOLT = re.compile(
     rb"(?m)\bprofile-version['\"]?:|\b(?:fid|nblocks)['\"]?: *[0-9]"
-    rb"|\A(?:no_lbr|no_brstack|boltedcollection)\s|\A[0-5] \S{200}|^[0-5] \S[^\n]* [0-9a-fA-F]+ [0-5] \S[^\n]* -?\d+ \d+\r?$"
+    rb"|\A(?:no_lbr|no_brstack|boltedcollection)\s|\A[0-5] \S{200}"
+    rb"|^[0-5] \S[^\n]* [0-9a-fA-F]+ [0-5] \S[^\n]* -?\d+ \d+\r?$"
 )
 # A profile that is cut short may have nothing but these two keys.
-_OTHER_YAML = re.compile(rb"(?:---\s+)?(?!header:|functions:)(?:- |[\w\"'.-]+:\s)")
+_OTHER_YAML = re.compile(rb"(?:---\s+(?:#.*\s+)*+)?(?!header:|functions:)(?:- |[\w\"'.-]+:\s)")
 
 
 class FoundProfile(NamedTuple):

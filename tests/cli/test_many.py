@@ -50,8 +50,8 @@ def test_each_pair_is_the_single_match_and_the_summary_their_sum(flags, run):
 
 
 def test_the_gate_holds_the_total_or_each_pair(run):
-    assert run("match p b --fail-under 74").startswith("74.4% of the profiles is usable, by weight (2 pairs).")
-    assert "in total, 74.4% usable is below" in run("match p b --fail-under 75", 1)
+    assert run("match p b --fail-under 74").startswith("74.3% of the profiles is usable, by weight (2 pairs).")
+    assert "in total, 74.3% usable is below" in run("match p b --fail-under 75", 1)
     assert "p/app.yaml on b/app: 73.8% usable is below" in run("match p b --fail-under 74 --each", 1)
 
 
