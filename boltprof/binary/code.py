@@ -1,9 +1,10 @@
 """A binary's CFGs and function hashes, as one run of llvm-bolt sees them."""
 
 from array import array
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise, repeat
 from typing import Any, NamedTuple
 
 from boltprof._native import _core
@@ -21,6 +22,7 @@ from boltprof.releases import CURRENT, TRAITS, Dialect
 _SCAN_BATCH = 2048
 _SURVEY_BATCH = 256
 _SURVEY_FIELDS = 6
+_SCAN_SHARE = 800  # of the progress, in thousandths
 _OBSTACLES = tuple(Obstacle)
 _NOT_SELECTED = bytes([Obstacle.NOT_SELECTED]) + bytes(255)
 
@@ -95,18 +97,28 @@ class Code:
         """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
         if not functions:
             return []
-        native = self.scanned(stretch(progress, 0, 500), dialect)
-        std_hash = scheme.hash_func == "std-hash"
+        found: list[Any] = [None] * len(functions)
 
-        def survey(batch: slice) -> list[Examination]:
-            wanted = memoryview(array("I", functions[batch]))
-            if columns is None or entries is None:
-                return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect)[:2])
-            profile = _shape(columns, entries[batch], sample)
-            return _examinations(*native.survey(wanted, scheme.dfs_order, std_hash, dialect, profile)[:2])
+        def survey(run: Callable[..., Sequence[memoryview]], positions: Sequence[int]) -> None:
+            request: list[object] = [_picked(functions, positions), scheme.dfs_order, scheme.hash_func == "std-hash"]
+            request.append(dialect)
+            if columns is not None and entries is not None:
+                request.append(_shape(columns, _picked(entries, positions), sample))
+            for position, examination in zip(positions, _examinations(*run(*request)[:2]), strict=True):
+                found[position] = examination
 
-        tasks = [partial(survey, slice(at, at + _SURVEY_BATCH)) for at in range(0, len(functions), _SURVEY_BATCH)]
-        return [found for batch in run_all(tasks, stretch(progress, 500, 1000)) for found in batch]
+        def scan_and_survey(native: _core.Code, first: int, end: int) -> None:
+            start, stop = (bisect_left(pending, bound, key=functions.__getitem__) for bound in (first, end))
+            survey(lambda *request: native.scan_and_survey(first, end, request), pending[start:stop])
+
+        pending: Sequence[int] = sorted(range(len(functions)), key=functions.__getitem__)
+        if dialect == CURRENT and CURRENT.release not in self._scans:
+            self._scans[CURRENT.release] = self._scan(stretch(progress, 0, _SCAN_SHARE), scan=scan_and_survey)
+            pending = self.scanned().not_isolated(memoryview(array("I", functions)))
+        native = self.scanned(stretch(progress, 0, _SCAN_SHARE), dialect)
+        batches = (pending[at : at + _SURVEY_BATCH] for at in range(0, len(pending), _SURVEY_BATCH))
+        run_all([partial(survey, native.survey, batch) for batch in batches], stretch(progress, _SCAN_SHARE, 1000))
+        return found
 
     def places(
         self, functions: Sequence[int], columns: Columns, entries: Sequence[int], *, dfs_order: bool, sample: bool
@@ -144,11 +156,16 @@ class Code:
             self._scans[release] = self._scan(progress, release)
         return self._scans[release]
 
-    def _scan(self, progress: Progress | None, release: int) -> _core.Code:
+    def _scan(
+        self,
+        progress: Progress | None,
+        release: int = CURRENT.release,
+        scan: Callable[[_core.Code, int, int], None] = _core.Code.scan,
+    ) -> _core.Code:
         count, families = len(self._table), _families(self._table)
         native = _core.Code(self._table.native, self._skipped(), families, self._elf.has_relocations, release)
         tasks: list[Callable[[], None]] = [native.scan_relocations]
-        tasks += (partial(native.scan, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
+        tasks += (partial(scan, native, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
         run_all(tasks, progress)
         native.settle()
         return native
@@ -174,17 +191,17 @@ def _shape(
     return memoryview(array("I", entries)), *blocks, columns.edge_target, columns.call_offset, sample
 
 
-def _examinations(rows: memoryview, hashes: memoryview) -> list[Examination]:
-    fields = (rows[field::_SURVEY_FIELDS].tolist() for field in range(_SURVEY_FIELDS))
-    return [
-        Examination(
-            _OBSTACLES[obstacle],
-            nblocks,
-            digest,
-            Misfit(MisfitKind(kind), bid, detail, misfits) if misfits else None,
-        )
-        for digest, obstacle, nblocks, misfits, kind, bid, detail in zip(hashes, *fields, strict=True)
-    ]
+def _picked(numbers: Sequence[int], positions: Sequence[int]) -> memoryview:
+    return memoryview(array("I", [numbers[position] for position in positions]))
+
+
+def _examinations(rows: memoryview, hashes: memoryview) -> Iterator[Examination]:
+    obstacles, nblocks, totals, kinds, bids, details = (rows[field::_SURVEY_FIELDS] for field in range(_SURVEY_FIELDS))
+    misfits: list[Misfit | None] = [None] * len(hashes)
+    for row in compress(range(len(totals)), totals):
+        misfits[row] = Misfit(MisfitKind(kinds[row]), bids[row], details[row], totals[row])
+    fields = zip(map(_OBSTACLES.__getitem__, obstacles), nblocks, hashes, misfits, strict=True)
+    return map(tuple.__new__, repeat(Examination), fields)  # a third of the constructor's time
 
 
 def _families(table: FunctionTable) -> memoryview:

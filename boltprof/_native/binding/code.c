@@ -122,11 +122,9 @@ int bp_read_dialect(PyObject *pair, void *dialect) {
 
 enum { FUNCTIONS, ENTRIES, FIRST_BLOCK, BLOCK_ID, FIRST_EDGE, FIRST_CALL, EDGE_TARGET, CALL_OFFSET, SURVEY_COLUMNS };
 
-static bool read_request(const Code *self, const Py_buffer *views, bool with_profile, bp_survey_request *request) {
+static bool read_request(const Py_buffer *views, bool with_profile, bp_survey_request *request) {
     request->functions = views[FUNCTIONS].buf;
     request->count = (size_t)views[FUNCTIONS].len / 4;
-    for (size_t i = 0; i < request->count; i++)
-        if (!can_build(self, request->functions[i])) return false;
     if (!with_profile) return true;
 
     Py_ssize_t firsts = views[BLOCK_ID].len + 4;
@@ -153,19 +151,42 @@ static bool read_request(const Code *self, const Py_buffer *views, bool with_pro
     return true;
 }
 
-static PyObject *run_survey(Code *self, const bp_survey_request *request) {
-    bp_survey survey = {0};
-    bool done;
-    BP_WITHOUT_GIL(done = bp_run_survey(&self->code, request, &survey));
-    PyObject *result = Py_BuildValue("NNNNN", BP_TAKE_COLUMN(&survey.rows, "I"), BP_TAKE_COLUMN(&survey.hashes, "Q"),
-                                     BP_TAKE_COLUMN(&survey.inside, "Q"), BP_TAKE_COLUMN(&survey.calls, "Q"),
-                                     BP_TAKE_COLUMN(&survey.ends, "Q"));
+static PyObject *take_survey(bp_survey *survey, bool done) {
+    PyObject *result = Py_BuildValue("NNNNN", BP_TAKE_COLUMN(&survey->rows, "I"), BP_TAKE_COLUMN(&survey->hashes, "Q"),
+                                     BP_TAKE_COLUMN(&survey->inside, "Q"), BP_TAKE_COLUMN(&survey->calls, "Q"),
+                                     BP_TAKE_COLUMN(&survey->ends, "Q"));
     if (done) return result;
     Py_XDECREF(result);
     return PyErr_NoMemory();
 }
 
-static PyObject *code_survey(PyObject *object, PyObject *arguments) {
+static PyObject *run_survey(Code *self, const bp_survey_request *request) {
+    for (size_t i = 0; i < request->count; i++)
+        if (!can_build(self, request->functions[i])) return NULL;
+    bp_survey survey = {0};
+    bool done;
+    BP_WITHOUT_GIL(done = bp_run_survey(&self->code, request, &survey));
+    return take_survey(&survey, done);
+}
+
+static PyObject *run_early_survey(Code *self, const bp_survey_request *request, const unsigned range[2]) {
+    if (self->settled || range[1] > self->code.table->functions.count) return refuse("nothing to scan there");
+    if (request->dialect.release || request->dialect.strict || request->with_places)
+        return refuse("this survey needs settled code");
+    for (size_t i = 0; i < request->count; i++)
+        if (request->functions[i] < (i ? request->functions[i - 1] : range[0]) || request->functions[i] >= range[1])
+            return refuse("the functions must ascend within the range");
+    bp_survey survey = {0};
+    bp_findings findings = {0};
+    bool done;
+    BP_WITHOUT_GIL(done = bp_scan_and_survey(&self->code, range[0], range[1], &findings, request, &survey));
+    done = done && bp_code_collect(&self->code, &findings);
+    bp_findings_deinit(&findings);
+    return take_survey(&survey, done);
+}
+
+/* With a `range` of functions, it is made while those are scanned. */
+static PyObject *survey_as_asked(Code *self, PyObject *arguments, const unsigned *range) {
     PyObject *columns[SURVEY_COLUMNS] = {0}, *result = NULL;
     int depth_first, std_hash, samples_only = 0, with_places = 0;
     bp_dialect dialect = {0};
@@ -182,10 +203,37 @@ static PyObject *code_survey(PyObject *object, PyObject *arguments) {
                                  .with_places = with_places,
                                  .dialect = dialect,
                                  .profile.samples_only = samples_only};
-    if (borrowed == wanted && read_request((Code *)object, views, wanted > 1, &request))
-        result = run_survey((Code *)object, &request);
+    if (borrowed == wanted && read_request(views, wanted > 1, &request))
+        result = range ? run_early_survey(self, &request, range) : run_survey(self, &request);
     bp_release_columns(views, borrowed);
     return result;
+}
+
+static PyObject *code_survey(PyObject *object, PyObject *arguments) {
+    return survey_as_asked((Code *)object, arguments, NULL);
+}
+
+static PyObject *code_scan_and_survey(PyObject *object, PyObject *arguments) {
+    unsigned range[2];
+    PyObject *request;
+    if (!PyArg_ParseTuple(arguments, "IIO!", &range[0], &range[1], &PyTuple_Type, &request)) return NULL;
+    return survey_as_asked((Code *)object, request, range);
+}
+
+static PyObject *code_not_isolated(PyObject *object, PyObject *column) {
+    const Code *self = (Code *)object;
+    Py_buffer view;
+    if (!bp_borrow_column(column, 4, &view)) return NULL;
+    const uint32_t *functions = view.buf;
+    bp_u32_vector positions = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < (size_t)view.len / 4; i++)
+        done = can_build(self, functions[i]) &&
+               (bp_is_isolated(&self->code, functions[i]) || BP_PUSH(&positions, (uint32_t)i) || PyErr_NoMemory());
+    PyBuffer_Release(&view);
+    if (done) return BP_TAKE_COLUMN(&positions, "I");
+    BP_FREE(&positions);
+    return NULL;
 }
 
 static PyObject *code_attach_probes(PyObject *object, PyObject *arguments) {
@@ -350,6 +398,7 @@ static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
     }
 
 WATCHED(scan)
+WATCHED(scan_and_survey)
 WATCHED(scan_relocations)
 WATCHED(settle)
 WATCHED(survey)
@@ -369,6 +418,8 @@ WATCHED(spell_blocks)
 bool bp_add_code(PyObject *module) {
     static PyMethodDef methods[] = {
         {"scan", watched_scan, METH_VARARGS, NULL},
+        {"scan_and_survey", watched_scan_and_survey, METH_VARARGS, NULL},
+        {"not_isolated", code_not_isolated, METH_O, NULL},
         {"scan_relocations", watched_scan_relocations, METH_NOARGS, NULL},
         {"settle", watched_settle, METH_NOARGS, NULL},
         {"survey", watched_survey, METH_VARARGS, NULL},

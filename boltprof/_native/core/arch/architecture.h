@@ -42,8 +42,9 @@ struct bp_architecture {
 
     /* Fills `body->instructions`. `*end` is where decoding stopped. NULL if the architecture is not decoded. */
     bool (*decode)(bp_body *body, size_t *end);
-    /* Optional, and much cheaper than decoding: false if no branch in these bytes can be to bp_may_enter_cfg(). */
-    bool (*may_enter_others)(const bp_code *code, uint64_t address, bp_bytes bytes);
+    /* Optional, and much cheaper than decoding: false if no branch in these bytes can be to bp_may_enter_cfg().
+     * They are a function's `body_size` bytes and its padding. */
+    bool (*may_enter_others)(const bp_code *code, uint64_t address, bp_bytes bytes, size_t body_size);
     /* Optional: whether a direct branch's distance has too few bytes for BOLT to point it at a moved function. */
     bool (*is_short_branch)(const bp_body *body, const bp_instruction *branch);
     bool (*padding_is_valid)(bp_body *body, bp_bytes padding);

@@ -221,10 +221,33 @@ static bool confirm_indirect_jumps(bp_cfg *cfg) {
     return true;
 }
 
-bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function) {
+void bp_clear_cfg(bp_cfg *cfg) {
+    cfg->obstacle = BP_OBSTACLE_NONE;
     cfg->block_count = 0;
     cfg->blocks.count = cfg->successors.count = cfg->pads.count = cfg->order.count = cfg->try_ranges.count = 0;
     bp_scope_table_end(&cfg->block_at, 0);
+}
+
+static bool build_from_body(bp_cfg *cfg, bool isolated) {
+    bp_body *body = &cfg->body;
+    if (!BP_RESERVE(&cfg->labels, body->bytes.size)) return false;
+    memset(cfg->labels.items, 0, body->bytes.size);
+    bp_restore_old_flows(body, cfg->dialect.release);
+    label_branch_targets(cfg);
+    bp_obstacle referenced = isolated ? BP_OBSTACLE_NONE : label_references(cfg);
+    bool spans_fragments = !isolated && label_table_targets(cfg);
+    if (!spans_fragments && !label_landing_pads(cfg)) return false;
+    if (cfg->obstacle) return true;
+
+    bool strict = cfg->dialect.strict, explained = false;
+    if (!split_blocks(cfg) || (strict && !bp_decide_jumps_strictly(cfg, &explained))) return false;
+    if (!connect_blocks(cfg) || !connect_landing_pads(cfg)) return false;
+    cfg->obstacle = (strict ? explained : confirm_indirect_jumps(cfg)) ? referenced : BP_OBSTACLE_UNKNOWN_JUMP;
+    return true;
+}
+
+bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function) {
+    bp_clear_cfg(cfg);
     if ((cfg->obstacle = code->obstacles[function])) return true;
 
     bp_body *body = &cfg->body;
@@ -233,17 +256,18 @@ bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function) {
         cfg->obstacle = BP_OBSTACLE_UNDECODABLE;
         return true;
     }
-    if (!BP_RESERVE(&cfg->labels, body->bytes.size)) return false;
-    memset(cfg->labels.items, 0, body->bytes.size);
-    bp_restore_old_flows(body, cfg->dialect.release);
-    label_branch_targets(cfg);
-    bp_obstacle referenced = label_references(cfg);
-    if (!label_table_targets(cfg) && !label_landing_pads(cfg)) return false;
-    if (cfg->obstacle) return true;
+    return build_from_body(cfg, false);
+}
 
-    bool strict = cfg->dialect.strict, explained = false;
-    if (!split_blocks(cfg) || (strict && !bp_decide_jumps_strictly(cfg, &explained))) return false;
-    if (!connect_blocks(cfg) || !connect_landing_pads(cfg)) return false;
-    cfg->obstacle = (strict ? explained : confirm_indirect_jumps(cfg)) ? referenced : BP_OBSTACLE_UNKNOWN_JUMP;
-    return true;
+bool bp_build_isolated_cfg(bp_cfg *cfg) {
+    bp_clear_cfg(cfg);
+    return build_from_body(cfg, true);
+}
+
+bool bp_is_isolated(const bp_code *code, uint32_t function) {
+    const bp_function *record = bp_function_of(code, function);
+    size_t next = BP_LOWER_BOUND(&code->found.references, record->address + 1), position = 0;
+    bool is_entered = next < code->found.references.count &&
+                      code->found.references.items[next].target - record->address <= record->size;
+    return code->obstacles[function] == BP_OBSTACLE_NONE && !is_entered && !bp_next_table_of(code, function, &position);
 }

@@ -37,6 +37,12 @@ void bp_cfg_deinit(bp_cfg *cfg);
 bool bp_build_cfg(bp_cfg *cfg, const bp_code *code, uint32_t function);
 bool bp_order_blocks(bp_cfg *cfg, bool depth_first);
 
+/* Most functions are isolated: they have no obstacle and no jump table, and nothing points into them. That is known
+ * only once the code is settled, but their CFG needs no more than `cfg->body`, decoded and classified. */
+bool bp_is_isolated(const bp_code *code, uint32_t function);
+bool bp_build_isolated_cfg(bp_cfg *cfg);
+void bp_clear_cfg(bp_cfg *cfg);
+
 /* A step of bp_build_cfg, between splitting and connecting blocks. False when memory runs out. */
 bool bp_decide_jumps_strictly(bp_cfg *cfg, bool *explained);
 

@@ -1,6 +1,7 @@
 /* The pass over all code and relocations: who points into the middle of a function, and where the tables are. */
 #include "core/arch/architecture.h"
 #include "core/cfg/jump_tables.h"
+#include "core/cfg/survey.h"
 
 /* False for data and for most function starts. Anything else is sorted out when the findings are settled. */
 static inline bool may_be_inner_address(const bp_code *code, uint64_t address) {
@@ -85,13 +86,16 @@ static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
     }
     for (size_t j = 0; j < body->jumps.count; j++)
         if (!scan_jump(body, &body->jumps.items[j], findings)) return false;
+    return true;
+}
 
+/* This overwrites the body's instructions. */
+static void check_padding(bp_code *code, bp_body *body) {
     const bp_function *function = bp_function_of(code, body->function);
     bp_bytes padding = {body->bytes.data + function->size, function->max_size - function->size};
-    if (*obstacle == BP_OBSTACLE_NONE && code->has_relocations && function->size < function->max_size &&
+    if (code->has_relocations && function->size < function->max_size &&
         !code->architecture->padding_is_valid(body, padding))
-        *obstacle = BP_OBSTACLE_BAD_PADDING;
-    return true;
+        code->obstacles[body->function] = BP_OBSTACLE_BAD_PADDING;
 }
 
 static bool may_enter_others(const bp_code *code, uint32_t index) {
@@ -100,24 +104,51 @@ static bool may_enter_others(const bp_code *code, uint32_t index) {
     bp_bytes bytes = bp_bytes_at(&code->table->image, function->address);
     if (bytes.size > function->max_size) bytes.size = function->max_size;
     return !code->architecture->may_enter_others ||
-           code->architecture->may_enter_others(code, function->address, bytes);
+           code->architecture->may_enter_others(code, function->address, bytes, function->size);
+}
+
+static bool scan_function(bp_code *code, uint32_t function, bp_body *body, bp_findings *findings) {
+    uint8_t *obstacle = &code->obstacles[function];
+    if (*obstacle != BP_OBSTACLE_NONE && !may_enter_others(code, function)) return true;
+    if (!bp_decode_body(body, code, function)) return false;
+    if (*obstacle == BP_OBSTACLE_NONE && body->undecodable) *obstacle = BP_OBSTACLE_UNDECODABLE;
+    if (*obstacle == BP_OBSTACLE_NONE && body->instructions.count == 0) *obstacle = BP_OBSTACLE_EMPTY;
+    return *obstacle == BP_OBSTACLE_NONE ? scan_selected(code, body, findings) : scan_outgoing_branches(body, findings);
+}
+
+static bool is_next(const bp_surveyor *surveyor, uint32_t function) {
+    return surveyor->next < surveyor->request->count && surveyor->request->functions[surveyor->next] == function;
+}
+
+/* Of a function that was just scanned. It may be asked for several times. */
+static bool survey_early(bp_surveyor *surveyor, uint32_t function, bool may_be_isolated) {
+    if (!may_be_isolated) bp_clear_cfg(&surveyor->cfg);
+    else if (!bp_build_isolated_cfg(&surveyor->cfg)) return false;
+    while (is_next(surveyor, function))
+        if (!bp_survey_next(surveyor)) return false;
+    return true;
+}
+
+bool bp_scan_and_survey(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings,
+                        const bp_survey_request *request, bp_survey *survey) {
+    bp_surveyor surveyor;
+    bp_body *body = &surveyor.cfg.body;
+    bool done = bp_surveyor_init(&surveyor, code, request, survey);
+    for (uint32_t function = first; done && function < end; function++) {
+        size_t tables = findings->tables.count;
+        done = scan_function(code, function, body, findings);
+        bool is_sound = done && code->obstacles[function] == BP_OBSTACLE_NONE;
+        if (done && is_next(&surveyor, function))
+            done = survey_early(&surveyor, function, is_sound && findings->tables.count == tables);
+        if (is_sound) check_padding(code, body);
+    }
+    bp_surveyor_deinit(&surveyor);
+    bp_drop_pages(&code->table->image);
+    return done;
 }
 
 bool bp_scan(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings) {
-    bp_body body = {0};
-    bool scanned = true;
-    for (uint32_t function = first; scanned && function < end; function++) {
-        uint8_t *obstacle = &code->obstacles[function];
-        if (*obstacle != BP_OBSTACLE_NONE && !may_enter_others(code, function)) continue;
-        if (!(scanned = bp_decode_body(&body, code, function))) break;
-        if (*obstacle == BP_OBSTACLE_NONE && body.undecodable) *obstacle = BP_OBSTACLE_UNDECODABLE;
-        if (*obstacle == BP_OBSTACLE_NONE && body.instructions.count == 0) *obstacle = BP_OBSTACLE_EMPTY;
-        scanned = *obstacle == BP_OBSTACLE_NONE ? scan_selected(code, &body, findings)
-                                                : scan_outgoing_branches(&body, findings);
-    }
-    bp_body_deinit(&body);
-    bp_drop_pages(&code->table->image);
-    return scanned;
+    return bp_scan_and_survey(code, first, end, findings, &(bp_survey_request){0}, NULL);
 }
 
 static bool scan_absolute_relocation(const bp_code *code, const bp_section *table, const bp_relocation *relocation,

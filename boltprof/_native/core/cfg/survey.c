@@ -1,6 +1,5 @@
 #include "core/cfg/survey.h"
 
-#include "core/cfg/spelling.h"
 #include "core/cfg/std_hash.h"
 #include "core/cfg/xxh3.h"
 
@@ -56,25 +55,39 @@ static bool place_entry(const bp_cfg *cfg, const bp_profile_shape *profile, uint
     return BP_PUSH(&survey->ends, survey->inside.count) && BP_PUSH(&survey->ends, survey->calls.count);
 }
 
-bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey) {
-    bp_cfg cfg = {.dialect = request->dialect};
-    bp_old_speller old;
-    bp_u8_vector text = {0};
+bool bp_surveyor_init(bp_surveyor *surveyor, const bp_code *code, const bp_survey_request *request, bp_survey *survey) {
+    *surveyor = (bp_surveyor){.request = request, .survey = survey, .cfg.dialect = request->dialect};
+    return bp_old_speller_init(&surveyor->old, code->architecture, request->dialect.release);
+}
+
+void bp_surveyor_deinit(bp_surveyor *surveyor) {
+    bp_cfg_deinit(&surveyor->cfg);
+    BP_FREE(&surveyor->text);
+    free(surveyor->old.rows);
+}
+
+bool bp_survey_next(bp_surveyor *surveyor) {
+    const bp_survey_request *request = surveyor->request;
+    bp_cfg *cfg = &surveyor->cfg;
+    bp_u8_vector *text = &surveyor->text;
+    size_t i = surveyor->next++;
+    bp_misfit misfit = {0};
+    if (!bp_order_blocks(cfg, request->depth_first)) return false;
+    if (request->entries && cfg->block_count) misfit = bp_check_fit(cfg, &request->profile, request->entries[i]);
+    if (request->with_places && !place_entry(cfg, &request->profile, request->entries[i], surveyor->survey))
+        return false;
+    text->count = 0;
     uint64_t (*hash)(bp_bytes) = request->std_hash ? bp_std_hash : bp_xxh3;
-    bool done = bp_old_speller_init(&old, code->architecture, request->dialect.release);
-    for (size_t i = 0; done && i < request->count; i++) {
-        bp_misfit misfit = {0};
-        done = bp_build_cfg(&cfg, code, request->functions[i]) && bp_order_blocks(&cfg, request->depth_first);
-        if (done && request->entries && cfg.block_count)
-            misfit = bp_check_fit(&cfg, &request->profile, request->entries[i]);
-        if (done && request->with_places) done = place_entry(&cfg, &request->profile, request->entries[i], survey);
-        text.count = 0;
-        done = done && bp_spell_function(&cfg, &old, &text) &&
-               add_row(&cfg, &misfit, hash((bp_bytes){text.items, text.count}), survey);
-    }
-    bp_cfg_deinit(&cfg);
-    BP_FREE(&text);
-    free(old.rows);
+    return bp_spell_function(cfg, &surveyor->old, text) &&
+           add_row(cfg, &misfit, hash((bp_bytes){text->items, text->count}), surveyor->survey);
+}
+
+bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey) {
+    bp_surveyor surveyor;
+    bool done = bp_surveyor_init(&surveyor, code, request, survey);
+    while (done && surveyor.next < request->count)
+        done = bp_build_cfg(&surveyor.cfg, code, request->functions[surveyor.next]) && bp_survey_next(&surveyor);
+    bp_surveyor_deinit(&surveyor);
     bp_drop_pages(&code->table->image);
     return done;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cfg/fit.h"
+#include "core/cfg/spelling.h"
 
 typedef struct {
     const uint32_t *functions;
@@ -23,6 +24,27 @@ typedef struct {
 } bp_survey;
 
 bool bp_run_survey(const bp_code *code, const bp_survey_request *request, bp_survey *survey);
+
+/* bp_scan, and on the way a survey of functions that ascend within its range, which spares decoding them twice.
+ * A row holds only if its function turns out to be isolated. The dialect must be the current one. */
+bool bp_scan_and_survey(bp_code *code, uint32_t first, uint32_t end, bp_findings *findings,
+                        const bp_survey_request *request, bp_survey *survey);
+
+/* A survey under way. */
+typedef struct {
+    const bp_survey_request *request;
+    bp_survey *survey;
+    size_t next; /* among the request's functions */
+    bp_cfg cfg;
+    bp_old_speller old;
+    bp_u8_vector text;
+} bp_surveyor;
+
+bool bp_surveyor_init(bp_surveyor *surveyor, const bp_code *code, const bp_survey_request *request, bp_survey *survey);
+void bp_surveyor_deinit(bp_surveyor *surveyor);
+
+/* Adds the row of the next function, whose graph is in `cfg`. */
+bool bp_survey_next(bp_surveyor *surveyor);
 
 /* Three numbers for each call, tail call and indirect jump: its offset, its bp_flow, and its target or 0. */
 bool bp_list_sites(const bp_cfg *cfg, bp_u64_vector *sites);

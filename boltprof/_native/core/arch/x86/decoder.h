@@ -12,5 +12,8 @@ void bp_x86_operands(bp_bytes code, const bp_instruction *instruction, bp_operan
 bool bp_x86_writes(uint16_t opcode, const bp_operands *operands, unsigned reg);
 bp_bytes bp_x86_name(uint16_t opcode);
 
+/* The first instruction of `code`, but for its offset. Returns its size, or 0 if there is none. */
+size_t bp_x86_decode_first(bp_bytes code, bp_instruction *instruction);
+
 /* The fixed leading text of the AT&T template, without blanks. */
 bp_bytes bp_x86_mnemonic(uint16_t opcode);

@@ -64,7 +64,7 @@ enum {
 };
 
 /* Fills in all but the offset, and returns the size, which may exceed the bytes at hand. */
-static inline size_t decode_quickly(const uint8_t *bytes, bp_instruction *instruction) {
+static inline __attribute__((always_inline)) size_t decode_quickly(const uint8_t *bytes, bp_instruction *instruction) {
     uint64_t word = bp_load(bytes, 8);
     size_t first = bytes[0], size = 0, index = 0;
     if (__builtin_expect(byte_meanings.prefix[first], 0)) {
@@ -112,6 +112,12 @@ static __attribute__((noinline)) size_t decode_fully(bp_bytes code, bp_instructi
         instruction->relative =
             (int32_t)x86_load_signed(code.data + fields.immediate_at, fields.size - fields.immediate_at);
     return fields.size;
+}
+
+size_t bp_x86_decode_first(bp_bytes code, bp_instruction *instruction) {
+    if (code.size < QUICK_READ) return decode_fully(code, instruction);
+    size_t size = decode_quickly(code.data, instruction);
+    return instruction->opcode && size <= code.size ? size : decode_fully(code, instruction);
 }
 
 bool bp_x86_sweep(bp_bytes code, size_t *position, bp_instruction_vector *instructions) {
