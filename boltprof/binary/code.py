@@ -116,7 +116,8 @@ class Code:
             self._scans[CURRENT.release] = self._scan(stretch(progress, 0, _SCAN_SHARE), scan=scan_and_survey)
             pending = self.scanned().not_isolated(memoryview(array("I", functions)))
         native = self.scanned(stretch(progress, 0, _SCAN_SHARE), dialect)
-        batches = (pending[at : at + _SURVEY_BATCH] for at in range(0, len(pending), _SURVEY_BATCH))
+        size = max(1, _SURVEY_BATCH * len(pending) // len(functions))  # what is left lies further apart
+        batches = (pending[at : at + size] for at in range(0, len(pending), size))
         run_all([partial(survey, native.survey, batch) for batch in batches], stretch(progress, _SCAN_SHARE, 1000))
         return found
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import compress
+from itertools import compress, count
 from typing import TYPE_CHECKING
 
 from boltprof.binary import Code, Program
@@ -106,10 +106,13 @@ class Outcome(ABC):
 
     def _covered_bytes(self) -> int:
         weights, entered = self.profile.weights, self.profile.exec_count
-        entries = compress(enumerate(self.verdict), self.usable)
-        functions = {self.target[e] for e, verdict in entries if verdict != "plt" and (weights[e] or entered(e))}
-        sizes = sum(self.table.size(function) for function in functions if function is not None)
-        return min(sizes, self.table.native.code_size())
+        rows = compress(zip(count(), self.target, self.verdict, weights), self.usable)
+        functions = {
+            function
+            for entry, function, verdict, weight in rows
+            if function is not None and verdict != "plt" and (weight or entered(entry))
+        }
+        return sum(map(self.table.size, functions))
 
     @cached_property
     def summary(self) -> Summary:
@@ -119,7 +122,8 @@ class Outcome(ABC):
             if is_usable:
                 usable[verdict] += weight
         recorded, actual = known_build_id(self.profile.header.build_id), known_build_id(self.program.build_id)
-        covered, code_size = self._covered_bytes(), self.table.native.code_size()
+        code_size = self.table.native.code_size()
+        covered = min(self._covered_bytes(), code_size)
         profiled, samples, ignored = self._bolt_counts()
         return Summary(
             usable_percent=usable_percent(sum(usable.values()), sum(weights.values())),

@@ -19,8 +19,14 @@ _DEFAULTS = Options()
 
 def open_both(profile: GivenProfile, binary: GivenBinary) -> tuple[Store, Program]:
     """Side by side, as both readers release the GIL. If both files are bad, the profile's error is raised."""
-    opened: list[Any] = run_all([partial(store_of, profile), partial(program_of, binary)])
+    opened: list[Any] = run_all([partial(_weighed, profile), partial(program_of, binary)])
     return opened[0], opened[1]
+
+
+def _weighed(profile: GivenProfile) -> Store:
+    store = store_of(profile)
+    _ = store.weights  # every summary needs them, and the binary usually takes longer to open
+    return store
 
 
 def place(profile: Store, program: Program, options: Options = _DEFAULTS, progress: Progress | None = None) -> Outcome:

@@ -1,6 +1,8 @@
 """CFGs and hashes of tiny programs. tests/agreement holds the same code to llvm-bolt's answers on real ones."""
 
 import struct
+from array import array
+from random import Random
 
 import pytest
 from xxhash import xxh3_64_intdigest
@@ -125,3 +127,39 @@ def test_a_skipped_function_enters_another_by_any_encoding_of_a_branch(tmp_path,
     symbols = [Symbol("jumper", TEXT, len(jumper)), Symbol("f", TEXT + 0x400, 16)]
     binary = program(tmp_path, text, symbols, [text_relocations()])
     assert len(binary._program.code(b"\x00\x01").cfg(1)) == 2
+
+
+@pytest.mark.parametrize("name", ["rules/nopie", "demo/v1"])
+def test_examining_during_the_scan_gives_what_it_gives_afterwards(fixtures, name):
+    early, late = (boltprof.open_binary(fixtures / name)._program for _ in range(2))
+    functions = [*reversed(range(len(early.table))), *range(0, len(early.table), 3)]
+    redone = late.code().scanned().not_isolated(memoryview(array("I", functions)))
+    assert 0 < len(redone) < len(functions)
+    assert early.code().examine(functions, HashScheme()) == late.code().examine(functions, HashScheme())
+
+
+def test_a_function_is_examined_again_if_a_later_one_enters_it(tmp_path):
+    text = b"\x50\x50\xc3" + b"\xeb\xfc"  # the jump is to the second push
+    binary = program(tmp_path, text, [Symbol("f", TEXT, 3), Symbol("g", TEXT + 3, 2)], [text_relocations()])
+    assert [found.nblocks for found in binary._program.code().examine([0, 1], HashScheme())] == [2, 1]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_skipped_branch_is_found_after_any_instructions(tmp_path, seed):
+    """The filter decodes only the bytes just before a branch, without knowing where instructions start there."""
+    random = Random(seed)
+    shapes = [
+        ("48b8", 8),
+        ("b8", 4),
+        ("6a", 1),
+        ("48c78424", 8),
+        ("90", 0),
+        ("2e" * 30 + "b8", 4),
+        ("2e" * 70 + "90", 0),
+    ]
+    head = b"".join(bytes.fromhex(opcode) + random.randbytes(size) for opcode, size in random.choices(shapes, k=20))
+    branch = b"\x2e" * random.choice([0, 0, 20, 50, 80]) + b"\xe8"
+    jumper = head + branch + struct.pack("<i", 0x1001 - len(head + branch) - 4) + b"\x90" * 20
+    symbols = [Symbol("jumper", TEXT, len(jumper)), Symbol("f", TEXT + 0x1000, 3)]
+    binary = program(tmp_path, jumper.ljust(0x1000, b"\xcc") + b"\x50\x50\xc3", symbols, [text_relocations()])
+    assert binary._program.code(b"\x00\x01").cfg(1).entry_offsets == [0, 1]

@@ -1,8 +1,9 @@
 """Which entry of a YAML profile goes with which function, and what the stages need to know of both."""
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 from boltprof._support.threads import Progress
@@ -85,7 +86,15 @@ class Pairing:
         # Without this flag, only the functions that some name leads to are hashed. The others count as hash 0.
         return self.shapes.hashes[function] if self.options.match_profile_with_function_hash else 0
 
+    def linked_keys(self) -> Iterator[int]:
+        """The `key` of each function in `linked`."""
+        return map(attrgetter("nblocks" if self.options.profile_ignore_hash else "hash"), self.linked.values())
+
     def join(self, entry: int, function: int, matched_by: MatchedBy) -> None:
-        self.function_of[entry] = function
-        self.matched_by[entry] = matched_by
-        self.entry_of[function] = entry
+        self.join_all([(function, entry)], matched_by)
+
+    def join_all(self, pairs: Iterable[tuple[int, int]], matched_by: MatchedBy) -> None:
+        """Each pair is a function and its entry."""
+        function_of, stage_of, entry_of = self.function_of, self.matched_by, self.entry_of
+        for function, entry in pairs:
+            function_of[entry], stage_of[entry], entry_of[function] = function, matched_by, entry

@@ -1,6 +1,8 @@
 """The stages that pair entries with functions. They only form pairs; verdicts come afterwards."""
 
 from collections.abc import Callable, Iterator
+from itertools import compress
+from operator import eq
 
 from boltprof._support.threads import Progress
 from boltprof.binary import Program
@@ -37,10 +39,9 @@ def _stages(options: Options) -> Iterator[Callable[[Pairing], None]]:
 
 
 def _by_name_and_key(pairing: Pairing) -> None:
-    keys = pairing.entry_keys
-    for function, entry in pairing.links.holder_of.items():
-        if keys[entry] == pairing.key(function):
-            pairing.join(entry, function, "name")
+    holders = pairing.links.holder_of
+    agree = map(eq, map(pairing.entry_keys.__getitem__, holders.values()), pairing.linked_keys())
+    pairing.join_all(compress(holders.items(), agree), "name")
 
 
 def _by_hash(pairing: Pairing) -> None:

@@ -1,8 +1,11 @@
 """Sends each entry to the function recorded for its id, and gives the verdicts."""
 
 from collections import Counter
+from itertools import compress
+from operator import not_
 
 from boltprof.binary.code import Examination
+from boltprof.binary.obstacles import Obstacle
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.outcome import Outcome
 from boltprof.matching.summary import VERDICTS, MatchedBy, Verdict
@@ -56,40 +59,37 @@ class Verdicts(Outcome):
 
     def _examinations(self) -> list[Examination | None]:
         holder_of, linked = self.pairing.links.holder_of, self.pairing.linked
-        examinations: list[Examination | None] = [None] * len(self.target)
-        unexamined: dict[int, int] = {}
-        for entry, function in enumerate(self.target):
-            if function is None:
-                continue
-            if holder_of.get(function) == entry:
-                examinations[entry] = linked[function]
-            else:
-                unexamined[entry] = function
+        target = self.target
+        examinations: list[Examination | None] = [None] * len(target)
+        for (function, examination), entry in zip(linked.items(), holder_of.values(), strict=True):
+            if target[entry] == function:
+                examinations[entry] = examination
+        lacking = compress(enumerate(target), map(not_, examinations))
+        unexamined = {entry: function for entry, function in lacking if function is not None}
         examined = self.pairing.examine(list(unexamined.values()), list(unexamined))
         for entry, examination in zip(unexamined, examined, strict=True):
             examinations[entry] = examination
         return examinations
 
     def _judge_entries(self) -> None:
-        any_hash = self.pairing.options.profile_ignore_hash
+        any_hash, clear = self.pairing.options.profile_ignore_hash, Obstacle.NONE
         rows = zip(self.target, self.examination, self.profile.hashes, self.profile.nblocks, strict=True)
         for entry, (function, found, function_hash, nblocks) in enumerate(rows):
-            if function is not None and found is not None:
+            if nblocks and found == (clear, nblocks, function_hash, None):  # the usual case, without a call
+                self.verdict[entry], self.fits[entry], self.usable[entry] = "valid", True, True
+            elif function is not None and found is not None:
                 fits = (any_hash or found.hash == function_hash) and found.nblocks == nblocks and found.misfit is None
                 self._judge(entry, function, found.obstacle, fits if found.nblocks else None)
 
     def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
-        functions, samples, edge_totals = (
-            dict.fromkeys(VERDICTS, 0),
-            dict.fromkeys(VERDICTS, 0),
-            self.profile.edge_totals,
-        )
-        for function, entry in self.entry_of.items():
-            if self.target[entry] == function:
-                functions[verdict := self.verdict[entry]] += 1
-                # Of several entries that go to one function, the last sets its sample count.
-                samples[verdict] += edge_totals[self.applied_with(entry)[-1] if self.sharers else entry]
-        return Counter(functions), Counter(samples), self.target.count(None)
+        owners = [entry for function, entry in self.entry_of.items() if self.target[entry] == function]
+        verdicts = [self.verdict[entry] for entry in owners]
+        # Of several entries that go to one function, the last sets its sample count.
+        counted = [self.applied_with(entry)[-1] for entry in owners] if self.sharers else owners
+        samples, edge_totals = dict.fromkeys(VERDICTS, 0), self.profile.edge_totals
+        for verdict, entry in zip(verdicts, counted, strict=True):
+            samples[verdict] += edge_totals[entry]
+        return Counter(verdicts), Counter(samples), self.target.count(None)
 
     def _judge_sharers(self, fid: int, entries: list[int]) -> None:
         # One fitting entry makes the function valid, whatever the others add to it.

@@ -49,12 +49,15 @@ static bool map_text(bp_code *code) {
 static bool find_relative_data(bp_code *code) {
     const bp_image *image = &code->table->image;
     bp_extent *run = NULL;
+    uint32_t type = 0; /* types come in long runs, so the last one's class is kept */
+    bp_relocation_class class = code->architecture->classify_relocation(type);
     for (size_t s = 0; s < image->sections.count; s++) {
         const bp_section *table = &image->sections.items[s], *section = bp_relocated_section(image, table);
         if (!section || (section->flags & BP_SHF_EXECINSTR)) continue;
         for (size_t i = 0; i < bp_relocation_count(table); i++) {
             bp_relocation relocation = bp_next_relocation(image, table, i);
-            if (code->architecture->classify_relocation(relocation.type) != BP_RELATIVE32_RELOCATION) continue;
+            if (relocation.type != type) class = code->architecture->classify_relocation(type = relocation.type);
+            if (class != BP_RELATIVE32_RELOCATION) continue;
             if (!run || run->address + run->size != relocation.place) {
                 if (!BP_PUSH(&code->relative_data, (bp_extent){relocation.place, 0})) return false;
                 run = &code->relative_data.items[code->relative_data.count - 1];

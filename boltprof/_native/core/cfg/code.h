@@ -127,11 +127,8 @@ static inline bool bp_text_bit(const bp_u8_vector *bits, uint64_t offset, bool b
 /* Until settled: false if `address` is sure not to lie in the middle of a function that may get a CFG. */
 static inline bool bp_may_enter_cfg(const bp_code *code, uint64_t address) {
     uint64_t offset = address - code->text_start;
-    bool is_mapped = offset / 128 < code->selected_text.count; /* with no branch, which would be unpredictable */
-    size_t byte = offset / 128 * is_mapped;
-    unsigned starts = code->function_starts.items[byte] * (offset % 16 == 0);
-    bool may_enter = (code->selected_text.items[byte] & ~starts) >> offset / 16 % 8 & 1;
-    return (offset < code->text_size) & (may_enter | !is_mapped);
+    return offset < code->text_size && !(offset % 16 == 0 && bp_text_bit(&code->function_starts, offset, false)) &&
+           bp_text_bit(&code->selected_text, offset, true);
 }
 
 /* Only between the scan and the end of settling, for a function that was decoded. */

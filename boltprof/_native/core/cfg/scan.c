@@ -60,13 +60,20 @@ static bool scan_jump(const bp_body *body, const bp_indirect_jump *jump, bp_find
     return refer_if_inner(body->code, findings, jump->address, body->function, kind);
 }
 
+/* Each byte is built in a register: reading it back would wait for the last store. */
+static void mark_starts(const bp_instruction *instructions, size_t count, uint8_t *starts) {
+    uint32_t byte = 0, bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t offset = instructions[i].offset;
+        bits = (bits & -(uint32_t)(offset / 8 == byte)) | 1u << offset % 8;
+        starts[byte = offset / 8] = (uint8_t)bits;
+    }
+}
+
 static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
     uint8_t *obstacle = &code->obstacles[body->function];
     uint8_t *starts = code->instruction_starts.items + code->first_start_byte.items[body->function];
-    for (size_t i = 0; i < body->instructions.count; i++) {
-        uint32_t offset = body->instructions.items[i].offset;
-        starts[offset / 8] |= 1 << offset % 8;
-    }
+    mark_starts(body->instructions.items, body->instructions.count, starts);
     if (!bp_classify_branches(body)) return false;
     for (size_t n = 0; n < body->notable.count; n++) {
         const bp_instruction *instruction = &body->instructions.items[body->notable.items[n]];

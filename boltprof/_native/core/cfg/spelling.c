@@ -5,13 +5,15 @@
 
 static bool spell_opcodes(const bp_body *body, uint32_t first, uint32_t end, bp_u8_vector *text) {
     bp_bytes (*name_of)(uint16_t) = body->code->architecture->opcode_name;
+    size_t size = text->count; /* in a register, which the copies cannot overwrite */
     for (const bp_instruction *instruction = body->instructions.items + first; first < end; first++, instruction++) {
         bp_bytes name = name_of(instruction->opcode);
-        if (!BP_RESERVE(text, text->count + BP_NAME_SLACK + name.size)) return false;
-        if (name.size <= 32) memcpy(text->items + text->count, name.data, 32); /* a fixed size needs no call */
-        else memcpy(text->items + text->count, name.data, name.size);
-        text->count += instruction->flow == BP_FLOW_JUMP ? 0 : name.size;
+        if (!BP_RESERVE(text, size + BP_NAME_SLACK + name.size)) return false;
+        if (name.size <= 32) memcpy(text->items + size, name.data, 32); /* a fixed size needs no call */
+        else memcpy(text->items + size, name.data, name.size);
+        size += name.size * (instruction->flow != BP_FLOW_JUMP);
     }
+    text->count = size;
     return true;
 }
 

@@ -75,7 +75,7 @@ static inline bool bp_yaml_next_line(bp_yaml_cursor *cursor) {
 }
 
 /* Moves to the next token inside brackets. An unindented line could be a document marker, so it is declined. */
-static inline bool bp_yaml_skip_in_flow(bp_yaml_cursor *cursor) {
+static inline __attribute__((always_inline)) bool bp_yaml_skip_in_flow(bp_yaml_cursor *cursor) {
     while (*cursor->at == ' ') cursor->at++;
     return *cursor->at > '#' || !bp_yaml_at_line_end(cursor) || (bp_yaml_next_line(cursor) && cursor->indent > 0);
 }

@@ -16,7 +16,7 @@ size_t bp_yaml_key_size(const uint8_t *at);
 extern const uint8_t bp_yaml_hex_digits[256];
 
 /* Decimal or 0x. A leading zero means octal to BOLT; here it ends the number, so the caller declines the rest. */
-static inline bool bp_yaml_number(bp_yaml_cursor *cursor, uint64_t *result) {
+static inline __attribute__((always_inline)) bool bp_yaml_number(bp_yaml_cursor *cursor, uint64_t *result) {
     const uint8_t *start = cursor->at, *at = start;
     uint64_t value = 0;
     if (at[0] == '0' && at[1] == 'x') {

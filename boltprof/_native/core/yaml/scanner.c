@@ -1,3 +1,4 @@
+#include "core/yaml/frequent.h"
 #include "core/yaml/scalars.h"
 
 /* Only the values of unknown keys can come near these limits. */
@@ -10,6 +11,7 @@
 
 /* Run once per key. GCC leaves these out of line at -O2. */
 #define HOT static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 12")
 
 typedef struct {
     bp_yaml_cursor cursor;
@@ -62,20 +64,30 @@ static bool note_unknown_key(scan *s, bp_yaml_record_type type, bp_bytes key) {
     return true;
 }
 
-static bool unknown_key(scan *s, const mapping *map) {
+static bool unknown_key(scan *s, bp_yaml_record_type type, size_t first_unknown_key) {
     bp_bytes key = {s->cursor.at, bp_yaml_key_size(s->cursor.at)};
     if (!key.size || s->open_unknown_key_count == MAX_OPEN_UNKNOWN_KEYS) return false;
-    for (size_t i = map->first_unknown_key; i < s->open_unknown_key_count; i++)
+    for (size_t i = first_unknown_key; i < s->open_unknown_key_count; i++)
         if (bp_same_bytes(s->open_unknown_keys[i], key)) return false;
     s->open_unknown_keys[s->open_unknown_key_count++] = key;
     s->cursor.at += key.size + 1;
-    return note_unknown_key(s, map->type, key);
+    return note_unknown_key(s, type, key);
 }
 
-static inline bool is_key(const uint8_t *at, const bp_yaml_field *field) {
+HOT bool is_key(const uint8_t *at, const bp_yaml_field *field) {
+    UNROLLED
     for (size_t i = 0; i < field->key_size; i++)
         if (at[i] != (uint8_t)field->key[i]) return false;
     return at[field->key_size] == ':' && bp_yaml_is_blank(at[field->key_size + 1]);
+}
+
+/* Consumes the key of field `i`, which is at the cursor, and its colon. */
+HOT target take_key(scan *s, mapping *map, size_t i) {
+    map->seen |= 1u << i;
+    map->next_field = i + 1;
+    s->cursor.at += map->fields[i].key_size + 1;
+    bp_yaml_store *columns = &s->scanner->store;
+    return (target){&map->fields[i], &columns->tables[map->type].values[i], columns->rows.of[map->type]};
 }
 
 /* Reads a key and its colon. BOLT writes keys in the schema's order, so the search starts after the previous one. */
@@ -84,15 +96,11 @@ HOT bool read_key(scan *s, mapping *map, target *to) {
         if (i == map->field_count) i = 0;
         if (!is_key(s->cursor.at, &map->fields[i])) continue;
         if (map->seen >> i & 1) return false;
-        map->seen |= 1u << i;
-        map->next_field = i + 1;
-        s->cursor.at += map->fields[i].key_size + 1;
-        bp_yaml_store *columns = &s->scanner->store;
-        *to = (target){&map->fields[i], &columns->tables[map->type].values[i], columns->rows.of[map->type]};
+        *to = take_key(s, map, i);
         return true;
     }
     *to = (target){0};
-    return unknown_key(s, map);
+    return unknown_key(s, map->type, map->first_unknown_key);
 }
 
 /* Records */
@@ -106,6 +114,8 @@ static inline mapping open_mapping(scan *s, bp_yaml_record_type type) {
     return map;
 }
 
+#define OPEN_FREQUENT(s, type, fields) ((mapping){type, fields, BP_LENGTH(fields), 0, (s)->open_unknown_key_count, 0})
+
 /* Finishes the row: required keys, defaults, and where its ranges end. */
 HOT bool close_mapping(scan *s, const mapping *map) {
     s->open_unknown_key_count = map->first_unknown_key;
@@ -114,6 +124,7 @@ HOT bool close_mapping(scan *s, const mapping *map) {
     bp_yaml_table *table = &columns->tables[map->type];
     size_t row = columns->rows.of[map->type]++;
     if (row >= BP_NONE - 1) return false;
+    UNROLLED
     for (size_t i = 0; i < map->field_count; i++) {
         const bp_yaml_field *field = &map->fields[i];
         if (!(map->seen >> i & 1) &&
@@ -129,7 +140,7 @@ HOT bool close_mapping(scan *s, const mapping *map) {
 
 /* Scalars */
 
-static inline bool read_number(scan *s, size_t width, uint64_t *value) {
+HOT bool read_number(scan *s, size_t width, uint64_t *value) {
     return bp_yaml_number(&s->cursor, value) && (width == 8 || *value >> 8 * width == 0);
 }
 
@@ -182,14 +193,14 @@ static inline bool inline_item(scan *s, const target *list, bool in_flow) {
     return list->field->kind == BP_YAML_NUMBERS ? add_number(s, list) : add_word(s, list);
 }
 
-static inline bool open_flow(bp_yaml_cursor *cursor, uint8_t bracket) {
+HOT bool open_flow(bp_yaml_cursor *cursor, uint8_t bracket) {
     if (*cursor->at != bracket) return false;
     cursor->at++;
     return bp_yaml_skip_in_flow(cursor);
 }
 
 /* Moves from the end of an item to the next one or to the closing bracket. */
-static inline bool separate(bp_yaml_cursor *cursor, uint8_t bracket) {
+HOT bool separate(bp_yaml_cursor *cursor, uint8_t bracket) {
     if (*cursor->at != ',' && !bp_yaml_skip_in_flow(cursor)) return false;
     return *cursor->at == bracket || open_flow(cursor, ',');
 }
@@ -215,9 +226,9 @@ static bool unknown_inline_value(scan *s, const target *to, bool in_flow) {
     return true;
 }
 
-static bool other_inline_value(scan *s, const target *to, bool in_flow) {
+static bool other_inline_value(scan *s, const bp_yaml_field *field, bp_u8_vector *column, size_t row, bool in_flow) {
+    const target *to = &(target){field, column, row}; /* in pieces, so that a caller's stays in registers */
     static const char *const booleans[] = {"false", "true", NULL};
-    const bp_yaml_field *field = to->field;
     if (!field) return unknown_inline_value(s, to, in_flow);
     uint64_t value;
     switch (field->kind) {
@@ -235,23 +246,34 @@ static bool other_inline_value(scan *s, const target *to, bool in_flow) {
 
 /* A scalar or a flow collection. Nearly all are numbers. */
 HOT bool inline_value(scan *s, const target *to, bool in_flow) {
-    if (!to->field || to->field->kind != BP_YAML_NUMBER) return other_inline_value(s, to, in_flow);
+    if (!to->field || to->field->kind != BP_YAML_NUMBER)
+        return other_inline_value(s, to->field, to->column, to->row, in_flow);
     uint64_t value;
     return read_number(s, to->field->width, &value) && store(s, to->column, to->row, to->field->width, value);
 }
 
-static bool flow_mapping(scan *s, bp_yaml_record_type type) {
+HOT bool flow_value(scan *s, target to) {
+    return bp_yaml_skip_in_flow(&s->cursor) && inline_value(s, &to, true) && separate(&s->cursor, '}');
+}
+
+/* A frequent record's keys are first expected in the schema's order. */
+HOT bool flow_pairs(scan *s, mapping map, bool is_frequent) {
     bp_yaml_cursor *cursor = &s->cursor;
     if (!open_flow(cursor, '{')) return false;
-    mapping map = open_mapping(s, type);
-    while (*cursor->at != '}') {
-        target to;
-        if (!read_key(s, &map, &to) || !bp_yaml_skip_in_flow(cursor) || !inline_value(s, &to, true) ||
-            !separate(cursor, '}'))
-            return false;
-    }
+    size_t expected = is_frequent ? map.field_count : 0;
+    UNROLLED
+    for (size_t i = 0; i < expected; i++)
+        if (is_key(cursor->at, &map.fields[i]) && !flow_value(s, take_key(s, &map, i))) return false;
+    for (target to; *cursor->at != '}';)
+        if (!read_key(s, &map, &to) || !flow_value(s, to)) return false;
     cursor->at++;
     return close_mapping(s, &map);
+}
+
+static bool flow_mapping(scan *s, bp_yaml_record_type type) {
+    if (type == BP_YAML_EDGE) return flow_pairs(s, OPEN_FREQUENT(s, BP_YAML_EDGE, edge_fields), true);
+    if (type == BP_YAML_CALL) return flow_pairs(s, OPEN_FREQUENT(s, BP_YAML_CALL, call_fields), true);
+    return flow_pairs(s, open_mapping(s, type), false);
 }
 
 /* Block style. Each function leaves the cursor on the first token of a later line. A line indented more than its
@@ -288,13 +310,12 @@ static bool value_below(scan *s, const target *to, ptrdiff_t key_indent) {
     return to->field->kind == BP_YAML_RECORD && block_mapping(s, to->field->child);
 }
 
-HOT bool block_pair(scan *s, mapping *map, ptrdiff_t indent) {
+HOT bool block_value(scan *s, target to, ptrdiff_t indent) {
     bp_yaml_cursor *cursor = &s->cursor;
-    target to;
-    if (!read_key(s, map, &to)) return false;
     bp_yaml_skip_spaces(cursor);
     if (bp_yaml_at_line_end(cursor)) {
-        if (++s->depth > MAX_DEPTH || !bp_yaml_next_line(cursor) || !value_below(s, &to, indent)) return false;
+        target below = to; /* so that `to` can stay in registers */
+        if (++s->depth > MAX_DEPTH || !bp_yaml_next_line(cursor) || !value_below(s, &below, indent)) return false;
         s->depth--;
     } else if (!inline_value(s, &to, false) || !bp_yaml_next_line(cursor)) {
         return false;
@@ -302,13 +323,29 @@ HOT bool block_pair(scan *s, mapping *map, ptrdiff_t indent) {
     return cursor->indent <= indent;
 }
 
-static bool block_mapping(scan *s, bp_yaml_record_type type) {
-    mapping map = open_mapping(s, type);
+HOT bool block_pair(scan *s, mapping *map, ptrdiff_t indent) {
+    target to;
+    return read_key(s, map, &to) && block_value(s, to, indent);
+}
+
+HOT bool block_pairs(scan *s, mapping map, bool is_frequent) {
     ptrdiff_t indent = s->cursor.at - s->cursor.line_start;
-    do {
+    bool goes_on = true;
+    size_t expected = is_frequent ? map.field_count : 0;
+    UNROLLED
+    for (size_t i = 0; i < expected; i++) {
+        if (!goes_on || !is_key(s->cursor.at, &map.fields[i])) continue;
+        if (!block_value(s, take_key(s, &map, i), indent)) return false;
+        goes_on = s->cursor.indent == indent;
+    }
+    for (; goes_on; goes_on = s->cursor.indent == indent)
         if (!block_pair(s, &map, indent)) return false;
-    } while (s->cursor.indent == indent);
     return close_mapping(s, &map);
+}
+
+static bool block_mapping(scan *s, bp_yaml_record_type type) {
+    if (type == BP_YAML_BLOCK) return block_pairs(s, OPEN_FREQUENT(s, BP_YAML_BLOCK, block_fields), true);
+    return block_pairs(s, open_mapping(s, type), false);
 }
 
 /* Entries and sections are stored whole or not at all. */

@@ -1,15 +1,4 @@
-#include "core/yaml/schema.h"
-
-#define KEY(text) .key = text, .key_size = sizeof text - 1
-#define REQUIRED(text) KEY(text), .required = true
-#define WRITTEN(text) KEY(text), .always_written = true
-#define HEX .hex = true
-#define VALUE(what, bytes, name) .kind = BP_YAML_##what, .width = bytes, .column = name
-#define U8(name) VALUE(NUMBER, 1, name)
-#define U32(name) VALUE(NUMBER, 4, name)
-#define U64(name) VALUE(NUMBER, 8, name)
-#define RECORD(type) .kind = BP_YAML_RECORD, .child = BP_YAML_##type
-#define RECORDS(type, first) .kind = BP_YAML_RECORDS, .child = BP_YAML_##type, .first_column = first
+#include "core/yaml/frequent.h"
 
 static const bp_yaml_field document[] = {
     {REQUIRED("header"), RECORD(HEADER)},
@@ -45,31 +34,6 @@ static const bp_yaml_field function[] = {
     {KEY("pseudo_probe_desc_hash"), U64("entry_descriptor_hash?"), HEX},
 };
 
-static const bp_yaml_field block[] = {
-    {REQUIRED("bid"), U32("block_id")},
-    {REQUIRED("insns"), U32("block_insns")},
-    {KEY("hash"), U64("block_hash?"), HEX},
-    {KEY("exec"), U64("block_exec?")},
-    {KEY("events"), U64("block_events?")},
-    {KEY("calls"), RECORDS(CALL, "block_first_call")},
-    {KEY("succ"), RECORDS(EDGE, "block_first_edge")},
-    {KEY("probes"), RECORDS(PROBE, "block_first_probe?")},
-    {KEY("pseudo_probes"), RECORDS(FLAT_PROBE, "block_first_flat_probe?")},
-};
-
-static const bp_yaml_field edge[] = {
-    {REQUIRED("bid"), U32("edge_target")},
-    {REQUIRED("cnt"), U64("edge_count")},
-    {KEY("mis"), U64("edge_mispredicted?")},
-};
-
-static const bp_yaml_field call[] = {
-    {REQUIRED("off"), U32("call_offset"), HEX}, {REQUIRED("fid"), U32("call_fid")},
-    {KEY("disc"), U32("call_entry?")},          {REQUIRED("cnt"), U64("call_count")},
-    {KEY("mis"), U64("call_mispredicted?")},    {KEY("pp"), U32("call_probe?")},
-    {KEY("ppn"), U32("call_probe_node?")},      {KEY("ind"), VALUE(BOOLEAN, 1, "call_probe_indirect?")},
-};
-
 static const bp_yaml_field node[] = {
     {KEY("g"), U32("node_guid_index"), .default_value = UINT32_MAX},
     {KEY("p"), U32("node_parent_delta?")},
@@ -97,8 +61,8 @@ static const bp_yaml_field descriptor[] = {
     {REQUIRED("hs"), VALUE(NUMBERS, 8, "descriptor_hashes"), HEX},
 };
 
-_Static_assert(BP_LENGTH(function) <= BP_YAML_MAX_FIELDS && BP_LENGTH(block) <= BP_YAML_MAX_FIELDS &&
-                   BP_LENGTH(header) <= BP_YAML_MAX_FIELDS && BP_LENGTH(call) <= BP_YAML_MAX_FIELDS,
+_Static_assert(BP_LENGTH(function) <= BP_YAML_MAX_FIELDS && BP_LENGTH(block_fields) <= BP_YAML_MAX_FIELDS &&
+                   BP_LENGTH(header) <= BP_YAML_MAX_FIELDS && BP_LENGTH(call_fields) <= BP_YAML_MAX_FIELDS,
                "raise BP_YAML_MAX_FIELDS");
 
 #define FIELDS(array) .fields = array, .field_count = BP_LENGTH(array)
@@ -107,9 +71,9 @@ const bp_yaml_record bp_yaml_schema[] = {
     [BP_YAML_DOCUMENT] = {"the profile", FIELDS(document)},
     [BP_YAML_HEADER] = {"the header", FIELDS(header)},
     [BP_YAML_FUNCTION] = {"a function", FIELDS(function)},
-    [BP_YAML_BLOCK] = {"a block", FIELDS(block)},
-    [BP_YAML_EDGE] = {"a successor", FIELDS(edge)},
-    [BP_YAML_CALL] = {"a call", FIELDS(call)},
+    [BP_YAML_BLOCK] = {"a block", FIELDS(block_fields)},
+    [BP_YAML_EDGE] = {"a successor", FIELDS(edge_fields)},
+    [BP_YAML_CALL] = {"a call", FIELDS(call_fields)},
     [BP_YAML_NODE] = {"an inline tree node", FIELDS(node)},
     [BP_YAML_PROBE] = {"a probe", FIELDS(probe), .keys_column = "probe_keys"},
     [BP_YAML_FLAT_PROBE] = {"a pseudo probe", FIELDS(flat_probe)},

@@ -1,5 +1,5 @@
 /* BOLT's YAML schema as data: the keys of each kind of record, their types, and the columns that they fill.
- * The scanner, the Python fallback and the writer follow it, so a new key is one line in schema.c. */
+ * The scanner, the Python fallback and the writer follow it, so a new key is one line in a table. */
 #pragma once
 
 #include "core/base.h"

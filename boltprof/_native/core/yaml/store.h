@@ -35,7 +35,8 @@ bool bp_yaml_store_take(bp_yaml_store *store, bp_yaml_receiver *receive, void *c
 bool bp_yaml_pad(bp_u8_vector *column, size_t size);
 
 /* Rows are set in ascending order. False when memory runs out. */
-static inline bool bp_yaml_set(bp_u8_vector *column, size_t row, size_t width, uint64_t value) {
+static inline __attribute__((always_inline)) bool bp_yaml_set(bp_u8_vector *column, size_t row, size_t width,
+                                                              uint64_t value) {
     size_t offset = row * width;
     if (column->count != offset && !bp_yaml_pad(column, offset)) return false;
     if (!BP_RESERVE(column, offset + sizeof value)) return false;

@@ -20,7 +20,13 @@ static inline bool is_prefix(uint8_t byte) {
 }
 
 static inline bool leaves_for_cfg(const suspect *s, uint64_t offset) {
-    return (offset >= s->bytes.size) & bp_may_enter_cfg(s->code, s->address + offset);
+    /* Nearly all targets are inside, in no code or at a function's start. Which of these it is cannot be predicted. */
+    const bp_code *code = s->code;
+    uint64_t place = s->address + offset - code->text_start, byte = place / 128;
+    bool is_mapped = byte < code->function_starts.count;
+    unsigned is_start = code->function_starts.items[byte * is_mapped] >> place / 16 % 8 & is_mapped & (place % 16 == 0);
+    unsigned is_open = (offset >= s->bytes.size) & (place < code->text_size) & ~is_start;
+    return __builtin_expect(is_open, 0) && bp_may_enter_cfg(code, s->address + offset);
 }
 
 /* Whether the byte at `at` can be part of a branch that leaves for a CFG. Of SPAN bytes, of which the first is no
@@ -45,12 +51,15 @@ static bool may_be_in_branch(const suspect *s, size_t at) {
 }
 
 /* Bytes are tested 64 at a time, so that few of our own branches depend on them. */
-enum { STRIDE = 64, LOOK_BACK = 2, LOOK_AHEAD = 1 };
+enum { STRIDE = 64, LOOK_BACK = 2, LOOK_AHEAD = 1, PREFETCH = 1024 };
 typedef uint8_t window[LOOK_BACK + STRIDE + LOOK_AHEAD];
 
-/* The bytes from `base` on, with those around them. Any that the function lacks are zeros. */
-static inline const uint8_t *view(bp_bytes bytes, size_t base, window spare) {
-    if (base >= LOOK_BACK && base + STRIDE + LOOK_AHEAD <= bytes.size) return bytes.data + base;
+/* The bytes from `base` on, with those around them. Past the function's ends, they may be anything. */
+static inline const uint8_t *view(const suspect *s, size_t base, window spare) {
+    bp_bytes bytes = s->bytes, file = s->code->table->image.file;
+    size_t place = (size_t)(bytes.data - file.data) + base;
+    if (place + PREFETCH < file.size) __builtin_prefetch(file.data + place + PREFETCH);
+    if (place >= LOOK_BACK && place + STRIDE + LOOK_AHEAD <= file.size) return bytes.data + base;
     size_t before = base < LOOK_BACK ? base : LOOK_BACK, left = bytes.size - base;
     memset(spare, 0, sizeof(window));
     memcpy(spare + LOOK_BACK - before, bytes.data + base - before,
@@ -90,7 +99,7 @@ static bool short_branch_may_enter(const suspect *s) {
     window spare;
     for (size_t base = 0; base + 2 <= s->bytes.size; base += STRIDE) {
         if (base >= REACH && base + REACH < s->bytes.size) base = s->bytes.size - REACH;
-        const uint8_t *bytes = view(s->bytes, base, spare);
+        const uint8_t *bytes = view(s, base, spare);
         for (uint64_t bits = passing(bytes, is_short_opcode); bits; bits &= bits - 1) {
             size_t place = place_of_lowest(bits), at = base + place;
             if (leaves_for_cfg(s, at + 2 + (uint64_t)(int64_t)(int8_t)bytes[place + 1]) && at + 2 <= s->bytes.size &&
@@ -111,7 +120,7 @@ static bool near_selected_text(const bp_code *code, uint64_t address) {
 /* Whether a prefix may cut to 16 bits the distance that follows the byte at `at`. */
 static inline bool may_be_narrow(const uint8_t *bytes, size_t at) {
     if (at >= 2 && bytes[at - 2] == REX2) return true;
-    at -= (bytes[at] & 0xfe) != 0xe8;
+    at -= at && (bytes[at] & 0xfe) != 0xe8;
     if (at >= 2 && bytes[at - 2] == REX2) return true;
     while (at-- && is_prefix(bytes[at]))
         if (bytes[at] == OPERAND_SIZE) return true;
@@ -136,9 +145,10 @@ static inline sixteen_bytes is_near_opcode(const uint8_t *bytes) {
 static bool near_branch_may_enter(const suspect *s) {
     window spare;
     for (size_t base = 0; base + 2 < s->bytes.size; base += STRIDE) {
-        for (uint64_t bits = passing(view(s->bytes, base, spare), is_near_opcode); bits; bits &= bits - 1) {
+        for (uint64_t bits = passing(view(s, base, spare), is_near_opcode); bits; bits &= bits - 1) {
             size_t at = base + place_of_lowest(bits);
-            if ((distance_may_enter(s, at + 1, 4) ||
+            if (at + 2 < s->bytes.size &&
+                (distance_may_enter(s, at + 1, 4) ||
                  (may_be_narrow(s->bytes.data, at) && distance_may_enter(s, at + 1, 2))) &&
                 may_be_in_branch(s, at))
                 return true;
