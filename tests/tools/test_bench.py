@@ -7,8 +7,10 @@ import pytest
 
 from boltprof import load_profile
 from tools.bench import __main__ as runner
-from tools.bench import loading, page, peer, repair
+from tools.bench import end_to_end, loading, page, peer, release, repair
+from tools.bench.context import Context
 from tools.bench.measure import MIB, PATIENCE, BenchError, Cost, boltprof, measure, python, repeated
+from tools.corpus.cases import Corpus
 from tools.corpus.recipes import RECIPES
 
 
@@ -106,3 +108,17 @@ def test_every_pair_has_recipes_and_no_case_is_both_tuned_on_and_held_out():
     tuned, held = ({name for pair in pairs if pair.held_out == role for name in pair[:2]} for role in (False, True))
     assert tuned | held <= RECIPES.keys()
     assert not tuned & held
+
+
+def test_without_history_the_release_is_left_out(tmp_path, monkeypatch):
+    monkeypatch.setattr(release, "COMMIT", "0" * 40)
+    context = Context(Corpus(tmp_path), tmp_path, large=False, repeat=1)
+    assert "was not timed: this copy has no git history" in end_to_end.against_release([], context)
+    assert not any((tmp_path / "releases").iterdir())
+
+
+def test_the_release_runs_from_its_own_folder(tmp_path):
+    (tmp_path / "boltprof").mkdir()
+    (tmp_path / "boltprof/__init__.py").touch()
+    (tmp_path / "boltprof/__main__.py").write_text("import sys\ndef run(): print('released', *sys.argv[1:])")
+    assert measure(release.boltprof(tmp_path, "match")).output == "released match\n"

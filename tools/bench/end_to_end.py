@@ -1,8 +1,10 @@
-"""`boltprof match` against llvm-bolt, from the start of the process to the verdict."""
+"""`boltprof match` against llvm-bolt and the last release, from the start of the process to the verdict."""
 
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from tools.bench import peer, plot
+from tools.bench import peer, plot, release
 from tools.bench.context import Context
 from tools.bench.measure import Cost, boltprof, typical, warm
 from tools.bench.page import PERFORMANCE, figure, mebibytes, seconds, table, times
@@ -23,12 +25,13 @@ class Race(NamedTuple):
 
 def run(context: Context) -> str:
     context.peers["llvm-bolt"] = peer.version()
-    races = [_race(case, context) for case in context.corpus.cases(*SMALL, *(LARGE if context.large else ()))]
+    cases = context.corpus.cases(*SMALL, *(LARGE if context.large else ()))
+    races = [_race(case, context) for case in cases]
     labels = ("boltprof", f"llvm-bolt {FASTEST}", "llvm-bolt")
     plot.draw(PLOT, labels, {race.case.name: (race.ours, race.fastest, race.default) for race in races})
     context.headline = headline(races)
     picture = f"![Time and peak memory of boltprof and llvm-bolt on each case]({PLOT.name})"
-    return "\n\n".join([picture, time_table(races), memory_table(races)])
+    return "\n\n".join([picture, time_table(races), memory_table(races), against_release(cases, context)])
 
 
 def _race(case: Case, context: Context) -> Race:
@@ -40,6 +43,27 @@ def _race(case: Case, context: Context) -> Race:
         peer.until_verdict(case.binary, case.yaml, context.repeat),
         peer.until_verdict(case.binary, case.yaml, context.repeat, FASTEST),
     )
+
+
+def against_release(cases: Sequence[Case], context: Context) -> str:
+    context.say(release.COMMIT)
+    folder = release.installed(context.corpus.folder / "releases")
+    if folder is None:
+        return f"The release {release.COMMIT} was not timed: this copy has no git history to build it from."
+    header = ["against the last release", "boltprof", release.COMMIT, "ratios", "runs"]
+    return table(header, [_release_row(case, folder, context.repeat) for case in cases])
+
+
+def _release_row(case: Case, folder: Path, repeat: int) -> list[str]:
+    warm(case.binary, case.yaml)
+    arguments = ("match", case.yaml, case.binary)
+    ours, theirs = typical(boltprof(*arguments), repeat), typical(release.boltprof(folder, *arguments), repeat)
+    return [
+        f"`{case.name}`",
+        *(f"{seconds(cost.seconds)}, {mebibytes(cost.peak_bytes)}" for cost in (ours, theirs)),
+        f"{times(theirs.seconds / ours.seconds)}, {times(theirs.peak_bytes / ours.peak_bytes)}",
+        f"{ours.runs}, {theirs.runs}",
+    ]
 
 
 def time_table(races: list[Race]) -> str:

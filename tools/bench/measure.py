@@ -12,6 +12,7 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 MIB = 1 << 20
 PATIENCE = 10.0  # seconds; a measurement that has taken this long in all is not repeated
+SCRIPT = "import re, sys; from boltprof.__main__ import run; sys.exit(run())"  # what pip's script does
 
 Command = Sequence[str | Path]
 
@@ -35,7 +36,7 @@ def python(code: str, *arguments: str | Path) -> Command:
 
 def boltprof(*arguments: str | Path) -> Command:
     """The `boltprof` command of this clone, started as its installed script starts it."""
-    return python("import sys; from boltprof.cli import main; sys.exit(main())", *arguments)
+    return python(SCRIPT, *arguments)
 
 
 def measure(command: Command, *, until: str = "") -> Cost:
