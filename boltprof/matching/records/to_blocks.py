@@ -7,7 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from boltprof._support.threads import Progress, run_all
+from boltprof._support.threads import Progress, in_order
 from boltprof.binary.placing import claim_columns
 from boltprof.matching.counts import sample_unit
 from boltprof.matching.records.counts import entry_point
@@ -58,10 +58,11 @@ def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress:
     functions = [function for function in functions if not outcome.program.patches.of(function)]
     builder, converter = BlockBuilder(header, outcome.profile.path), _Converter(pairing)
     batches = [functions[at : at + _BATCH] for at in range(0, len(functions), _BATCH)]
-    converted = run_all([partial(converter.convert, batch) for batch in batches], progress)
-    for batch in batches:
-        columns, capped = converted.pop(0)
-        builder.add_columns(converter.heads(batch, columns), columns | converter.callees(columns), capped)
+    with in_order([partial(converter.convert, batch) for batch in batches]) as converted:
+        for batch, (columns, capped) in zip(batches, converted, strict=True):
+            builder.add_columns(converter.heads(batch, columns), columns | converter.callees(columns), capped)
+            if progress:
+                progress(len(builder), len(functions))
     position: dict[int | None, int] = {function: at for at, function in enumerate(functions)}
     entry_of = list(map(position.get, pairing.function_of))
     return Converted(builder.finish(), entry_of, converter.placed, converter.unknown_callees)
