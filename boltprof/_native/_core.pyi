@@ -187,6 +187,7 @@ class FdataScanner:
     def scan(self, text: bytes | memoryview, line: int, samples: bool, /) -> tuple[int, int, str | None]:
         """Reads whole lines up to one that is no record: the bytes consumed, the next line's number, its damage."""
 
+    def add_names(self, text: memoryview, starts: memoryview, /) -> memoryview: ...
     def add_name(self, name: bytes, /) -> int:
         """The number by which `add_rows` knows the name."""
 

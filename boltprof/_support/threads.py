@@ -4,11 +4,13 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # done, total
 
+_FEW = 4  # a thread is not worth starting for so many items
 _MOST_THREADS = 8  # each keeps a few megabytes resident, and more would only wait for Python
 
 
@@ -89,6 +91,35 @@ def in_order(tasks: Sequence[Callable[[], Result]], ahead: int = _MOST_THREADS) 
             lane.put(False)
     for thread in threads:  # a failure, like Ctrl-C, waits for no task
         thread.join()
+
+
+def pass_on(items: Iterator[Result], use: Callable[[Result], object]) -> None:
+    """Calls `use` with each item. After the first few, another thread makes the next item meanwhile."""
+    for item in islice(items, _FEW if thread_count() > 1 else None):
+        use(item)
+    if not (following := list(islice(items, 1))):
+        return
+    from queue import SimpleQueue
+
+    permits, made = SimpleQueue[bool](), SimpleQueue[list[Result] | BaseException]()
+
+    def work() -> None:
+        while permits.get():
+            try:
+                made.put(list(islice(items, 1)))
+            except BaseException as failure:
+                made.put(failure)
+
+    threading.Thread(target=work, daemon=True).start()
+    try:
+        while following:
+            permits.put(True)
+            use(following[0])
+            if isinstance(outcome := made.get(), BaseException):
+                raise outcome
+            following = outcome
+    finally:
+        permits.put(False)
 
 
 def stretch(progress: Progress | None, start: int, end: int) -> Progress:

@@ -1,11 +1,13 @@
 """fdata to YAML: the profile that llvm-bolt would write, and all that it would drop without a word."""
 
+import re
 from itertools import compress
 
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
 from boltprof.converting.losses import entries_left_out, history_after
 from boltprof.diagnostics import Diagnostic, about
+from boltprof.matching.links import entries_with
 from boltprof.matching.records.outcome import RecordOutcome
 from boltprof.matching.records.to_blocks import Converted, to_blocks
 from boltprof.names.bolt import why_cut
@@ -13,6 +15,7 @@ from boltprof.profile import BlockStore, RecordStore
 from boltprof.profile.history import with_history
 from boltprof.reports.wording import percent
 
+_CUT_MARK = re.compile(rb"\(\*")
 _NEGATED = bytes([1]).ljust(256, b"\0")
 
 
@@ -29,7 +32,7 @@ def to_yaml(outcome: RecordOutcome, progress: Progress | None = None) -> tuple[B
     if converted.unknown_callees:
         what = counted(converted.unknown_callees, "name")
         notes.append(f"left out: {what} of indirect calls' targets that the binary lacks; the calls go to fid 0")
-    if cut := [name for name in map(profile.raw_name, range(len(profile))) if why_cut(name)]:
+    if cut := [entry for entry in entries_with(profile, _CUT_MARK) if why_cut(profile.raw_name(entry))]:
         what = counted(len(cut), "entry", "entries")
         notes.append(f"llvm-bolt will not find {what}, as it cuts a YAML name at `(*`; give it the fdata instead")
     if records.memory.kinds:

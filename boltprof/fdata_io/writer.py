@@ -1,9 +1,11 @@
 """Writes an fdata profile in the one form that llvm-bolt reads to its end. The C core makes the text, in pieces."""
 
 import re
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from boltprof._native._core import fdata_text
+from boltprof._support.threads import pass_on
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.names.bolt import as_bytes
 from boltprof.profile import RecordStore
@@ -21,12 +23,17 @@ def write_fdata(profile: RecordStore, stream: BinaryIO) -> list[Diagnostic]:
     if profile.bolted:
         stream.write(b"boltedcollection\n")
     capped = 0
-    for rows in (profile.branches, profile.memory):
-        columns, row = (profile.by_entry.names, profile.by_entry.name_start, *rows), 0
-        while row < len(rows.kinds):
-            lines, row, capped_here = fdata_text(columns, row, _PIECE_SIZE)
-            stream.write(lines)
-            capped += capped_here
+
+    def pieces() -> Iterator[memoryview]:
+        nonlocal capped
+        for rows in (profile.branches, profile.memory):
+            columns, row = (profile.by_entry.names, profile.by_entry.name_start, *rows), 0
+            while row < len(rows.kinds):
+                lines, row, capped_here = fdata_text(columns, row, _PIECE_SIZE)
+                capped += capped_here
+                yield lines
+
+    pass_on(pieces(), stream.write)
     notes = []
     if profile.has_bare_names:
         text = "the symbols are written as samples, in which a static function is not found by its bare name"

@@ -1,9 +1,11 @@
 """Writes a profile as YAML, in the layout of llvm-bolt's `-w`. The C core makes the text, a piece at a time."""
 
+from collections.abc import Iterator
 from typing import BinaryIO
 
 from boltprof._native._core import yaml_text
 from boltprof._support.plurals import counted
+from boltprof._support.threads import pass_on
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.names.bolt import as_bytes
@@ -30,12 +32,17 @@ def write_yaml(profile: BlockStore, stream: BinaryIO, bolt_version: int = CURREN
         # A profile of release 16, which refuses these keys. To later ones, both are at their defaults.
         del columns["header_dfs_order"], columns["header_hash_func"]
     notes = _trim(columns, TRAITS[bolt_version])
+    pass_on(_pieces(columns, len(profile)), stream.write)
+    return [about("left-out-for-release", profile.path, note) for note in notes]
+
+
+def _pieces(columns: dict[str, memoryview], count: int) -> Iterator[memoryview]:
     entry = 0
     while True:
-        text, entry = yaml_text(columns, entry, len(profile), _PIECE_SIZE)
-        stream.write(text)
-        if entry == len(profile):
-            return [about("left-out-for-release", profile.path, note) for note in notes]
+        text, entry = yaml_text(columns, entry, count, _PIECE_SIZE)
+        yield text
+        if entry == count:
+            return
 
 
 def _header_columns(header: Header) -> dict[str, memoryview]:

@@ -39,3 +39,15 @@ def test_in_order_raises_a_failure_in_its_turn(monkeypatch, cores):
         assert (next(results), next(results)) == (2, 3)
         with pytest.raises(ZeroDivisionError):
             next(results)
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+@pytest.mark.parametrize("count", [0, 4, 5, 30])
+def test_pass_on_uses_each_item_in_order_up_to_a_failure(monkeypatch, cores, count):
+    monkeypatch.setattr(threads, "thread_count", lambda: cores)
+    used = []
+    threads.pass_on(iter(range(count)), used.append)
+    assert used == list(range(count))
+    with pytest.raises(ZeroDivisionError):
+        threads.pass_on((n + 0 // (count - n) for n in range(count + 9)), used.append)
+    assert used == 2 * list(range(count))

@@ -309,7 +309,7 @@ static PyObject *describe_graph(bp_cfg *cfg) {
 static PyObject *describe_spelling(bp_cfg *cfg) {
     bp_u8_vector text = {0};
     bp_u64_vector ends = {0};
-    if (bp_spell_blocks(cfg, &text, &ends))
+    if (bp_spell_blocks(cfg, NULL, &text, &ends))
         return Py_BuildValue("NN", BP_TAKE_COLUMN(&text, "B"), BP_TAKE_COLUMN(&ends, "Q"));
     BP_FREE(&text);
     BP_FREE(&ends);

@@ -70,26 +70,29 @@ static PyObject *finish(PyObject *self, PyObject *Py_UNUSED(none)) {
 
 enum { ROW_COLUMNS = 7 };
 
+/* A column reads as 0 beyond its end. */
+static uint32_t narrow_item(const Py_buffer *view, size_t row) {
+    return row < (size_t)view->len / 4 ? ((const uint32_t *)view->buf)[row] : 0;
+}
+
+static uint64_t wide_item(const Py_buffer *view, size_t row) {
+    return row < (size_t)view->len / 8 ? ((const uint64_t *)view->buf)[row] : 0;
+}
+
 /* Columns in the order of `Rows`. False with an exception set. */
 static bool add_borrowed(bp_fdata_store *store, const Py_buffer *views) {
     size_t name_count = store->name_start.count ? store->name_start.count - 1 : 0;
     for (size_t row = 0; row < (size_t)views[0].len; row++) {
-        uint64_t fields[ROW_COLUMNS] = {0};
-        for (size_t i = 0; i < ROW_COLUMNS; i++) {
-            size_t width = (size_t)views[i].itemsize;
-            const uint8_t *items = views[i].buf;
-            if (row * width >= (size_t)views[i].len) continue;
-            items += row * width;
-            fields[i] = width == 8 ? bp_load(items, 8) : width == 4 ? bp_load(items, 4) : *items;
-        }
+        uint8_t kinds = ((const uint8_t *)views[0].buf)[row];
         bp_fdata_record record = {
-            {fields[2], (uint32_t)fields[1], fields[0] & 15},
-            {fields[4], (uint32_t)fields[3], (uint8_t)(fields[0] >> 4)},
-            fields[5],
-            fields[6],
+            {wide_item(&views[2], row), narrow_item(&views[1], row), kinds & 15},
+            {wide_item(&views[4], row), narrow_item(&views[3], row), kinds >> 4},
+            wide_item(&views[5], row),
+            wide_item(&views[6], row),
         };
         bool has_no_target = store->samples && record.source.kind < 3;
-        if (fields[1] >= name_count || fields[3] >= name_count || (has_no_target && record.target.kind))
+        if (record.source.name >= name_count || record.target.name >= name_count ||
+            (has_no_target && record.target.kind))
             return PyErr_Format(PyExc_ValueError, "a record has no such name or kind");
         if (!bp_fdata_add(store, &record)) return PyErr_NoMemory();
     }
@@ -120,6 +123,31 @@ static PyObject *add_name(PyObject *self, PyObject *name) {
     return bp_fdata_intern(&scanner_of(self)->store, bytes, &number) ? PyLong_FromSize_t(number) : PyErr_NoMemory();
 }
 
+static PyObject *add_borrowed_names(bp_fdata_store *store, bp_bytes text, const uint64_t *starts, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (starts[i] >= starts[i + 1] || starts[i + 1] > text.size)
+            return PyErr_Format(PyExc_ValueError, "a name is empty, or lies outside the text");
+    uint32_t *numbers = malloc((count + 1) * sizeof *numbers);
+    bool done = numbers;
+    Py_BEGIN_ALLOW_THREADS
+    for (size_t i = 0; done && i < count; i++)
+        done = bp_fdata_intern(store, (bp_bytes){text.data + starts[i], starts[i + 1] - starts[i]}, &numbers[i]);
+    Py_END_ALLOW_THREADS
+    if (done) return bp_column(numbers, count, "I");
+    free(numbers);
+    return PyErr_NoMemory();
+}
+
+static PyObject *add_names(PyObject *self, PyObject *columns) {
+    Py_buffer views[2];
+    if (!bp_borrow_columns(columns, (const size_t[]){1, 8}, 2, views)) return NULL;
+    bp_bytes text = {views[0].buf, (size_t)views[0].len};
+    size_t count = views[1].len ? (size_t)views[1].len / 8 - 1 : 0;
+    PyObject *numbers = add_borrowed_names(&scanner_of(self)->store, text, views[1].buf, count);
+    bp_release_columns(views, 2);
+    return numbers;
+}
+
 static void scanner_dealloc(PyObject *self) {
     bp_fdata_scanner_deinit(scanner_of(self));
     bp_free_object(self);
@@ -129,6 +157,7 @@ bool bp_add_fdata(PyObject *module) {
     static PyMethodDef methods[] = {
         {"scan", scan, METH_VARARGS, NULL},
         {"add_name", add_name, METH_O, NULL},
+        {"add_names", add_names, METH_VARARGS, NULL},
         {"add_rows", add_rows, METH_VARARGS, NULL},
         {"record_count", record_count, METH_NOARGS, NULL},
         {"oddities", oddities, METH_NOARGS, NULL},

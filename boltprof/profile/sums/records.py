@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from boltprof._native._core import FdataScanner, Tally, gather
 from boltprof.diagnostics import about
-from boltprof.profile.record_store import MAX_RECORD_COUNT, RecordStore, Rows
+from boltprof.profile.record_store import MAX_RECORD_COUNT, Index, RecordStore, Rows
 from boltprof.profile.sums import Sum
 from boltprof.profile.sums.builds import BuildCheck
 from boltprof.profile.sums.headers import Headers
@@ -15,16 +15,15 @@ _SOURCE, _TARGET = 0, 2  # the fields that hold a name's number
 
 class RecordSum(Sum):
     def __init__(self, *, keeps_variants: bool = False) -> None:
-        self._numbers: dict[bytes, int] = {}
+        self._names = FdataScanner()  # which only numbers them
         self._branches, self._memory = Tally(5, 2, 0, MAX_RECORD_COUNT), Tally(5, 2, 0, MAX_RECORD_COUNT)
         self._bolted = self._has_bare_names = False
         self._builds = BuildCheck()
 
     def add(self, profile: RecordStore, weight: int) -> None:
-        self._bolted, known = profile.bolted, self._numbers
+        self._bolted = profile.bolted
         self._has_bare_names |= profile.has_bare_names
-        text, bounds = profile.by_entry.names, pairwise(profile.by_entry.name_start)
-        numbers = array("I", [known.setdefault(text[start:end].tobytes(), len(known)) for start, end in bounds])
+        numbers = self._names.add_names(profile.by_entry.names, profile.by_entry.name_start)
         records_before = self._branches.row_count()
         for tally, rows in ((self._branches, profile.branches), (self._memory, profile.memory)):
             places = (
@@ -41,9 +40,13 @@ class RecordSum(Sum):
     def finish(self, headers: Headers, path: str) -> RecordStore:
         """Records are sorted by name and offset."""
         header, store = headers.merged(), FdataScanner()
-        ranks = array("I", [0]) * len(self._numbers)
-        for name in sorted(self._numbers):
-            ranks[self._numbers.pop(name)] = store.add_name(name)
+        known = Index(*self._names.finish()[0])
+        text = known.names.tobytes()
+        names = [text[start:end] for start, end in pairwise(known.name_start)]
+        ranks = array("I", [0]) * len(names)
+        for number in sorted(range(len(names)), key=names.__getitem__):
+            ranks[number] = store.add_name(names[number])
+        del known, text, names
         for tally in (self._branches, self._memory):
             tally.translate(_SOURCE, ranks)
             tally.translate(_TARGET, ranks)

@@ -73,7 +73,7 @@ static void check_order_and_fit(const bp_cfg *cfg) {
 static void check_orders_and_spelling(bp_cfg *cfg) {
     bp_u8_vector text = {0};
     bp_u64_vector ends = {0}, sites = {0};
-    REQUIRE(bp_spell_blocks(cfg, &text, &ends) && ends.count == 2 * (size_t)cfg->block_count);
+    REQUIRE(bp_spell_blocks(cfg, NULL, &text, &ends) && ends.count == 2 * (size_t)cfg->block_count);
     for (size_t i = 0; i < ends.count; i++)
         REQUIRE(ends.items[i] <= (i + 1 < ends.count ? ends.items[i + 1] : text.count));
     REQUIRE(bp_list_sites(cfg, &sites) && sites.count % 3 == 0);

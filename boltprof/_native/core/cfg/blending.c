@@ -37,13 +37,13 @@ static void blend(const bp_cfg *cfg, const uint64_t *hashes, uint64_t *blended) 
     }
 }
 
-bool bp_hash_blocks(bp_cfg *cfg, bp_u8_vector *scratch, bp_u64_vector *hashes) {
+bool bp_hash_wanted_blocks(bp_cfg *cfg, const uint8_t *wanted, bp_u8_vector *scratch, bp_u64_vector *hashes) {
     size_t count = cfg->block_count;
     scratch->count = hashes->count = 0;
     if (!count) return true;
     if (!BP_RESERVE(scratch, 1) || !BP_RESERVE(hashes, 3 * count)) return false;
     hashes->count = count; /* the strings' ends follow the results, and give way to their hashes */
-    if (!bp_spell_blocks(cfg, scratch, hashes)) return false;
+    if (!bp_spell_blocks(cfg, wanted, scratch, hashes)) return false;
     for (size_t i = count, start = 0; i < 3 * count; i++) {
         size_t end = hashes->items[i];
         hashes->items[i] = bp_xxh3((bp_bytes){scratch->items + start, end - start});
@@ -52,4 +52,8 @@ bool bp_hash_blocks(bp_cfg *cfg, bp_u8_vector *scratch, bp_u64_vector *hashes) {
     blend(cfg, hashes->items + count, hashes->items);
     hashes->count = count;
     return true;
+}
+
+bool bp_hash_blocks(bp_cfg *cfg, bp_u8_vector *scratch, bp_u64_vector *hashes) {
+    return bp_hash_wanted_blocks(cfg, NULL, scratch, hashes);
 }

@@ -102,7 +102,7 @@ static bool spell_strongly(const bp_body *body, const bp_relocation_range *reloc
     return true;
 }
 
-bool bp_spell_blocks(bp_cfg *cfg, bp_u8_vector *text, bp_u64_vector *ends) {
+bool bp_spell_blocks(bp_cfg *cfg, const uint8_t *wanted, bp_u8_vector *text, bp_u64_vector *ends) {
     const bp_body *body = &cfg->body;
     if (cfg->block_count == 0) return true;
     bp_relocation_range relocations =
@@ -111,7 +111,8 @@ bool bp_spell_blocks(bp_cfg *cfg, bp_u8_vector *text, bp_u64_vector *ends) {
     bool spelt = true;
     for (const bp_block *block = cfg->blocks.items; spelt && block < cfg->blocks.items + cfg->block_count; block++)
         spelt = spell_loosely(cfg, block, &words, text) && BP_PUSH(ends, text->count) &&
-                spell_strongly(body, &relocations, block, text) && BP_PUSH(ends, text->count);
+                ((wanted && !wanted[block - cfg->blocks.items]) || spell_strongly(body, &relocations, block, text)) &&
+                BP_PUSH(ends, text->count);
     BP_FREE(&words);
     return spelt;
 }

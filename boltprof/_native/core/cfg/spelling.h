@@ -7,8 +7,9 @@
 bool bp_spell_function(const bp_cfg *cfg, bp_old_speller *old, bp_u8_vector *text);
 
 /* For each block by address, two strings: its distinct mnemonics (loose), and its instructions with their operands
- * (strong). `ends` gets the end of each. The code's relocations must be indexed. */
-bool bp_spell_blocks(bp_cfg *cfg, bp_u8_vector *text, bp_u64_vector *ends);
+ * (strong). `ends` gets the end of each. `wanted` is NULL, or says by block whether the strong one is needed.
+ * The code's relocations must be indexed. */
+bool bp_spell_blocks(bp_cfg *cfg, const uint8_t *wanted, bp_u8_vector *text, bp_u64_vector *ends);
 
 /* For an architecture's `spell_operands`. */
 bool bp_spell_number(uint64_t number, bp_u8_vector *text);

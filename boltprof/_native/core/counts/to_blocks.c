@@ -116,7 +116,8 @@ static bool put_function(converter *self, bp_old_speller *speller, bool samples)
     self->text.count = 0;
     if (!bp_spell_function(cfg, speller, &self->text)) return false;
     uint64_t hash = cfg->block_count ? bp_xxh3((bp_bytes){self->text.items, self->text.count}) : 0;
-    if (!bp_hash_blocks(cfg, &self->text, &self->hashes) || !mark_touched(self, samples)) return false;
+    if (!mark_touched(self, samples) || !bp_hash_wanted_blocks(cfg, self->touched.items, &self->text, &self->hashes))
+        return false;
     size_t before = out->block_id.count, next_call = 0;
     for (uint32_t block = 0; block < cfg->block_count; block++)
         if (self->touched.items[block] && !(put_block(self, block, samples) && put_calls(self, block, &next_call)))
