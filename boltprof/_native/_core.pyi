@@ -175,6 +175,7 @@ def yaml_text(columns: dict[str, memoryview], entry: int, entry_count: int, enou
 def callgrind_text(
     kinds: memoryview, addresses: memoryview, numbers: memoryview, places: memoryview, /
 ) -> tuple[memoryview, memoryview]: ...
+def fdata_edges(name: bytes, edges: memoryview, /) -> tuple[memoryview, int]: ...
 def fdata_text(columns: tuple[memoryview, ...], row: int, enough: int, /) -> tuple[memoryview, int, int]:
     """The lines from a row on, until there are `enough` bytes; the row that comes next; and how many counts were cut.
 
@@ -316,6 +317,9 @@ class Code:
     def entry_costs(
         self, derivations: bytes, columns: tuple[memoryview, ...], depth_first: bool, /
     ) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview]: ...
+    def entry_transfers(
+        self, columns: tuple[memoryview, ...], depth_first: bool, dialect: tuple[int, bool], /
+    ) -> tuple[memoryview, memoryview, memoryview, memoryview]: ...
     def record_costs(
         self, derivations: bytes, columns: tuple[memoryview, ...], bolted: bool, by_name: tuple[memoryview, ...], /
     ) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview]: ...

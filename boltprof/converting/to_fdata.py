@@ -1,16 +1,19 @@
 """YAML to fdata: records from which llvm-bolt derives the counts that the YAML has."""
 
+from array import array
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from io import BytesIO
 
+from boltprof._native._core import fdata_edges
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
 from boltprof.binary import Cfg
 from boltprof.converting.losses import entries_left_out, history_after
 from boltprof.converting.places import Places
+from boltprof.converting.transfers import Transfers, transfers_of
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.fdata_io.reader import read_fdata
 from boltprof.files.lines import LineWindow
@@ -18,7 +21,9 @@ from boltprof.matching import BlockOutcome
 from boltprof.matching import place as place_on
 from boltprof.matching.blocks.origins import find_origins
 from boltprof.matching.blocks.producers import Origin
-from boltprof.profile import BlockRow, EntryCall, RecordStore
+from boltprof.profile import RecordStore
+from boltprof.profile.block_builder import MAX_COUNT
+from boltprof.profile.columns import value
 from boltprof.profile.record_store import MAX_RECORD_COUNT
 from boltprof.profile.views import Entry
 from boltprof.reports.wording import percent
@@ -51,10 +56,12 @@ def to_fdata(outcome: BlockOutcome, progress: Progress | None = None) -> tuple[R
     kept = {entry: function for entry, function in paired.items() if entry in origins or entry not in decoded}
 
     recorder = _Recorder(outcome, kept)
-    for done, (entry, function) in enumerate(kept.items(), 1):
-        recorder.add(entry, function, origins.get(entry))
-        if progress:
-            progress(done, len(kept))
+    items = [(entry, function, origins[entry]) for entry, function in kept.items() if entry in origins]
+    with transfers_of(source, [] if source.is_sample else items) as transfers:
+        for done, (entry, function) in enumerate(kept.items(), 1):
+            recorder.add(entry, function, origins.get(entry), next(transfers, None) if entry in origins else None)
+            if progress:
+                progress(done, len(kept))
     left_out = [entry for entry in range(len(source)) if entry not in kept]
     profile = recorder.finish(history_after(outcome, left_out).note)
 
@@ -87,29 +94,31 @@ class _Recorder:
         self._side_entrances: dict[int, dict[int, int]] = {}  # by function: other entry and landing pad counts
         self._targets: dict[tuple[int, int], bytes | None] = {}
         self._direct_targets: dict[int, bytes | None] = {}
-        self._side_calls: list[tuple[bytes, int, int, EntryCall]] = []  # each with its caller and the address called
+        self._side_calls: list[tuple[bytes, int, int, int, int]] = []  # the arguments of `_add_side_call`
         self._entry_of = {function: entry for entry, function in kept.items()}  # the last sets `exec`
         if self._profile.is_sample:
             self._text.write(b"no_lbr\n")
 
-    def add(self, entry: int, function: int, origin: Origin | None) -> None:
+    def add(self, entry: int, function: int, origin: Origin | None, transfers: Transfers | None) -> None:
+        """A profile of samples has no transfers."""
         profile, name = self._profile, self._places.name(function)
-        rows = profile.blocks(entry)
         self.losses[_PROBES] += profile.has_probes(entry)
         if name is None:
             self.losses[_NAMELESS] += 1
         elif origin is None:
-            self.losses[_BLOCKS] += bool(rows)
+            self.losses[_BLOCKS] += bool(profile.blocks(entry))
+        elif transfers:
+            if entrances := transfers.entrances:
+                self._side_entrances.setdefault(function, {}).update(zip(entrances[::2], entrances[1::2], strict=True))
+            recursion = self._add_calls(function, name, transfers.calls)
+            starts = origin.code.build(function, origin.dialect).offsets() if recursion else []
+            self._add_edges(name, self._current_edges(function, origin, transfers.edges), recursion, starts)
         else:
+            # The samples go in as they are: llvm-bolt scales them when it reads either format.
             cfg = origin.code.build(function, origin.dialect)
-            order = cfg.order(origin.dfs_order)
-            if not profile.is_sample:
-                recursion = self._add_calls(function, name, cfg, [(order[row.bid], row) for row in rows])
-                self._add_edges(name, cfg, self._edges(function, origin, cfg, order, rows), recursion)
-            else:
-                # The samples go in as they are: llvm-bolt scales them when it reads either format.
-                samples = [(cfg.offset(order[row.bid]), row.events) for row in rows if row.events] or [(0, 0)]
-                self._text.writelines(b"%s %x %d\n" % (name, at, self._capped(count)) for at, count in samples)
+            order, rows = cfg.order(origin.dfs_order), profile.blocks(entry)
+            samples = [(cfg.offset(order[row.bid]), row.events) for row in rows if row.events] or [(0, 0)]
+            self._text.writelines(b"%s %x %d\n" % (name, at, self._capped(count)) for at, count in samples)
 
     def finish(self, note: str) -> RecordStore:
         source = self._profile
@@ -126,24 +135,17 @@ class _Recorder:
         header = profile.header._replace(events=source.header.events if source.is_sample else "")
         return profile.restated(source.path, header, ())
 
-    def _edges(
-        self, function: int, origin: Origin, cfg: Cfg, order: Sequence[int], rows: list[BlockRow]
-    ) -> list[_Edge]:
-        code, exits, starts = self._outcome.code, cfg.exit_offsets(), cfg.offsets()
-        first, successors = cfg.first_successors, cfg.all_successors
-        edges = []
-        for row in rows:
-            block = order[row.bid]
-            for bid, count, missed in row.edges:
-                if count:
-                    is_later = successors[first[block]] != order[bid]
-                    edges.append((exits[2 * block + is_later], starts[order[bid]], missed, count))
+    def _current_edges(self, function: int, origin: Origin, edges: memoryview) -> memoryview:
+        code = self._outcome.code
         if origin.code is code and self._outcome.fits[self._entry_of[function]]:
             return edges
-        current = code.build(function)
-        return edges if current.has_shape_of(cfg) else list(self._reshaped(edges, starts, current))
+        cfg, current = origin.code.build(function, origin.dialect), code.build(function)
+        if current.has_shape_of(cfg):
+            return edges
+        reshaped = self._reshaped(_in_fours(edges), cfg.offsets(), current)
+        return memoryview(array("Q", [min(number, MAX_COUNT) for edge in reshaped for number in edge]))
 
-    def _reshaped(self, edges: list[_Edge], old_starts: list[int], current: Cfg) -> Iterator[_Edge]:
+    def _reshaped(self, edges: Iterable[_Edge], old_starts: list[int], current: Cfg) -> Iterator[_Edge]:
         """Another producer's edges, where it has cut the same code into other blocks."""
         starts, exits = current.offsets(), current.exit_offsets()
         passing: Counter[int] = Counter()  # by block: what falls out of it in the middle of one of the producer's
@@ -160,44 +162,44 @@ class _Recorder:
             if current.falls_through(block):
                 yield exits[2 * block + 1], starts[block + 1], 0, count
 
-    def _add_calls(
-        self, function: int, name: bytes, cfg: Cfg, blocks: list[tuple[int, BlockRow]]
-    ) -> dict[int, list[int]]:
+    def _add_calls(self, function: int, name: bytes, calls: memoryview) -> dict[int, list[int]]:
         """Returns the mispredictions and the count of each block's recursive calls."""
-        start, starts, sites = name + b" 0", cfg.offsets(), cfg.sites_by_offset()
+        start, columns = name + b" 0", self._profile.columns
+        counts, mispredicted = columns.call_count, columns.call_mispredicted
         recursion: dict[int, list[int]] = {}
-        for block, row in blocks:
-            if block and row.exec_count and (cfg.is_entry(block) or cfg.is_landing_pad(block)):
-                self._side_entrances.setdefault(function, {})[starts[block]] = row.exec_count
-            for call in row.calls:
-                site = sites[starts[block] + call.offset]
-                place = b"%s %x" % (name, site.offset)
-                if site.target is None:
-                    target = self._indirect_target(function, call)
-                elif direct := self._direct_target(site.target):
-                    target = direct
-                else:
-                    self._side_calls.append((place, function, site.target, call))
-                    continue
-                self._record(place, target, call.mispredicted, call.call_count)
-                if target == start:
-                    totals = recursion.setdefault(block, [0, 0])
-                    totals[:] = totals[0] + call.mispredicted, totals[1] + call.call_count
+        for block, offset, address, tagged_row in _in_fours(calls):
+            place, row = b"%s %x" % (name, offset), tagged_row >> 1
+            missed, count = mispredicted[row] if mispredicted else 0, counts[row]
+            if not tagged_row & 1:
+                target = self._indirect_target(function, columns.call_fid[row], value(columns.call_entry, row))
+            elif direct := self._direct_target(address):
+                target = direct
+            else:
+                self._side_calls.append((place, function, address, missed, count))
+                continue
+            self._record(place, target, missed, count)
+            if target == start:
+                totals = recursion.setdefault(block, [0, 0])
+                totals[:] = totals[0] + missed, totals[1] + count
         return recursion
 
-    def _add_edges(self, name: bytes, cfg: Cfg, edges: list[_Edge], recursion: dict[int, list[int]]) -> None:
-        write, start, starts = self._text.write, name + b" 0", cfg.offsets()
-        for source, target, missed, count in edges:
+    def _add_edges(self, name: bytes, edges: memoryview, recursion: dict[int, list[int]], starts: list[int]) -> None:
+        """The C core writes the plain ones."""
+        while edges:
+            text, written = fdata_edges(name, edges)
+            self._text.write(text)
+            if not (edges := edges[4 * written :]):
+                break
+            (source, target, missed, count), edges = edges[:4], edges[4:]
+            place = b"%s %x" % (name, source)
             if source == target:  # llvm-bolt passes over such a record
                 self.losses[_EDGES] += 1
-            elif target and (missed | count) <= MAX_RECORD_COUNT:
-                write(b"%s %x %s %x %d %d\n" % (name, source, name, target, missed, count))
             elif target:
-                self._record(b"%s %x" % (name, source), b"%s %x" % (name, target), missed, count, arrives=False)
+                self._record(place, b"%s %x" % (name, target), missed, count, arrives=False)
             else:
                 # llvm-bolt also adds a block's recursive calls to its edge to the function's start.
                 missed_calls, calls = recursion.pop(bisect_right(starts, source) - 1, (0, 0))
-                self._record(b"%s %x" % (name, source), start, max(missed - missed_calls, 0), max(count - calls, 0))
+                self._record(place, name + b" 0", max(missed - missed_calls, 0), max(count - calls, 0))
 
     def _direct_target(self, address: int) -> bytes | None:
         """None for the inside of a function."""
@@ -210,7 +212,7 @@ class _Recorder:
                 self._direct_targets[address] = name + b" 0" if address == self._table.address(callee) else None
         return self._direct_targets[address]
 
-    def _add_side_call(self, place: bytes, caller: int, address: int, call: EntryCall) -> None:
+    def _add_side_call(self, place: bytes, caller: int, address: int, missed: int, count: int) -> None:
         """A direct call to the inside of a function. llvm-bolt takes the callee from the instruction in any case.
 
         The record names none if that would raise the block's count, or would pass for an edge of the caller.
@@ -220,13 +222,13 @@ class _Recorder:
         offset = address - self._table.address(callee)
         target = self._entrance(callee, offset) or _OUTSIDE
         room = self._side_entrances.get(callee, {}).get(offset, 0) - self._arrived[target]
-        is_named = callee != caller and call.call_count <= room
-        self._record(place, target if is_named else _OUTSIDE, call.mispredicted, call.call_count)
+        is_named = callee != caller and count <= room
+        self._record(place, target if is_named else _OUTSIDE, missed, count)
 
-    def _indirect_target(self, caller: int, call: EntryCall) -> bytes:
-        if not call.fid:
+    def _indirect_target(self, caller: int, fid: int, entry_point: int) -> bytes:
+        if not fid:
             return _OUTSIDE
-        key = call.fid, call.entry_point
+        key = fid, entry_point
         if key not in self._targets:
             self._targets[key] = self._look_up(*key)
         found = self._targets[key]
@@ -234,7 +236,7 @@ class _Recorder:
             self.losses[_CALLEES] += 1
         elif not found.endswith(b" 0"):
             self.losses[_ENTRY_POINTS] += 1
-            if self._callee(call.fid) == caller:
+            if self._callee(fid) == caller:
                 return _OUTSIDE
         return found or _OUTSIDE
 
@@ -310,3 +312,8 @@ class _Recorder:
     def _capped(self, count: int) -> int:
         self.losses[_CAPPED] += count > MAX_RECORD_COUNT
         return min(count, MAX_RECORD_COUNT)
+
+
+def _in_fours(numbers: memoryview) -> Iterator[tuple[int, int, int, int]]:
+    each = iter(numbers)
+    return zip(each, each, each, each, strict=True)

@@ -61,8 +61,9 @@ PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);
 /* `Code.records_to_blocks`, on settled code whose relocations are indexed. */
 PyObject *bp_records_to_blocks_in(const bp_code *code, PyObject *arguments);
 
-/* `Code.entry_costs` and `Code.record_costs`, on settled code. */
+/* `Code.entry_costs`, `Code.entry_transfers` and `Code.record_costs`, on settled code. */
 PyObject *bp_entry_costs_in(const bp_code *code, PyObject *arguments);
+PyObject *bp_entry_transfers_in(const bp_code *code, PyObject *arguments);
 PyObject *bp_record_costs_in(const bp_code *code, PyObject *arguments);
 
 /* `Code.outline`, on settled code whose relocations are indexed. */

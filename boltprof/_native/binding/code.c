@@ -370,6 +370,11 @@ static PyObject *code_entry_costs(PyObject *self, PyObject *arguments) {
     return code ? bp_entry_costs_in(code, arguments) : NULL;
 }
 
+static PyObject *code_entry_transfers(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code ? bp_entry_transfers_in(code, arguments) : NULL;
+}
+
 static PyObject *code_record_costs(PyObject *self, PyObject *arguments) {
     const bp_code *code = bp_code_of(self);
     return code ? bp_record_costs_in(code, arguments) : NULL;
@@ -405,6 +410,7 @@ WATCHED(survey)
 WATCHED(place_records)
 WATCHED(records_to_blocks)
 WATCHED(entry_costs)
+WATCHED(entry_transfers)
 WATCHED(record_costs)
 WATCHED(attach_probes)
 WATCHED(calls)
@@ -426,6 +432,7 @@ bool bp_add_code(PyObject *module) {
         {"place_records", watched_place_records, METH_VARARGS, NULL},
         {"records_to_blocks", watched_records_to_blocks, METH_VARARGS, NULL},
         {"entry_costs", watched_entry_costs, METH_VARARGS, NULL},
+        {"entry_transfers", watched_entry_transfers, METH_VARARGS, NULL},
         {"record_costs", watched_record_costs, METH_VARARGS, NULL},
         {"attach_probes", watched_attach_probes, METH_VARARGS, NULL},
         {"calls", watched_calls, METH_VARARGS, NULL},

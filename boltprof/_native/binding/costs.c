@@ -1,7 +1,8 @@
-/* `Code.entry_costs` and `Code.record_costs`, and the text that callgrind's format has for them. */
+/* The methods of `Code` that put a profile's counts at addresses, and callgrind's text for the costs. */
 #include "binding/binding.h"
 #include "binding/fdata_placing.h"
 #include "core/counts/callgrind.h"
+#include "core/counts/to_records.h"
 
 enum {
     FUNCTIONS,
@@ -103,6 +104,31 @@ PyObject *bp_entry_costs_in(const bp_code *code, PyObject *arguments) {
     bp_costs_request request = {
         .derivations = (const uint8_t *)derivations, .count = (size_t)count, .depth_first = depth_first};
     PyObject *result = read_entries(code, views, &request) ? find(code, &request) : disagreement();
+    bp_release_columns(views, ENTRY_COLUMNS);
+    return result;
+}
+
+static PyObject *list_transfers(const bp_code *code, const bp_costs_request *request, bp_dialect dialect) {
+    bp_transfers out = {0};
+    bool done;
+    BP_WITHOUT_GIL(done = bp_list_transfers(code, request, dialect, &out));
+    PyObject *result = Py_BuildValue("NNNN", BP_TAKE_COLUMN(&out.edges, "Q"), BP_TAKE_COLUMN(&out.calls, "Q"),
+                                     BP_TAKE_COLUMN(&out.entrances, "Q"), BP_TAKE_COLUMN(&out.ends, "Q"));
+    if (done) return result;
+    Py_XDECREF(result);
+    return PyErr_NoMemory();
+}
+
+PyObject *bp_entry_transfers_in(const bp_code *code, PyObject *arguments) {
+    PyObject *columns;
+    int depth_first;
+    bp_dialect dialect = {0};
+    Py_buffer views[ENTRY_COLUMNS];
+    if (!PyArg_ParseTuple(arguments, "O!pO&", &PyTuple_Type, &columns, &depth_first, bp_read_dialect, &dialect) ||
+        !bp_borrow_columns(columns, entry_sizes, ENTRY_COLUMNS, views))
+        return NULL;
+    bp_costs_request request = {.count = length(&views[FUNCTIONS]), .depth_first = depth_first};
+    PyObject *result = read_entries(code, views, &request) ? list_transfers(code, &request, dialect) : disagreement();
     bp_release_columns(views, ENTRY_COLUMNS);
     return result;
 }

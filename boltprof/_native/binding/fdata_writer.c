@@ -54,4 +54,20 @@ static PyObject *fdata_text(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
-PyMethodDef bp_fdata_writer_functions[] = {{"fdata_text", fdata_text, METH_VARARGS, NULL}, {0}};
+static PyObject *fdata_edges(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    const char *name;
+    Py_ssize_t size;
+    PyObject *column;
+    Py_buffer edges;
+    if (!PyArg_ParseTuple(arguments, "y#O", &name, &size, &column) || !bp_borrow_column(column, 8, &edges)) return NULL;
+    size_t count = (size_t)edges.len / 32;
+    bp_u8_vector text = {0};
+    bool written = bp_fdata_write_edges((bp_bytes){(const uint8_t *)name, (size_t)size}, edges.buf, &count, &text);
+    PyBuffer_Release(&edges);
+    if (written) return Py_BuildValue("Nn", bp_column(text.items, text.count, "B"), (Py_ssize_t)count);
+    BP_FREE(&text);
+    return PyErr_NoMemory();
+}
+
+PyMethodDef bp_fdata_writer_functions[] = {
+    {"fdata_text", fdata_text, METH_VARARGS, NULL}, {"fdata_edges", fdata_edges, METH_VARARGS, NULL}, {0}};

@@ -64,3 +64,22 @@ bool bp_fdata_write(bp_fdata_writer *writer, const bp_fdata_rows *rows, size_t e
     }
     return true;
 }
+
+bool bp_fdata_write_edges(bp_bytes name, const uint64_t *edges, size_t *count, bp_u8_vector *text) {
+    size_t done = 0;
+    for (; done < *count && edges[1] && edges[1] != edges[0] && (edges[2] | edges[3]) <= INT64_MAX;
+         done++, edges += 4) {
+        if (!BP_RESERVE(text, text->count + 2 * name.size + ROOM_BESIDE_NAMES)) return false;
+        uint8_t *at = text->items + text->count;
+        for (size_t end = 0; end < 2; end++) {
+            memcpy(at, name.data, name.size);
+            at[name.size] = ' ';
+            at = put_number(at + name.size + 1, edges[end], 16);
+        }
+        at = put_number(put_number(at, edges[2], 10), edges[3], 10);
+        at[-1] = '\n';
+        text->count = (size_t)(at - text->items);
+    }
+    *count = done;
+    return true;
+}

@@ -21,3 +21,8 @@ typedef struct {
 
 /* Appends rows until the text has `enough` bytes. Fails if memory runs out, or if a row has no name. */
 bool bp_fdata_write(bp_fdata_writer *writer, const bp_fdata_rows *rows, size_t enough, bp_error *error);
+
+/* Appends records within one function, whose `name` is spelled already and has its kind. An edge is four numbers: two
+ * offsets, the mispredictions and the count. It stops at one that leads to its own source or to the function's start,
+ * or has a count past the limit; `*count` becomes the number written. False when memory runs out. */
+bool bp_fdata_write_edges(bp_bytes name, const uint64_t *edges, size_t *count, bp_u8_vector *text);
