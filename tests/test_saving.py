@@ -1,6 +1,6 @@
 import pytest
 
-from boltprof import InputError, formats, load_profile, save_profile
+from boltprof import InputError, load_profile, save_profile
 
 
 def test_a_saved_profile_is_the_loaded_file(fixtures, tmp_path):
@@ -22,7 +22,7 @@ def test_an_interruption_leaves_the_old_file(fixtures, tmp_path, monkeypatch):
 
     path = tmp_path / "p.yaml"
     path.write_text("old")
-    monkeypatch.setattr(formats, "write_yaml", interrupted)
+    monkeypatch.setattr("boltprof.yaml_io.writer.write_yaml", interrupted)
     with pytest.raises(KeyboardInterrupt):
         save_profile(load_profile(fixtures / "demo/v1.yaml"), path)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")

@@ -149,3 +149,16 @@ def test_headers_alone_are_an_empty_profile(text, load):
 def test_sums_never_wrap(load):
     (entry,) = load(b"1 f 4 1 f 0 0 %d\n0 [unknown] 0 1 f 0 0 %d\n" % (LARGEST, LARGEST) * 3)
     assert (entry.weight, entry.exec_count, entry.extern_count) == (3 * LARGEST, 6 * LARGEST, 3 * LARGEST)
+
+
+def test_a_name_with_an_escaped_space_is_not_found_in_the_next_line(load):
+    with pytest.raises(InputError, match="offset is not hexadecimal"):
+        load(b"1 a\\ z 0 1 c 0 0 1\n1 a z 0 1 c 0 0 1\n")
+
+
+@pytest.mark.parametrize("before", [0, 480, 481, 482, 483, 2000])
+def test_escapes_and_nul_are_seen_after_any_number_of_plain_lines(load, before):
+    plain = b"1 ab 0 1 c 0 0 1\n" * before
+    assert "a b" in [entry.name for entry in load(plain + b"1 a\\ b 0 1 c 0 0 1\n" + plain)]
+    with pytest.raises(InputError, match="NUL"):
+        load(plain + b"1 a\0 0 1 c 0 0 1\n" + plain)

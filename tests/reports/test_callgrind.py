@@ -163,3 +163,29 @@ def test_names_are_demangled_and_distinct(fixtures):
     assert len(set(names)) == len(names)
     assert any("::" in name for name in names)
     assert not any(name.startswith("_Z") for name in names)
+
+
+@pytest.mark.parametrize("kind", ["yaml", "fdata"])
+@pytest.mark.parametrize("name", ["demo/v1", "shapes/gcc", "exceptions/clang"])
+def test_blocks_and_calls_have_the_counts_that_the_library_gives(fixtures, name, kind):
+    paths = f"{fixtures / name}.{kind}", fixtures / name
+    costs, transfers = parse(written(*paths)[0])
+    blocks = [block for each in match(*paths) if each.verdict == "valid" for block in each.blocks]
+    assert len(blocks) > 10
+    for block in blocks:
+        assert max(costs[block.address], costs[block.address + 1] * (block.size > 1)) == block.exec_count
+    calls = Counter()
+    for (address, sort, times, _), lines in transfers.items():
+        calls[address] += int(times) * lines if sort == "calls" else 0
+    for call in (call for block in blocks for call in block.calls):
+        calls[call.address] -= call.call_count
+    assert not any(calls[call.address] for block in blocks for call in block.calls)
+
+
+def test_costs_past_64_bits_are_exact(fixtures, tmp_path):
+    (tmp_path / "p.fdata").write_text(f"0 [unknown] 0 1 main 0 0 {2**63 - 1}\n" * 5)
+    text, notes = written(tmp_path / "p.fdata", fixtures / "demo/v1")
+    costs = parse(text)[0]
+    assert set(costs.values()) == {5 * (2**63 - 1)}
+    assert text.endswith(f"totals: {costs.total()}\n")
+    assert [note.code for note in notes] == ["counts-capped"]
