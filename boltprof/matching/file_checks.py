@@ -1,5 +1,7 @@
 """Checks of a profile and a binary as a whole. Each finding says what is wrong and what to do."""
 
+from collections.abc import Iterator
+
 from boltprof._support.patterns import lazy_pattern
 from boltprof._support.plurals import and_more
 from boltprof.binary import Program
@@ -120,8 +122,9 @@ def _missing_symbols(program: Program, needs_file_symbols: bool) -> str | None:
 def _lost_its_locals(profile: Store, program: Program) -> bool:
     """Whether the profile names statics, while the binary has none and some of its code has no symbol."""
     table = program.table
-    statics = [name for name in _sample_of_names(profile) if is_local(name)]
-    if not statics or any(map(table.find, statics)):
+    statics = filter(is_local, _sample_of_names(profile))
+    first = next(statics, None)
+    if first is None or table.find(first) or any(map(table.find, statics)):
         return False
     unnamed = False
     for name in map(table.primary_name, range(len(table))):
@@ -148,9 +151,9 @@ def another_program(profile: Store, program: Program, builds_agree: bool | None)
     )
 
 
-def _sample_of_names(profile: Store) -> list[bytes]:
+def _sample_of_names(profile: Store) -> Iterator[bytes]:
     entries = range(0, len(profile), len(profile) // _MOST_NAMES_TRIED + 1)
-    return [whole_name(profile.raw_name(entry)) for entry in entries]
+    return (whole_name(profile.raw_name(entry)) for entry in entries)
 
 
 def is_telling(name: bytes) -> bool:

@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from itertools import chain, compress
-from typing import NamedTuple
+from collections import deque
+from itertools import chain, compress, count
+from typing import Any, NamedTuple
 
 from boltprof.binary.functions import FunctionTable
 from boltprof.names.bolt import ANY_LTO_MARKER, as_bytes, common_name, lookup_name
@@ -25,11 +26,8 @@ class Links:
     def __init__(self, profile: Store, table: FunctionTable) -> None:
         self.function_of, self.own_name = table.link(profile.names, profile.name_starts)
         """By entry: the function that its name leads to, and whether it is one of that function's own names."""
-        self.holder_of: dict[int, int] = {}
+        self.holder_of = _first_entries(self.function_of)
         """By function: the first entry that leads to it. Later ones lose their link."""
-        for entry, function in enumerate(self.function_of):
-            if function is not None and function not in self.holder_of:
-                self.holder_of[function] = entry
         self.named = [function for function in compress(self.function_of, self.own_name) if function is not None]
         """Functions with an entry under a name of their own, as opposed to a label's or an entry point's."""
 
@@ -55,6 +53,13 @@ class Links:
                 if common is not None and common in self.lto_groups:
                     self.lto_groups[common].functions.append(function)
         table.drop_pages()
+
+
+def _first_entries(function_of: list[int | None]) -> dict[int, int]:
+    first: dict[Any, int] = {}
+    deque(map(first.setdefault, function_of, count()), maxlen=0)  # a loop that runs in C
+    first.pop(None, None)
+    return first
 
 
 def entries_with(profile: Store, pattern: re.Pattern[bytes]) -> list[int]:

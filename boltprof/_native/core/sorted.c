@@ -1,7 +1,7 @@
 #include "core/sorted.h"
 
 /* Three passes cover the 30 bits in which a large program's addresses differ. */
-enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS };
+enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS, CACHE_LINE = 64 };
 
 static inline void copy_item(uint8_t *to, const uint8_t *from, size_t item_size) {
     for (size_t at = 0; at < item_size; at += 8) memcpy(to + at, from + at, 8);
@@ -14,6 +14,8 @@ static void distribute(uint8_t *to, const uint8_t *from, size_t bytes, size_t it
     for (size_t at = 0; at < bytes; at += item_size) {
         size_t *start = &starts[(bp_load(from + at, 8) >> shift) % DIGITS];
         copy_item(to + *start, from + at, item_size);
+        if (*start + CACHE_LINE < bytes)
+            __builtin_prefetch(to + *start + CACHE_LINE, 1); /* too many runs for the CPU */
         *start += item_size;
     }
 }

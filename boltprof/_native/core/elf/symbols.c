@@ -42,12 +42,14 @@ static bool damaged(const reader *r, const char *cause, size_t index) {
     return bp_fail(r->error, cause, bp_file_offset(r->meter->image, r->table.data + index * BP_SYMBOL_SIZE));
 }
 
-static bp_stem stem_of(reader *r, uint32_t text) {
+/* Filled in place: a copy of fields that were just written one by one would stall. */
+static void read_stem(reader *r, uint32_t text, bp_stem *stem) {
     const char *name = bp_text(r->names, text);
     size_t size = strlen(name);
     if (size > r->names->longest_text) r->names->longest_text = size;
-    bool dotted = memchr(name, '.', size) != NULL;
-    return (bp_stem){.text = text, .hash = bp_name_hash(name, size), .first_global = BP_NONE, .dotted = dotted};
+    *stem = (bp_stem){.text = text, .first_global = BP_NONE};
+    stem->dotted = memchr(name, '.', size) != NULL;
+    stem->hash = bp_name_hash(name, size);
 }
 
 static bool intern(reader *r, const bp_stem *fresh, uint32_t *stem) {
@@ -80,7 +82,8 @@ static bool intern_waiting(reader *r) {
 static bool add_file(reader *r, uint32_t text) {
     bp_hashed_text file = {BP_NONE, 0};
     if (*bp_text(r->names, text)) {
-        bp_stem stem = stem_of(r, text);
+        bp_stem stem;
+        read_stem(r, text, &stem);
         file.hash = stem.hash;
         if (!intern(r, &stem, &file.text)) return false;
     }
@@ -119,24 +122,23 @@ static bool add_symbol(reader *r, const elf_symbol *raw, const bp_section *secti
         return !inside || !is_code(section) || BP_PUSH(&r->symbols->markers, (bp_marker){raw->value, name[1] == 'd'}) ||
                bp_no_memory(r->error);
     bool global = raw->info >> 4 != 0;
-    bp_symbol symbol = {
-        .address = raw->value,
-        .size = raw->size < UINT32_MAX ? (uint32_t)raw->size : UINT32_MAX,
-        .stem = BP_NONE,
-        .file = global || !r->names->files.count ? BP_NONE : (uint32_t)r->names->files.count - 1,
-        .type = type,
-        .global = global,
-        .in_code = inside && is_code(section) && !(may_be_marker && is_reserved_space_marker(name)),
-        .private_label = bp_is_private_label(name),
-    };
-    if (!BP_PUSH(&r->symbols->all, symbol)) return bp_no_memory(r->error);
+    if (!BP_PUSH(&r->symbols->all, (bp_symbol){.stem = BP_NONE})) return bp_no_memory(r->error);
+    bp_symbol *symbol = &r->symbols->all.items[r->symbols->all.count - 1];
+    symbol->address = raw->value;
+    symbol->size = raw->size < UINT32_MAX ? (uint32_t)raw->size : UINT32_MAX;
+    symbol->file = global || !r->names->files.count ? BP_NONE : (uint32_t)r->names->files.count - 1;
+    symbol->type = type;
+    symbol->global = global;
+    symbol->in_code = inside && is_code(section) && !(may_be_marker && is_reserved_space_marker(name));
+    symbol->private_label = bp_is_private_label(name);
     if (!*name) return true;
 
     bool prefixed = name[0] == 'P' && name[1] == 'G' && bp_is_private_label(name + 2);
-    bp_stem stem = stem_of(r, prefixed ? text + 2 : text);
-    stem.names_code = is_code(inside ? section : bp_section_at(r->meter->image, raw->value));
-    bp_prefetch_slot(&r->stem_index, stem.hash);
-    r->waiting[r->waiting_count++] = (waiting_name){(uint32_t)r->symbols->all.count - 1, stem};
+    waiting_name *waiting = &r->waiting[r->waiting_count++];
+    waiting->symbol = (uint32_t)r->symbols->all.count - 1;
+    read_stem(r, prefixed ? text + 2 : text, &waiting->stem);
+    waiting->stem.names_code = is_code(inside ? section : bp_section_at(r->meter->image, raw->value));
+    bp_prefetch_slot(&r->stem_index, waiting->stem.hash);
     return r->waiting_count < BP_LENGTH(r->waiting) || intern_waiting(r);
 }
 

@@ -58,7 +58,7 @@ typedef uint8_t window[LOOK_BACK + STRIDE + LOOK_AHEAD];
 static inline const uint8_t *view(const suspect *s, size_t base, window spare) {
     bp_bytes bytes = s->bytes, file = s->code->table->image.file;
     size_t place = (size_t)(bytes.data - file.data) + base;
-    if (place + PREFETCH < file.size) __builtin_prefetch(file.data + place + PREFETCH);
+    if (place + PREFETCH < file.size) __builtin_prefetch(file.data + place + PREFETCH, 0, 0);
     if (place >= LOOK_BACK && place + STRIDE + LOOK_AHEAD <= file.size) return bytes.data + base;
     size_t before = base < LOOK_BACK ? base : LOOK_BACK, left = bytes.size - base;
     memset(spare, 0, sizeof(window));

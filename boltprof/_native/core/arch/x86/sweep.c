@@ -27,7 +27,7 @@ typedef struct {
 /* What a REX byte says; all zeros for any other byte. */
 typedef struct {
     uint16_t heads; /* added to the head's index */
-    uint8_t size, bits;
+    uint8_t size;
 } rex_byte;
 
 /* What a ModRM byte says. */
@@ -41,7 +41,7 @@ typedef struct {
 #define SIXTEEN(row, n) FOUR(row, n), FOUR(row, n + 4), FOUR(row, n + 8), FOUR(row, n + 12)
 #define SIXTY_FOUR(row, n) SIXTEEN(row, n), SIXTEEN(row, n + 16), SIXTEEN(row, n + 32), SIXTEEN(row, n + 48)
 
-#define REX_ROW(byte) [byte] = {(byte) & 8 ? HEADS_PER_WIDTH : 0, 1, 8}
+#define REX_ROW(byte) [byte] = {(byte) & 8 ? HEADS_PER_WIDTH : 0, 1}
 #define MODRM_ROW(byte) MODRM_FIELDS((byte) >> 6, (byte) >> 3 & 7, (byte) & 7)
 #define MODRM_FIELDS(mod, reg, rm)                                                                 \
     {1 + ((mod) != 3 && (rm) == 4) + ((mod) == 1) + 4 * ((mod) == 2 || ((mod) == 0 && (rm) == 5)), \
@@ -74,7 +74,7 @@ static inline __attribute__((always_inline)) size_t decode_quickly(const uint8_t
         size = 1;
     }
     const rex_byte *rex = &byte_meanings.rex[first];
-    word >>= rex->bits;
+    word >>= (size_t)(first - 0x40 < 16) * 8; /* sooner than the table could tell */
     size_t escape = (size_t)((word & 0xff) == 0x0f) * 8;
     word >>= escape;
 
