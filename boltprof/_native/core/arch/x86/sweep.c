@@ -61,6 +61,7 @@ static const struct {
 enum {
     QUICK_READ = 9, /* how many bytes `decode_quickly` reads */
     BATCH = 4096,   /* bytes swept between checks of the output's capacity */
+    WORTH_HALVING = 128,
 };
 
 /* Fills in all but the offset, and returns the size, which may exceed the bytes at hand. */
@@ -120,6 +121,45 @@ size_t bp_x86_decode_first(bp_bytes code, bp_instruction *instruction) {
     return instruction->opcode && size <= code.size ? size : decode_fully(code, instruction);
 }
 
+/* A stretch of code in which QUICK_READ bytes can be read at every place below `span`. */
+typedef struct {
+    const uint8_t *bytes;
+    size_t span, left, offset; /* `left` bytes remain of the code, and the stretch starts at `offset` in it */
+} stretch;
+
+typedef struct {
+    size_t done;
+    bp_instruction *next;
+} decoder;
+
+static inline __attribute__((always_inline)) bool step(stretch code, decoder *at) {
+    size_t size = decode_quickly(code.bytes + at->done, at->next), left = code.left - at->done;
+    if (__builtin_expect(!at->next->opcode || size > left, 0) &&
+        !(size = decode_fully((bp_bytes){code.bytes + at->done, left}, at->next)))
+        return false;
+    at->next++->offset = (uint32_t)(code.offset + at->done);
+    at->done += size;
+    return true;
+}
+
+/* One decoder mostly waits for its own last result, so a second runs beside it, from a guess in the middle. What that
+ * one finds counts from where the first meets it. `spare` has room for an instruction a byte. */
+static decoder sweep_both_halves(stretch code, decoder first, bp_instruction *spare) {
+    size_t middle = code.span / 2;
+    decoder second = {middle, spare};
+    while (first.done < middle && second.done < code.span && step(code, &second))
+        if (!step(code, &first)) return first;
+    for (const bp_instruction *guess = spare; guess < second.next;) {
+        if (guess->offset == code.offset + first.done) {
+            memcpy(first.next, guess, (size_t)(second.next - guess) * sizeof *guess);
+            return (decoder){second.done, first.next + (second.next - guess)};
+        }
+        if (guess->offset < code.offset + first.done) guess++;
+        else if (!step(code, &first)) break;
+    }
+    return first;
+}
+
 bool bp_x86_sweep(bp_bytes code, size_t *position, bp_instruction_vector *instructions) {
     uint8_t padded[2 * QUICK_READ] = {0};
     while (*position < code.size) {
@@ -131,22 +171,15 @@ bool bp_x86_sweep(bp_bytes code, size_t *position, bp_instruction_vector *instru
             span = left;
             bytes = memcpy(padded, bytes, left);
         }
-        if (!BP_RESERVE(instructions, instructions->count + span)) return false;
+        if (!BP_RESERVE(instructions, instructions->count + 2 * span)) return false;
 
-        bp_instruction *next = instructions->items + instructions->count;
-        size_t done = 0;
-        while (done < span) {
-            size_t size = decode_quickly(bytes + done, next);
-            if (__builtin_expect(!next->opcode || size > left - done, 0)) {
-                size = decode_fully((bp_bytes){bytes + done, left - done}, next);
-                if (!size) break;
-            }
-            next++->offset = (uint32_t)(at + done);
-            done += size;
-        }
-        instructions->count = (size_t)(next - instructions->items);
-        *position = at + done;
-        if (done < span) break;
+        stretch batch = {bytes, span, left, at};
+        decoder found = {0, instructions->items + instructions->count};
+        if (span >= WORTH_HALVING) found = sweep_both_halves(batch, found, found.next + span);
+        while (found.done < span && step(batch, &found)) continue;
+        instructions->count = (size_t)(found.next - instructions->items);
+        *position = at + found.done;
+        if (found.done < span) break;
     }
     return true;
 }
