@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count
+from operator import not_
 from typing import TYPE_CHECKING
 
 from boltprof.binary import Code, Program
@@ -114,13 +115,20 @@ class Outcome(ABC):
         }
         return sum(map(self.table.size, functions))
 
+    def _totals(self, values: Sequence[int]) -> dict[Verdict, int]:
+        """The sum of the entries' values for each verdict. Valid entries, being most, are not visited one by one."""
+        totals = dict.fromkeys(VERDICTS, 0)
+        for entry in [entry for entry, verdict in enumerate(self.verdict) if verdict != "valid"]:
+            totals[self.verdict[entry]] += values[entry]
+        totals["valid"] = sum(values) - sum(totals.values())
+        return totals
+
     @cached_property
     def summary(self) -> Summary:
-        entries, weights, usable = Counter(self.verdict), dict.fromkeys(VERDICTS, 0), dict.fromkeys(VERDICTS, 0)
-        for verdict, is_usable, weight in zip(self.verdict, self.usable, self.profile.weights, strict=True):
-            weights[verdict] += weight
-            if is_usable:
-                usable[verdict] += weight
+        entries, weights = Counter(self.verdict), self._totals(self.profile.weights)
+        usable = dict(weights)
+        for entry in compress(count(), map(not_, self.usable)):
+            usable[self.verdict[entry]] -= self.profile.weights[entry]
         recorded, actual = known_build_id(self.profile.header.build_id), known_build_id(self.program.build_id)
         code_size = self.table.native.code_size()
         covered = min(self._covered_bytes(), code_size)

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import compress, count, pairwise, repeat
+from operator import add
 from typing import Any
 
 from boltprof._native._core import sum_ranges
@@ -31,8 +32,8 @@ class BlockStore(Store):
         columns = self.columns
         if self.is_sample:
             return self._sums(columns.block_events)
-        parts = columns.entry_exec, self.edge_totals, self._sums(columns.call_count, columns.block_first_call)
-        return [entered + edges + calls for entered, edges, calls in zip(*parts, strict=True)]
+        calls = self._sums(columns.call_count, columns.block_first_call)
+        return list(map(add, map(add, columns.entry_exec, self.edge_totals), calls))
 
     @property
     def inner_weights(self) -> Sequence[int]:

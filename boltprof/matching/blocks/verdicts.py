@@ -1,15 +1,18 @@
 """Sends each entry to the function recorded for its id, and gives the verdicts."""
 
 from collections import Counter
-from itertools import compress
-from operator import not_
+from itertools import compress, count, repeat
+from operator import eq, not_
 
 from boltprof.binary.code import Examination
 from boltprof.binary.obstacles import Obstacle
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.outcome import Outcome
-from boltprof.matching.summary import VERDICTS, MatchedBy, Verdict
+from boltprof.matching.summary import MatchedBy, Verdict
 from boltprof.profile import BlockStore
+
+_FITS_IF_PLAIN: list[bool | None] = [None, True]
+_VERDICT_IF_PLAIN: list[Verdict] = ["unmatched", "valid"]
 
 
 class Verdicts(Outcome):
@@ -72,24 +75,29 @@ class Verdicts(Outcome):
         return examinations
 
     def _judge_entries(self) -> None:
-        any_hash, clear = self.pairing.options.profile_ignore_hash, Obstacle.NONE
-        rows = zip(self.target, self.examination, self.profile.hashes, self.profile.nblocks, strict=True)
-        for entry, (function, found, function_hash, nblocks) in enumerate(rows):
-            if nblocks and found == (clear, nblocks, function_hash, None):  # the usual case, without a call
-                self.verdict[entry], self.fits[entry], self.usable[entry] = "valid", True, True
-            elif function is not None and found is not None:
-                fits = (any_hash or found.hash == function_hash) and found.nblocks == nblocks and found.misfit is None
-                self._judge(entry, function, found.obstacle, fits if found.nblocks else None)
+        any_hash, hashes, nblocks = self.pairing.options.profile_ignore_hash, self.profile.hashes, self.profile.nblocks
+        # Most entries are plainly valid, and are settled without a loop in Python.
+        self.usable = list(map(eq, self.examination, zip(repeat(Obstacle.NONE), nblocks, hashes, repeat(None))))
+        self.fits = list(map(_FITS_IF_PLAIN.__getitem__, self.usable))
+        self.verdict = list(map(_VERDICT_IF_PLAIN.__getitem__, self.usable))
+        for entry in list(compress(count(), map(not_, self.usable))):
+            function, found = self.target[entry], self.examination[entry]
+            if function is not None and found is not None:
+                agree = (any_hash or found.hash == hashes[entry]) and found.nblocks == nblocks[entry]
+                self._judge(entry, function, found.obstacle, agree and found.misfit is None if found.nblocks else None)
 
     def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
-        owners = [entry for function, entry in self.entry_of.items() if self.target[entry] == function]
-        verdicts = [self.verdict[entry] for entry in owners]
-        # Of several entries that go to one function, the last sets its sample count.
-        counted = [self.applied_with(entry)[-1] for entry in owners] if self.sharers else owners
-        samples, edge_totals = dict.fromkeys(VERDICTS, 0), self.profile.edge_totals
-        for verdict, entry in zip(verdicts, counted, strict=True):
-            samples[verdict] += edge_totals[entry]
-        return Counter(verdicts), Counter(samples), self.target.count(None)
+        edge_totals, ignored = self.profile.edge_totals, self.target.count(None)
+        if not self.sharers:
+            return Counter(self.verdict), Counter(self._totals(edge_totals)), ignored
+        functions: Counter[Verdict] = Counter()
+        samples: Counter[Verdict] = Counter()
+        for function, entry in self.entry_of.items():
+            if self.target[entry] == function:
+                functions[verdict := self.verdict[entry]] += 1
+                # Of several entries that go to one function, the last sets its sample count.
+                samples[verdict] += edge_totals[self.applied_with(entry)[-1]]
+        return functions, samples, ignored
 
     def _judge_sharers(self, fid: int, entries: list[int]) -> None:
         # One fitting entry makes the function valid, whatever the others add to it.
