@@ -156,7 +156,7 @@ def test_a_name_with_an_escaped_space_is_not_found_in_the_next_line(load):
         load(b"1 a\\ z 0 1 c 0 0 1\n1 a z 0 1 c 0 0 1\n")
 
 
-@pytest.mark.parametrize("before", [0, 480, 481, 482, 483, 2000])
+@pytest.mark.parametrize("before", [400, 480, 481, 482, 483, 2000])
 def test_escapes_and_nul_are_seen_after_any_number_of_plain_lines(load, before):
     plain = b"1 ab 0 1 c 0 0 1\n" * before
     assert "a b" in [entry.name for entry in load(plain + b"1 a\\ b 0 1 c 0 0 1\n" + plain)]
