@@ -23,7 +23,7 @@ _HOMES = {
     "boltprof.memory.footprint": ("Footprint", "FootprintRow", "IdMapFootprint", "footprint"),
     "boltprof.merging.steps": ("Merge", "merge"),
     "boltprof.profile.views": ("Entry", "EntryBlock", "Profile"),
-    "boltprof.profile.rows": ("EntryCall", "EntryEdge", "Header"),
+    "boltprof.profile.rows": ("EntryCall", "EntryEdge", "Header", "Record"),
     "boltprof.repairing.result": (
         "Action",
         "ActionTally",
@@ -50,7 +50,7 @@ if TYPE_CHECKING:
     from boltprof.memory.footprint import Footprint, FootprintRow, IdMapFootprint, footprint
     from boltprof.merging.steps import Merge, merge
     from boltprof.profile.id_map import IdMap
-    from boltprof.profile.rows import EntryCall, EntryEdge, Header
+    from boltprof.profile.rows import EntryCall, EntryEdge, Header, Record
     from boltprof.profile.views import Entry, EntryBlock, Profile
     from boltprof.repairing.result import (
         Action,
@@ -109,6 +109,7 @@ __all__ = [
     "Overlap",
     "Pair",
     "Profile",
+    "Record",
     "Repair",
     "RepairSummary",
     "RepairedFunction",

@@ -1,8 +1,9 @@
 """Gives each profile the reader, the writer and the sum of its format. The content decides that, never the name."""
 
+import io
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, BinaryIO
+from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError, StreamError
@@ -12,6 +13,7 @@ from boltprof.files.signatures import HEAD_SIZE, is_fdata, other_text
 from boltprof.files.sources import Source
 from boltprof.files.writing import whole_file
 from boltprof.profile import BlockStore, Profile, RecordStore, Store
+from boltprof.profile.views import store_behind
 from boltprof.releases import CURRENT, check_bolt_version
 from boltprof.yaml_io.reader import read_yaml
 
@@ -24,9 +26,7 @@ GivenProfile = Profile | str | os.PathLike[str]
 def store_of(given: GivenProfile) -> Store:
     """What is behind a profile, or in the file at a path."""
     if isinstance(given, Profile):
-        store = given._store  # noqa: SLF001
-        is_intact = (given.path, given.header) == (store.path, store.header)  # a program may have assigned to them
-        return store if is_intact else store.restated(given.path, given.header, store.diagnostics)
+        return store_behind(given)
     is_piped = given == "-"
     name = STANDARD_INPUT if is_piped else input_path(given)
     try:
@@ -47,12 +47,17 @@ def read_store(name: str, file: BinaryIO, charge: Callable[[int], None] | None =
         raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
 
 
-def load_profile(path: str | os.PathLike[str]) -> Profile:
+def load_profile(path: str | os.PathLike[str] | IO[bytes] | IO[str] | io.IOBase) -> Profile:
     """Reads a YAML or fdata profile, which may be compressed with gzip, xz or zstd. The string "-" is standard input.
 
+    A file object, binary or text, is read forward from where it stands, and is left open.
     Raises InputError if the file cannot be read or is no valid profile. Lesser faults are in the result's `warnings`.
     """
-    return Profile(store_of(path))
+    if isinstance(path, str | os.PathLike) or not hasattr(path, "read"):
+        return Profile(store_of(cast("str", path)))  # which refuses all but a path
+    from boltprof.files.objects import Borrowed, name_of
+
+    return Profile(read_store(name_of(path), io.BufferedReader(Borrowed(path))))
 
 
 def _read(name: str, source: Source) -> Store:

@@ -143,6 +143,19 @@ class IdTable:
 def sum_ranges(values: memoryview, bounds: memoryview, /) -> memoryview:
     """The low and the high 64 bits of each sum of `values` from one bound to the next."""
 
+# binding/picking.c
+
+def pick(values: object, rows: object, /) -> memoryview:
+    """The value in each of the rows; 0 for a row that the column lacks."""
+
+def pick_children(first: object, rows: object, /) -> tuple[memoryview, memoryview]:
+    """The `first` column of those rows alone, and their children's rows. A row that `first` lacks has none."""
+
+def pick_records(
+    kinds: memoryview, source: memoryview, target: memoryview, is_dropped: bytes, /
+) -> tuple[memoryview, memoryview, memoryview, memoryview]:
+    """Of the records that stay: the kinds, the rows, and the rows of each end, 2**32 - 1 for a dropped one."""
+
 # binding/yaml.c
 
 class YamlScanner:

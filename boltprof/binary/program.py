@@ -1,7 +1,9 @@
 """A binary as the other packages use it."""
 
-from functools import cached_property
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from boltprof.binary.code import Code, UnreadCode
 from boltprof.binary.elf import Elf
@@ -21,6 +23,14 @@ class Program:
         self.table = FunctionTable(elf)
         self.is_kernel = elf.is_kernel
         self._whole_code = (Code if elf.decodable else UnreadCode)(elf, self.table)
+        self._location = os.path.abspath(elf.path)  # the working folder may change
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from boltprof._support.deferred import Deferred
+        from boltprof.binary.pickling import opener
+
+        known = {"path": self.path, "build_id": self.build_id}
+        return Deferred, (partial(_opened, opener(self.elf, self._location), self._location), known)
 
     def code(self, selected: bytes | None = None) -> Code:
         """The CFGs when lite mode decodes the `selected` functions, or else all."""
@@ -58,3 +68,9 @@ class Program:
             link = self.table.find(as_bytes(key))
             return link.function if link else None
         return self.table.containing(key) if 0 <= key < 2**64 else None
+
+
+def _opened(open_again: Callable[[], Elf], location: str) -> Program:
+    program = Program(open_again())
+    program._location = location  # noqa: SLF001
+    return program

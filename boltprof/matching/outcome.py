@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import ABCMeta, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, count
 from operator import not_
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from boltprof.binary import Code, Program
 from boltprof.binary.obstacles import DESCRIPTIONS, Obstacle
@@ -26,8 +26,11 @@ if TYPE_CHECKING:
     from boltprof.matching.listing import Listing
 
 
-class Outcome(ABC):
+class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not turn into one
     """Entries and functions are indices throughout, and the lists have an item for each entry."""
+
+    again: Callable[[], Outcome]
+    """Makes an equal outcome. `place` sets it."""
 
     def __init__(
         self,
@@ -50,6 +53,13 @@ class Outcome(ABC):
         """Usable entries that cannot have been recorded on their function's code."""
         self.notes: list[Diagnostic] = []
         """On the options that it was made with."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Verdicts and totals travel. The rest needs the binary's code, so it is matched again if it is asked for."""
+        from boltprof._support.deferred import Deferred
+
+        known = ("profile", "program", "verdict", "fits", "usable", "summary", "diagnostics")
+        return Deferred, (self.again, {name: getattr(self, name) for name in known})
 
     def _judge(self, entry: int, function: int, obstacle: Obstacle, fits: bool | None) -> None:
         """`fits` is None for a function without a CFG, for which llvm-bolt accepts any profile."""

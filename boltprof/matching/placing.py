@@ -43,6 +43,7 @@ def place(profile: Store, program: Program, options: Options = _DEFAULTS, progre
         idle = "llvm-bolt has no optional stages for fdata; use a YAML profile, which its -w writes"
     if idle and options.flags:
         outcome.notes.append(about("option-ignored", profile.path, f"ignoring {', '.join(options.flags)}: {idle}"))
+    outcome.again = partial(place, profile, program, options)
     return outcome
 
 

@@ -3,49 +3,27 @@
 from array import array
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate, chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from boltprof._native._core import yaml_columns
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.profile.block_store import BlockStore
-from boltprof.profile.columns import BLOCK_FIELDS, CALL_FIELDS, EDGE_FIELDS, HEAD_FIELDS, SAME_GUID, Columns
+from boltprof.profile.columns import CALL_FIELDS, HEAD_FIELDS, SAME_GUID, Columns
 from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, EntryHead, Header
+from boltprof.profile.tables import (
+    BLOCKS,
+    CALLS,
+    COUNTS,
+    EDGES,
+    ENTRIES,
+    ENTRY_PARTS,
+    ENTRY_PROBE_FIELDS,
+    ITEM_TYPES,
+    NODES,
+    OPTIONAL,
+    Table,
+)
 
 MAX_COUNT = 2**64 - 1
-_ITEM_TYPES = {name: item_type for name, item_type, _ in yaml_columns() if name in Columns._fields}
-_OPTIONAL = frozenset(name for name, _, is_optional in yaml_columns() if is_optional)
-
-
-class _Table(NamedTuple):
-    """The columns of one kind of record. The first of `values` is never empty while there are rows."""
-
-    values: tuple[str, ...]
-    children: tuple[tuple[str, "_Table"], ...] = ()  # each with the column that says where a row's children start
-
-
-_NAMES = _Table(("names",))
-_EDGES = _Table(EDGE_FIELDS)
-_CALLS = _Table((*CALL_FIELDS, "call_probe", "call_probe_node", "call_probe_indirect"))
-_PROBES = _Table(
-    ("probe_keys", "probe_block_mask", "probe_node"),
-    tuple((f"probe_first_{item}", _Table((f"probe_{item}s",))) for item in ("block", "node", "call", "indirect_call")),
-)
-_BLOCKS = _Table(
-    BLOCK_FIELDS,
-    (
-        ("block_first_edge", _EDGES),
-        ("block_first_call", _CALLS),
-        ("block_first_probe", _PROBES),
-        ("block_first_flat_probe", _Table(("flat_probe_guid", "flat_probe_id", "flat_probe_type"))),
-    ),
-)
-_NODES = _Table(("node_guid_index", "node_parent_delta", "node_call_site"))
-_ENTRY_PROBE_FIELDS = ("entry_guid", "entry_descriptor_hash")
-_ENTRY_PARTS = (("entry_first_block", _BLOCKS), ("entry_first_node", _NODES))
-_ENTRIES = _Table((*HEAD_FIELDS, *_ENTRY_PROBE_FIELDS), (("entry_name_start", _NAMES), *_ENTRY_PARTS))
-_COUNTS = frozenset(
-    ("entry_exec", "entry_extern", "block_exec", "block_events", *_EDGES.values[1:], "call_count", "call_mispredicted")
-)
 
 
 def summed(*lists: Iterable[BlockRow]) -> list[BlockRow]:
@@ -92,17 +70,17 @@ class BlockBuilder:
         self._reset()
 
     def __len__(self) -> int:
-        return self._count(_ENTRIES)
+        return self._count(ENTRIES)
 
     def add(self, head: EntryHead, rows: Sequence[BlockRow]) -> None:
-        entry, block = len(self), self._count(_BLOCKS)
+        entry, block = len(self), self._count(BLOCKS)
         self._add_head(head)
         if not rows:
             return
         *fields, edges, calls = zip(*rows, strict=True)
-        self._put_fields(_BLOCKS.values, block, fields)
+        self._put_fields(BLOCKS.values, block, fields)
         self._put_bounds("entry_first_block", entry, [block + len(rows)])
-        for first, table, lists in (("block_first_edge", _EDGES, edges), ("block_first_call", _CALLS, calls)):
+        for first, table, lists in (("block_first_edge", EDGES, edges), ("block_first_call", CALLS, calls)):
             start = self._count(table)
             self._put_fields(table.values, start, zip(*chain.from_iterable(lists), strict=True))
             self._put_bounds(first, block, list(accumulate(map(len, lists), initial=start))[1:])
@@ -117,23 +95,23 @@ class BlockBuilder:
 
     def add_columns(self, heads: Sequence[EntryHead], columns: Mapping[str, memoryview], capped: int) -> None:
         """Adds entries with blocks, edges and calls. A `first` column says here how many children each row has."""
-        entry, block = len(self), self._count(_BLOCKS)
+        entry, block = len(self), self._count(BLOCKS)
         self.add_heads(heads)
         self._saturated += capped
         bounds = ("entry_first_block", entry), ("block_first_edge", block), ("block_first_call", block)
-        for (first, row), table in zip(bounds, (_BLOCKS, _EDGES, _CALLS), strict=True):
+        for (first, row), table in zip(bounds, (BLOCKS, EDGES, CALLS), strict=True):
             start = self._count(table)
             self._put_bounds(first, row, list(accumulate(columns[first], initial=start))[1:])
             for name in table.values:
-                if name in columns and (name not in _OPTIONAL or any(columns[name])):
+                if name in columns and (name not in OPTIONAL or any(columns[name])):
                     self._padded(name, start).frombytes(columns[name].cast("B"))
 
     def copy(self, profile: BlockStore, entry: int, head: EntryHead, callee_ids: Callable[[int], int]) -> None:
         """Adds an entry with all that it holds, under a new head and with new ids for its callees."""
         source = profile.columns
-        row, first_call, first_node = len(self), self._count(_CALLS), self._count(_NODES)
+        row, first_call, first_node = len(self), self._count(CALLS), self._count(NODES)
         self._add_head(head)
-        self._copy(source, _Table(_ENTRY_PROBE_FIELDS, _ENTRY_PARTS), entry, entry + 1, row)
+        self._copy(source, Table(ENTRY_PROBE_FIELDS, ENTRY_PARTS), entry, entry + 1, row)
         fids = self._columns["call_fid"]
         fids[first_call:] = array("I", map(callee_ids, fids[first_call:]))
         if base := self._descriptor_base(source):
@@ -146,32 +124,32 @@ class BlockBuilder:
 
     def add_with_probes(self, head: EntryHead, rows: Sequence[BlockRow], profile: BlockStore, entry: int) -> None:
         """As `add`, with the probes of an entry whose blocks, edges and calls are those of `rows`, one for one."""
-        starts = [(table, self._count(table)) for table in (_BLOCKS, _EDGES, _CALLS)]
+        starts = [(table, self._count(table)) for table in (BLOCKS, EDGES, CALLS)]
         self.copy(profile, entry, head, int)
         edges, calls = [edge for row in rows for edge in row.edges], [call for row in rows for call in row.calls]
         by_table: tuple[Sequence[tuple[Any, ...]], ...] = (rows, edges, calls)
         for (table, start), records in zip(starts, by_table, strict=True):
             assert self._count(table) == start + len(records)
-            names = CALL_FIELDS if table is _CALLS else table.values
+            names = CALL_FIELDS if table is CALLS else table.values
             for name in names:
                 del self._columns[name][start:]
             self._put_fields(names, start, zip(*records, strict=True))
 
     def finish(self) -> BlockStore:
         """Hands the columns to a profile, and leaves the builder empty."""
-        self._complete(_ENTRIES)
+        self._complete(ENTRIES)
         warnings = warn_of_capped(self._path, self._saturated)
         columns = Columns(**{name: memoryview(column).toreadonly() for name, column in self._columns.items()})
         self._reset()
         return BlockStore(self._path, self._header, warnings, columns)
 
     def _reset(self) -> None:
-        self._columns = {name: array(item_type) for name, item_type in _ITEM_TYPES.items()}
+        self._columns = {name: array(item_type) for name, item_type in ITEM_TYPES.items()}
         self._saturated = 0
         self._descriptor_bases: dict[tuple[bytes, ...], int] = {}
         self._last_descriptors: tuple[memoryview, int] | None = None
 
-    def _count(self, table: _Table) -> int:
+    def _count(self, table: Table) -> int:
         return len(self._columns[table.values[0]])
 
     def _add_head(self, head: EntryHead) -> None:
@@ -188,13 +166,13 @@ class BlockBuilder:
 
     def _put_fields(self, names: Sequence[str], row: int, fields: Iterable[Sequence[int]]) -> None:
         for name, numbers in zip(names, fields, strict=False):
-            if name in _OPTIONAL and not any(numbers):
+            if name in OPTIONAL and not any(numbers):
                 continue
             column = self._padded(name, row)
             try:
                 column.fromlist(list(numbers))
             except OverflowError:
-                if name not in _COUNTS:
+                if name not in COUNTS:
                     raise
                 column.fromlist([min(number, MAX_COUNT) for number in numbers])
                 self._saturated += sum(number > MAX_COUNT for number in numbers)
@@ -206,7 +184,7 @@ class BlockBuilder:
             column.extend(column[-1:] * (row + 1 - len(column)))
         column.fromlist(ends)
 
-    def _copy(self, source: Columns, table: _Table, start: int, stop: int, row: int) -> None:
+    def _copy(self, source: Columns, table: Table, start: int, stop: int, row: int) -> None:
         for name in table.values:
             if column := getattr(source, name):
                 self._padded(name, row).frombytes(column[start:stop].cast("B"))
@@ -233,14 +211,14 @@ class BlockBuilder:
         self._last_descriptors = (source.descriptor_guids, self._descriptor_bases[key])
         return self._descriptor_bases[key]
 
-    def _complete(self, table: _Table) -> None:
+    def _complete(self, table: Table) -> None:
         count = self._count(table)
         for name in table.values:
-            if name in _OPTIONAL and not any(self._columns[name]):
+            if name in OPTIONAL and not any(self._columns[name]):
                 del self._columns[name][:]
             else:
                 self._padded(name, count)
         for name, child in table.children:
-            if name not in _OPTIONAL or self._count(child):
+            if name not in OPTIONAL or self._count(child):
                 self._put_bounds(name, count, [])
             self._complete(child)

@@ -34,6 +34,18 @@ class EntryCall(NamedTuple):
     mispredicted: int
 
 
+class Record(NamedTuple):
+    """A line of fdata. A sample has no target, and a memory record's is the data that was read."""
+
+    kind: Literal["branch", "sample", "memory"]
+    source: str
+    source_offset: int
+    target: str | None
+    target_offset: int | None
+    count: int  # type: ignore[assignment]
+    mispredicted: int
+
+
 class BlockRow(NamedTuple):
     bid: int
     insns: int

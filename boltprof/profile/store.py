@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from boltprof.diagnostics import Diagnostic
 from boltprof.names.bolt import as_text
@@ -36,6 +36,15 @@ class Store(ABC):
         vars(twin).update(vars(self))
         twin.path, twin.header, twin.diagnostics = path, header, tuple(diagnostics)
         return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        from boltprof.profile.pickling import state_of
+
+        return state_of(self, leaving_out="ids")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.ids = IdIndex(self.fids)
 
     @property
     def is_sample(self) -> bool:

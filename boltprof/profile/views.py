@@ -1,10 +1,10 @@
 """The public views of a profile. Entries and blocks are made on demand."""
 
-from collections.abc import Iterator, Sequence
-from typing import Literal, overload
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, SupportsFloat, overload
 
 from boltprof.diagnostics import Diagnostic
-from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, Header
+from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, Header, Record
 from boltprof.profile.store import Store
 
 
@@ -48,6 +48,13 @@ class Entry:
     def name(self) -> str:
         """As in the file. Bytes that are not UTF-8 become surrogate escapes."""
         return self._store.name(self._index)
+
+    @property
+    def demangled(self) -> str:
+        """The C++ or Rust spelling of `name`, with a local's `/N`. Any other name stays as it is."""
+        from boltprof.names.demangling import demangle
+
+        return demangle(self.name)
 
     @property
     def fid(self) -> int | None:
@@ -95,7 +102,7 @@ class Entry:
 
 
 class Profile(Sequence[Entry]):
-    """A BOLT profile: a read-only sequence of entries in file order. `load_profile` makes one."""
+    """A BOLT profile: a read-only sequence of entries in file order. `load_profile` makes one; edits make others."""
 
     __slots__ = ("_store", "diagnostics", "header", "path", "warnings")
 
@@ -123,6 +130,55 @@ class Profile(Sequence[Entry]):
         index = self._store.ids.get(fid)
         return None if index is None else Entry(self._store, index)
 
+    def filter(self, keep: Callable[[Entry], object], *, keep_names: bool = False) -> "Profile":
+        """A profile of the entries for which `keep` is true, with all their counts.
+
+        A few others stay as empty entries, where llvm-bolt's lite mode needs their names to decode the kept ones as
+        before. Not every such need shows in a profile: with `keep_names`, all of them stay.
+        """
+        from boltprof.profile.edits.steps import filtered
+
+        if not callable(keep):
+            raise TypeError(f"keep must be a function of an entry, not {type(keep).__name__}")
+        kept = {index for index, entry in enumerate(self) if keep(entry)}
+        return Profile(filtered(store_behind(self), kept, keep_names))
+
+    def scale(self, factor: SupportsFloat) -> "Profile":
+        """A profile with each count multiplied and rounded, halves up. Only a factor of 0 turns a count into 0."""
+        from boltprof.profile.edits.steps import scaled
+
+        return Profile(scaled(store_behind(self), factor))
+
+    def rename(self, names: Mapping[str, str] | Callable[[str], str]) -> "Profile":
+        """A profile with new names, given by old name. Entries that come to share a name are added up."""
+        from boltprof.profile.edits.steps import renamed
+
+        return Profile(renamed(store_behind(self), names))
+
+    def __add__(self, other: "Profile") -> "Profile":
+        """The sum of the counts, as `merge` gives it."""
+        from boltprof.profile.edits.steps import added
+
+        if not isinstance(other, Profile):
+            return NotImplemented
+        return Profile(added(store_behind(self), store_behind(other)))
+
+    def __radd__(self, other: Literal[0]) -> "Profile":
+        """For `sum`, which starts from 0."""
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def records(self) -> Iterator[Record]:
+        """fdata's branches or samples in file order, and then its memory records. Raises ValueError for YAML."""
+        from boltprof.profile.exports import records
+
+        return records(self._store)
+
+    def columns(self, table: Literal["entries", "blocks", "edges", "calls", "records"]) -> dict[str, Sequence[Any]]:
+        """A copy of one table by column, for `pandas.DataFrame` or `numpy.asarray`. Numbers are in typed arrays."""
+        from boltprof.profile.exports import columns
+
+        return columns(self._store, table)
+
     def __len__(self) -> int:
         return len(self._store)
 
@@ -142,3 +198,9 @@ class Profile(Sequence[Entry]):
 
     def __repr__(self) -> str:
         return f"<Profile {self.path!r}, {len(self)} entries>"
+
+
+def store_behind(profile: Profile) -> Store:
+    store = profile._store  # noqa: SLF001
+    is_intact = (profile.path, profile.header) == (store.path, store.header)  # a program may have assigned to them
+    return store if is_intact else store.restated(profile.path, profile.header, store.diagnostics)

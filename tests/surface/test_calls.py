@@ -39,6 +39,11 @@ OTHERS = {
     "callers": MATCH.callers,
     "function": BINARY.function,
     "IdMap": bp.IdMap,
+    "filter": PROFILE.filter,
+    "scale": PROFILE.scale,
+    "rename": PROFILE.rename,
+    "columns": PROFILE.columns,
+    "add": lambda given: PROFILE + given,
 }
 CALLS = {
     **{f"{name}-profile": call for name, call in WITH_A_PROFILE.items()},

@@ -19,8 +19,8 @@ from tests.surface.codes import warning_codes
 
 DEMO = Path(__file__).parents[2] / "fixtures/demo"
 EXPORTS = {name: getattr(boltprof, name) for name in boltprof.__all__}
-OPEN_MODULES = {"builtins", "collections.abc", "os"}
-OPERATORS = {"__contains__", "__getitem__", "__iter__", "__len__", "__setitem__"}
+OPEN_MODULES = {"builtins", "collections.abc", "io", "os", "typing"}
+OPERATORS = {"__add__", "__radd__", "__contains__", "__getitem__", "__iter__", "__len__", "__setitem__"}
 
 JSON_RUNS = {
     "match": "match v1.yaml v2",

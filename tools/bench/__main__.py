@@ -29,6 +29,7 @@ BENCHMARKS = (
     "repair",
     "merge",
     "converting",
+    "editing",
     "payoff",
 )
 ONLY_BY_NAME = ("payoff",)  # it optimises and simulates a compiler several times

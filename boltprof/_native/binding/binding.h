@@ -93,6 +93,7 @@ bool bp_add_constants(PyObject *module);
 /* The files that have no type. */
 extern PyMethodDef bp_outlines_functions[];
 extern PyMethodDef bp_costs_functions[];
+extern PyMethodDef bp_picking_functions[];
 extern PyMethodDef bp_probes_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_fdata_writer_functions[], bp_yaml_writer_functions[],
     bp_decoders_functions[], bp_circulation_functions[];

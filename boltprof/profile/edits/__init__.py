@@ -1,0 +1,1 @@
+"""New profiles from old ones. `steps` decides; `blocks` and `records` do it to each store's columns."""
