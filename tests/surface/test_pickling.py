@@ -4,6 +4,7 @@ import copy
 import multiprocessing
 import pickle
 import shutil
+import tarfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -89,3 +90,15 @@ def test_work_in_another_process():
         assert pool.submit(bp.repair, profile, binary).result().functions == bp.repair(profile, binary).functions
         error = pool.submit(bp.load_profile, DEMO / "v1").exception()
     assert (type(error), error.path) == (bp.InputError, str(DEMO / "v1"))
+
+
+def test_matches_from_an_archive(tmp_path):
+    with tarfile.open(archive := tmp_path / "release.tar", "w") as tar:
+        for name in ("v1", "v1.yaml"):
+            tar.add(DEMO / name, name)
+    each = []
+    found = bp.match_all(archive, archive, each=each.append)
+    data, expected = pickle.dumps((found, each)), described(each[0])
+    archive.unlink()
+    twin, [result] = pickle.loads(data)
+    assert (twin, described(result)) == (found, expected)
