@@ -169,6 +169,7 @@ static bool add_symbol_functions(builder *b) {
     for (size_t i = 0; i < count; i++)
         if (!visit_symbol(b, &b->symbols.all.items[i])) return false;
     BP_FREE(&b->symbols.stems);
+    bp_name_table_deinit(&b->file_counts);
     return bp_names_index_symbols(&table->names, b->error);
 }
 

@@ -4,7 +4,7 @@
 #include "core/elf/symbols.h"
 #include "core/arch/architecture.h"
 
-enum { RELA_SIZE = 24 };
+enum { RELA_SIZE = 24, RESIDENT_SIZE = RELA_SIZE << 15 };
 
 static const bp_plt_kind *kind_of(const bp_image *image, const bp_section *section) {
     if (!section || !section->contents.size) return NULL;
@@ -43,6 +43,7 @@ static bool bind_slots(bp_page_meter *meter, const bp_section *relocations, cons
     uint32_t irelative = bp_architecture_for(meter->image->machine)->resolver_relocation;
     for (size_t at = 0; at + RELA_SIZE <= relocations->contents.size; at += RELA_SIZE) {
         const uint8_t *relocation = relocations->contents.data + at;
+        if (at % RESIDENT_SIZE == 0) bp_meter_drop_pages(meter); /* opening a binary holds the most just now */
         bp_meter_touch(meter, relocation);
         uint64_t slot = bp_load(relocation, 8);
         if (slot < slots->items[0].address || slot > slots->items[slots->count - 1].address) continue;
