@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, BinaryIO, cast
+from typing import IO, TYPE_CHECKING, BinaryIO, cast, overload
 
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError, StreamError
@@ -47,6 +47,10 @@ def read_store(name: str, file: BinaryIO, charge: Callable[[int], None] | None =
         raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
 
 
+@overload
+def load_profile(path: str | os.PathLike[str]) -> Profile: ...
+@overload
+def load_profile(path: IO[bytes] | IO[str] | io.IOBase) -> Profile: ...
 def load_profile(path: str | os.PathLike[str] | IO[bytes] | IO[str] | io.IOBase) -> Profile:
     """Reads a YAML or fdata profile, which may be compressed with gzip, xz or zstd. The string "-" is standard input.
 

@@ -252,7 +252,8 @@ def library():
         if inspect.isclass(value):
             yield from attributes(name, value)
         elif inspect.isfunction(value):
-            yield from signature(name, value)
+            for form in typing.get_overloads(value) or [value]:
+                yield from signature(name, form)
         elif typing.get_origin(value) is typing.Literal:
             yield from (f"{name} may be {each!r}" for each in typing.get_args(value))
         else:
