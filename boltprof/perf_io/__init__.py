@@ -1,0 +1,1 @@
+"""Recordings: perf.data, the text of perf script, and pre-aggregated branches."""
