@@ -39,7 +39,8 @@ def test_hashes_of_a_pies_init(tmp_path):
     assert function.hash == 0xA4597C63995DE6B7
     assert function.hash == xxh3_64_intdigest(b"SUB64ri8MOV64rmTEST64rrJCC_1CALL64rADD64ri8RET64")
     assert [block.successors for block in function.blocks] == [(TEXT + 0x12, TEXT + 0x10), (TEXT + 0x12,), ()]
-    assert function.blocks[2] == (TEXT + 0x12, 5, 2, 0x0027E309B7820012, ())
+    last = function.blocks[2]
+    assert (last.address, last.size, last.insns, last.hash) == (TEXT + 0x12, 5, 2, 0x0027E309B7820012)
 
 
 @pytest.mark.parametrize("static, obstacle", [(True, Obstacle.STATIC_INIT), (False, Obstacle.NONE)])
