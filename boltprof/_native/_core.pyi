@@ -445,6 +445,14 @@ class Drafter:
 def add_drafts(batches: tuple[object, ...], terms: bytes, first: object, /) -> tuple[list[tuple[str, memoryview]], int]:
     """Entry k is the sum of the `bp_term` records from `first[k]` on. Also gives how many counts were cut."""
 
+# binding/bat.c
+
+def read_bat(contents: bytes, /) -> object:
+    """The tables in the contents of a .note.bolt_bat note."""
+
+def bat_origin(bat: object, address: int, /) -> tuple[int, int, memoryview, memoryview] | None:
+    """Of the part that starts here: the hash, the block count, each block's offset, index and hash, the side entries."""
+
 # binding/probes.c
 
 def binary_probes(section: bytes, symbols: object, /) -> object:

@@ -80,6 +80,13 @@ def probe_sections() -> Iterator[bytes]:
         yield from (section.data() for section in elf.iter_sections() if section.name.startswith(".pseudo_probe"))
 
 
+def bat_notes() -> Iterator[bytes]:
+    for content in binaries():
+        elf: Any = ELFFile(BytesIO(content))  # type: ignore[no-untyped-call, unused-ignore]
+        if section := elf.get_section_by_name(".note.bolt_bat"):
+            yield from (note["n_descdata"] for note in section.iter_notes())
+
+
 def debug_sections() -> Iterator[bytes]:
     """The layout that dwarf.c reads, from a small program in each kind of DWARF."""
     sources = [FIXTURES / "lines" / name for name in ("main.c", "steps.c")]
@@ -95,6 +102,7 @@ def debug_sections() -> Iterator[bytes]:
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "aarch64": partial(programs, "EM_AARCH64"),
+    "bat": bat_notes,
     "dwarf": debug_sections,
     "elf": binaries,
     "fdata": partial(profiles, "*.fdata", b"\n"),

@@ -45,6 +45,9 @@ const bp_code *bp_code_of(PyObject *object);
 /* A converter for PyArg_ParseTuple to a `bp_dialect`, from a release's number and whether it is strict. */
 int bp_read_dialect(PyObject *pair, void *dialect);
 
+/* A converter for PyArg_ParseTuple to a `const bp_bat *`, from what `read_bat` gave. None gives NULL. */
+int bp_read_bat_argument(PyObject *object, void *bat);
+
 /* The `Watch` on the file of a `Functions` object, or NULL if that is not mapped. */
 PyObject *bp_watch_of(PyObject *functions);
 extern PyTypeObject *bp_watch_type;
@@ -91,6 +94,7 @@ bool bp_add_tally(PyObject *module);
 bool bp_add_constants(PyObject *module);
 
 /* The files that have no type. */
+extern PyMethodDef bp_bat_functions[];
 extern PyMethodDef bp_outlines_functions[];
 extern PyMethodDef bp_costs_functions[];
 extern PyMethodDef bp_picking_functions[];

@@ -1,0 +1,61 @@
+/* BAT, the tables that `llvm-bolt -enable-bat` leaves: from offsets in rewritten code to those in the original. */
+#pragma once
+
+#include "core/base.h"
+
+typedef struct {
+    uint32_t offset; /* in the rewritten code */
+    uint32_t original : 31;
+    uint32_t is_branch : 1; /* a branch or a call; otherwise a block starts here */
+} bp_bat_entry;
+
+/* A rewritten function, or a cold piece that was split off one. */
+typedef struct {
+    uint64_t address;
+    uint32_t origin; /* a position in `origins` */
+    uint32_t first_entry, entry_count;
+} bp_bat_part;
+
+/* A function as it was in the original. */
+typedef struct {
+    uint64_t address; /* of its hot part */
+    uint64_t hash;
+    uint32_t nblocks;
+    uint32_t first_side_entry, side_entry_count;
+} bp_bat_origin;
+
+typedef struct {
+    uint64_t key; /* the origin's position, times 2^32, plus the block's original offset */
+    uint64_t hash;
+    uint64_t index; /* below the origin's `nblocks`, unless that is 0 */
+} bp_bat_block;
+
+typedef struct {
+    BP_VECTOR(bp_bat_part) parts;     /* by address */
+    BP_VECTOR(bp_bat_entry) entries;  /* each part's by offset; several may share one */
+    BP_VECTOR(bp_bat_origin) origins; /* by address */
+    BP_VECTOR(bp_bat_block) blocks;   /* by key; a block that BOLT copied is there several times */
+    bp_u32_vector side_entries;       /* the original offsets of secondary entry points */
+} bp_bat;
+
+/* Fills a table that is all zeros from the note's contents, and keeps nothing of them. Deinit it after a failure too.
+ */
+bool bp_bat_read(bp_bat *bat, bp_bytes contents, bp_error *error);
+void bp_bat_deinit(bp_bat *bat);
+
+/* The part that starts at `address`, or NULL. */
+const bp_bat_part *bp_bat_part_at(const bp_bat *bat, uint64_t address);
+
+/* A branch's source becomes the last known place at or before it. Any other offset keeps its distance from there. */
+uint64_t bp_bat_translate(const bp_bat *bat, const bp_bat_part *part, uint64_t offset, bool is_source);
+
+/* The blocks that a straight run passes through. */
+typedef struct {
+    const bp_bat_entry *at, *end;
+} bp_bat_walk;
+
+/* Both offsets are part of the run. */
+bp_bat_walk bp_bat_walk_over(const bp_bat *bat, const bp_bat_part *part, uint64_t start, uint64_t end);
+
+/* Gives the original offsets of the next block that is left, and of the one that is entered. False at the end. */
+bool bp_bat_step(bp_bat_walk *walk, uint32_t *left, uint32_t *entered);
