@@ -451,7 +451,7 @@ def read_bat(contents: bytes, /) -> object:
     """The tables in the contents of a .note.bolt_bat note."""
 
 def bat_origin(bat: object, address: int, /) -> tuple[int, int, memoryview, memoryview] | None:
-    """Of the part that starts here: the hash, the block count, each block's offset, index and hash, the side entries."""
+    """Of the part at this address: hash, block count, the blocks' offsets, indices and hashes, side entries."""
 
 # binding/probes.c
 
