@@ -25,6 +25,14 @@ class Derivation(IntEnum):
     AS_BOLT = ...
     BY_FLOW = ...
 
+class Fate(IntEnum):
+    COUNTED = ...
+    RETURN = ...
+    NO_FUNCTION = ...
+    TRACE_COUNTED = ...
+    TRACE_OUT_OF_RANGE = ...
+    TRACE_MISMATCHING = ...
+
 class Fault(IntEnum):
     FITS = ...
     OUTSIDE = ...
@@ -142,6 +150,17 @@ class IdTable:
 
 def sum_ranges(values: memoryview, bounds: memoryview, /) -> memoryview:
     """The low and the high 64 bits of each sum of `values` from one bound to the next."""
+
+# binding/counting.c
+
+def count_samples(table: Functions, samples: tuple[object, ...], /) -> tuple[tuple[memoryview, ...], list[int]]:
+    """As `Code.count_traces`."""
+
+def functions_hit(table: Functions, addresses: tuple[object, object], /) -> memoryview:
+    """A byte for each function: whether it holds an address of either column."""
+
+def link_offsets(ranges: object, offsets: object, /) -> memoryview:
+    """The address of each file offset. `ranges` has an offset, a size and an address for each loaded part, sorted."""
 
 # binding/picking.c
 
@@ -327,6 +346,9 @@ class Code:
     def records_to_blocks(
         self, columns: tuple[memoryview, ...], samples: bool, bolted: bool, unit: SampleUnit, placed: bytearray, /
     ) -> tuple[dict[str, memoryview], int]: ...
+    def count_traces(self, traces: tuple[object, ...], /) -> tuple[tuple[memoryview, ...], list[int]]:
+        """The columns of `bp_counted`, and the sum for each `Fate`."""
+
     def entry_costs(
         self, derivations: bytes, columns: tuple[memoryview, ...], depth_first: bool, /
     ) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview]: ...

@@ -69,6 +69,9 @@ PyObject *bp_entry_costs_in(const bp_code *code, PyObject *arguments);
 PyObject *bp_entry_transfers_in(const bp_code *code, PyObject *arguments);
 PyObject *bp_record_costs_in(const bp_code *code, PyObject *arguments);
 
+/* `Code.count_traces`, on settled code. */
+PyObject *bp_count_traces_in(const bp_code *code, PyObject *arguments);
+
 /* `Code.outline`, on settled code whose relocations are indexed. */
 PyObject *bp_outline_in(const bp_code *code, PyObject *arguments);
 
@@ -97,6 +100,7 @@ bool bp_add_constants(PyObject *module);
 extern PyMethodDef bp_bat_functions[];
 extern PyMethodDef bp_outlines_functions[];
 extern PyMethodDef bp_costs_functions[];
+extern PyMethodDef bp_counting_functions[];
 extern PyMethodDef bp_picking_functions[];
 extern PyMethodDef bp_probes_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_fdata_writer_functions[], bp_yaml_writer_functions[],

@@ -365,6 +365,11 @@ static PyObject *code_records_to_blocks(PyObject *self, PyObject *arguments) {
     return code && index_relocations(self) ? bp_records_to_blocks_in(code, arguments) : NULL;
 }
 
+static PyObject *code_count_traces(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code ? bp_count_traces_in(code, arguments) : NULL;
+}
+
 static PyObject *code_entry_costs(PyObject *self, PyObject *arguments) {
     const bp_code *code = bp_code_of(self);
     return code ? bp_entry_costs_in(code, arguments) : NULL;
@@ -409,6 +414,7 @@ WATCHED(settle)
 WATCHED(survey)
 WATCHED(place_records)
 WATCHED(records_to_blocks)
+WATCHED(count_traces)
 WATCHED(entry_costs)
 WATCHED(entry_transfers)
 WATCHED(record_costs)
@@ -431,6 +437,7 @@ bool bp_add_code(PyObject *module) {
         {"survey", watched_survey, METH_VARARGS, NULL},
         {"place_records", watched_place_records, METH_VARARGS, NULL},
         {"records_to_blocks", watched_records_to_blocks, METH_VARARGS, NULL},
+        {"count_traces", watched_count_traces, METH_VARARGS, NULL},
         {"entry_costs", watched_entry_costs, METH_VARARGS, NULL},
         {"entry_transfers", watched_entry_transfers, METH_VARARGS, NULL},
         {"record_costs", watched_record_costs, METH_VARARGS, NULL},

@@ -5,6 +5,7 @@
 #include "core/counts/to_blocks.h"
 #include "core/fdata/scanner.h"
 #include "core/repair/repair.h"
+#include "core/samples/counting.h"
 #include "core/yaml/scanner.h"
 
 static const struct {
@@ -12,6 +13,7 @@ static const struct {
 } enums[] = {
     {"BlockFlag", "BP_BLOCK_", bp_block_flag_members},
     {"Derivation", "BP_DERIVED_", bp_derivation_members},
+    {"Fate", "BP_FATE_", bp_fate_members},
     {"Fault", "BP_RECORD_", bp_record_fault_members},
     {"Flow", "BP_FLOW_", bp_flow_members},
     {"FunctionFlag", "BP_FUNCTION_", bp_function_flag_members},

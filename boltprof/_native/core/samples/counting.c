@@ -1,0 +1,136 @@
+#include "core/arch/architecture.h"
+#include "core/samples/walking.h"
+#include "core/sorted.h"
+
+enum { LONGEST_INSTRUCTION = 16 };
+
+void bp_counted_deinit(bp_counted *counted) {
+    BP_FREE(&counted->owner);
+    BP_FREE(&counted->arriving);
+    BP_FREE(&counted->source);
+    BP_FREE(&counted->target);
+    BP_FREE(&counted->source_offset);
+    BP_FREE(&counted->target_offset);
+    BP_FREE(&counted->count);
+    BP_FREE(&counted->mispredicted);
+    BP_FREE(&counted->kinds);
+}
+
+void bp_link_offsets(const bp_loaded_range *ranges, size_t range_count, uint64_t *offsets, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (offsets[i] >= BP_ADDRESS_NO_BRANCH) continue;
+        size_t after = bp_count_up_to(ranges, range_count, sizeof *ranges, offsets[i]);
+        const bp_loaded_range *range = after ? &ranges[after - 1] : NULL;
+        bool is_loaded = range && offsets[i] - range->offset < range->size;
+        offsets[i] = is_loaded ? offsets[i] - range->offset + range->address : BP_ADDRESS_OUTSIDE;
+    }
+}
+
+bp_code_place bp_code_place_of(const bp_function_table *table, uint64_t address) {
+    uint32_t index = address < BP_ADDRESS_NO_BRANCH ? bp_function_before(table, address) : BP_NONE;
+    if (index != BP_NONE) {
+        const bp_function *function = &table->functions.items[index];
+        if (address - function->address < function->max_size)
+            return (bp_code_place){index, address - function->address};
+    }
+    return (bp_code_place){BP_NONE, 0};
+}
+
+bool bp_count_record(bp_counted *counted, bp_code_place source, bp_code_place target, uint64_t count,
+                     uint64_t mispredicted) {
+    uint32_t from = source.function + 1, to = target.function + 1; /* BP_NONE wraps to 0 */
+    return BP_PUSH(&counted->owner, from ? from : to) && BP_PUSH(&counted->arriving, !from) &&
+           BP_PUSH(&counted->source, from) && BP_PUSH(&counted->source_offset, source.offset) &&
+           BP_PUSH(&counted->target, to) && BP_PUSH(&counted->target_offset, target.offset) &&
+           BP_PUSH(&counted->kinds, (from ? 1 : 0) + (to ? 16 : 0)) && BP_PUSH(&counted->count, count) &&
+           BP_PUSH(&counted->mispredicted, mispredicted);
+}
+
+bool bp_count_samples(const bp_function_table *table, const uint64_t *addresses, const uint64_t *counts, size_t count,
+                      bp_counted *counted) {
+    for (size_t i = 0; i < count; i++) {
+        bp_code_place place = bp_code_place_of(table, addresses[i]);
+        bp_note_fate(counted, place.function == BP_NONE ? BP_FATE_NO_FUNCTION : BP_FATE_COUNTED, counts[i]);
+        if (place.function != BP_NONE && !bp_count_record(counted, place, (bp_code_place){BP_NONE, 0}, counts[i], 0))
+            return false;
+    }
+    return true;
+}
+
+/* It decodes on the spot, so it needs no CFG. False when memory runs out. */
+static bool decode_return(const bp_code *code, uint64_t address, bp_instruction_vector *scratch, bool *is_return) {
+    *is_return = false;
+    if (bp_code_place_of(code->table, address).function == BP_NONE) return true;
+    bp_bytes bytes = bp_bytes_at(&code->table->image, address);
+    if (bytes.size > LONGEST_INSTRUCTION) bytes.size = LONGEST_INSTRUCTION;
+    size_t position = 0, at = scratch->count = 0;
+    if (!code->architecture->sweep(bytes, &position, scratch)) return false;
+    while (at < scratch->count && scratch->items[at].flow == BP_FLOW_PREFIX) at++;
+    *is_return = at < scratch->count && scratch->items[at].flow == BP_FLOW_RETURN;
+    return true;
+}
+
+/* Flags each run whose source is a return by its code, or by the word of any run from there. */
+static bool mark_returns(const bp_code *code, bp_run *runs, size_t count) {
+    bp_u64_vector declared = {0};
+    bp_instruction_vector scratch = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++)
+        if (runs[i].flags & BP_RUN_FROM_RETURN && runs[i].source && runs[i].source < BP_ADDRESS_NO_BRANCH)
+            done = BP_PUSH(&declared, runs[i].source);
+    done = done && BP_SORT_BY_ADDRESS(&declared);
+    for (size_t i = 0; done && i < count; i++) {
+        size_t at = BP_LOWER_BOUND(&declared, runs[i].source);
+        bool is_return = at < declared.count && declared.items[at] == runs[i].source;
+        done = is_return || decode_return(code, runs[i].source, &scratch, &is_return);
+        if (is_return) runs[i].flags |= BP_RUN_FROM_RETURN;
+    }
+    BP_FREE(&declared);
+    BP_FREE(&scratch);
+    return done;
+}
+
+static bool count_branch(const bp_code *code, const bp_run *run, bp_counted *counted) {
+    if (run->source == BP_ADDRESS_NO_BRANCH) return true;
+    bp_code_place source = bp_code_place_of(code->table, run->source);
+    bp_code_place target = bp_code_place_of(code->table, run->target);
+    bp_fate fate = source.function == BP_NONE && target.function == BP_NONE ? BP_FATE_NO_FUNCTION
+                   : run->flags & BP_RUN_FROM_RETURN                        ? BP_FATE_RETURN
+                                                                            : BP_FATE_COUNTED;
+    bp_note_fate(counted, fate, run->count);
+    return fate != BP_FATE_COUNTED || bp_count_record(counted, source, target, run->count, run->mispredicted);
+}
+
+/* The traces of runs that all start in `function`, which may be BP_NONE. */
+static bool count_traces(const bp_code *code, uint32_t function, const bp_run *runs, size_t count, bp_walker *walker,
+                         bp_counted *counted) {
+    bool begun = false;
+    for (const bp_run *run = runs; run < runs + count; run++) {
+        if (run->end == BP_ADDRESS_NO_END) continue;
+        uint32_t last = bp_code_place_of(code->table, run->end).function;
+        bp_fate fate = BP_FATE_TRACE_MISMATCHING;
+        if (function == BP_NONE || last == BP_NONE) {
+            fate = BP_FATE_TRACE_OUT_OF_RANGE;
+        } else if (last == function) {
+            if (!begun && !(begun = bp_begin_walks(walker, code, function))) return false;
+            if (bp_walk(walker, run)) fate = BP_FATE_TRACE_COUNTED;
+        }
+        bp_note_fate(counted, fate, run->count);
+    }
+    return !begun || bp_end_walks(walker, counted);
+}
+
+bool bp_count_runs(const bp_code *code, bp_run *runs, size_t count, bp_counted *counted) {
+    bool done = bp_sort_by_address(runs, count, sizeof *runs) && mark_returns(code, runs, count);
+    for (size_t i = 0; done && i < count; i++) done = count_branch(code, &runs[i], counted);
+    bp_walker walker = {0};
+    for (size_t first = 0, end; done && first < count; first = end) {
+        uint32_t function = bp_code_place_of(code->table, runs[first].target).function;
+        for (end = first + 1; end < count && bp_code_place_of(code->table, runs[end].target).function == function;)
+            end++;
+        done = count_traces(code, function, runs + first, end - first, &walker, counted);
+    }
+    bp_walker_deinit(&walker);
+    bp_drop_pages(&code->table->image);
+    return done;
+}
