@@ -13,6 +13,7 @@ NO_BRANCH = 2**64 - 3  # the source of a trace that is given alone
 FROM_RETURN = 1  # the recording says that its branch is a return
 AMONG_NEWEST = 2  # its branch is one of a stack's two newest, in or after the first stack of exactly 32
 ENDS_AMONG_NEWEST = 4  # the same of the branch that ends it
+FROM_OUTSIDE = 8  # with NO_BRANCH: it was reached from another function, as the records `f` and `r` say
 
 
 class Traces(NamedTuple):
