@@ -524,3 +524,21 @@ def spread(values: object, first: object, /) -> memoryview:
 
 def first_children(parents: object, parent_of_child: object, /) -> memoryview:
     """The `first` column for children that are sorted by parent. Of `parents`, only the length counts."""
+
+# binding/recording.c
+
+class RecordingScanner:
+    """Adds up one recording. Its methods raise Damaged, whose offset is in the stream of records."""
+
+    def add_event(self, attributes: bytes, ids: bytes, /) -> None: ...
+    def scan_records(self, data: memoryview, is_inner: bool, /) -> tuple[int, bytes]:
+        """The bytes consumed, and the record at which it stopped, if that is one for Python."""
+
+    def end_records(self) -> tuple[list[bool], bool, int]:
+        """Which events have samples, whether the last record is cut, and how many changes came too late."""
+
+    def files(self) -> list[tuple[bytes, bytes, tuple[int, int], int, bool, int]]:
+        """The fields of `boltprof.perf_io.modules.MappedFile`."""
+
+    def finish(self, module_of_file: object, /) -> tuple[list[memoryview], tuple[bool, int, int, int, int, int]]:
+        """The sorted rows' columns, and the fields of `boltprof.perf_io.modules.Totals`."""

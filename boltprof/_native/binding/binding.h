@@ -93,6 +93,7 @@ bool bp_add_watch(PyObject *module);
 bool bp_add_yaml(PyObject *module);
 bool bp_add_id_map(PyObject *module);
 bool bp_add_repair(PyObject *module);
+bool bp_add_recording(PyObject *module);
 bool bp_add_tally(PyObject *module);
 bool bp_add_constants(PyObject *module);
 

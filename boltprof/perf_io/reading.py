@@ -1,0 +1,17 @@
+"""Gives a recording the reader of its kind."""
+
+from boltprof.errors import InputError, StreamError
+from boltprof.files.sources import Source
+from boltprof.perf_io.perf_data import read_perf_data
+from boltprof.perf_io.recording import Recording
+
+
+def read_recording(name: str, source: Source) -> Recording:
+    """Reads a source that was opened with `takes_recordings`, and has a `recording_kind`. Raises InputError."""
+    try:
+        try:
+            return read_perf_data(name, source.read)
+        finally:
+            source.verify()  # corrupt compressed data yields wrong bytes before it fails, and is the better complaint
+    except StreamError as error:
+        raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
