@@ -37,7 +37,7 @@ def start_of(sample: bytes) -> bytes:
     return start
 
 
-def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> Iterator[bytes]:
+def decompress(compression: str, head: bytes, read: Callable[[int], bytes], check_size: Callable[[int], None] = limits.check_profile_size) -> Iterator[bytes]:
     """The content of all members, in chunks that are never empty. `head` is what was already read."""
     stored_size, size = len(head), 0
 
@@ -45,7 +45,7 @@ def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> I
         nonlocal stored_size
         data = read(_INPUT_SIZE)
         stored_size += len(data)
-        limits.check_profile_size(stored_size)
+        check_size(stored_size)
         return data
 
     # Text that grows too fast is held back until it is cleared, so that no time goes into parsing a bomb.
@@ -61,6 +61,32 @@ def decompress(compression: str, head: bytes, read: Callable[[int], bytes]) -> I
             cause = f"the {compression} data expands more than {ratio:,} times, which is past the limit"
             raise StreamError(cause, "if it really is a profile, decompress it first")
     yield from held
+
+
+class EndlessZstd:
+    """A stream that is handed over in pieces, and whose last frame need not end, as in `perf record -z`."""
+
+    def __init__(self) -> None:
+        self._new_decompressor, self._library_error = _library("zstd")
+        self._frame = self._new_decompressor()
+        self._stored_size = self._size = 0
+
+    def expand(self, piece: bytes) -> Iterator[bytes]:
+        self._stored_size += len(piece)
+        ratio = limits.MAX_RATIOS["zstd"]
+        while piece or not self._frame.needs_input:
+            try:
+                chunk = self._frame.decompress(piece, CHUNK_SIZE)
+            except self._library_error as error:
+                raise StreamError(_explain("zstd", str(error)).cause, "copy or record it again") from error
+            piece = b""
+            if self._frame.eof:
+                piece, self._frame = self._frame.unused_data, self._new_decompressor()
+            self._size += len(chunk)
+            if self._size > max(ratio * self._stored_size, limits.RATIO_FREE_SIZE):
+                cause = f"its compressed records expand more than {ratio:,} times, which is past the limit"
+                raise StreamError(cause, "if it really is a recording, expand it with 'perf inject -i FILE -o OUTPUT'")
+            yield chunk
 
 
 def _members(compression: str, data: bytes, read: Callable[[], bytes], size: int = CHUNK_SIZE) -> Iterator[bytes]:

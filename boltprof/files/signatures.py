@@ -1,12 +1,15 @@
 """Tells by its content what a file is: which format of profile, or what was given by mistake."""
 
 import re
+from typing import Literal
 
 from boltprof.files.compression import compression_of
 
 HEAD_SIZE = 4096
 
 ELF_MAGIC = b"\x7fELF"
+PERF_MAGICS = (b"PERFILE2", b"2ELIFREP")  # the second is big-endian
+RecordingKind = Literal["perf.data", "perf script", "pre-aggregated"]
 LFS_POINTER = b"version https://git-lfs"
 _FETCH = "fetch it with 'git lfs pull'"
 _ORDER = "give the profile first, then the binary"
@@ -30,10 +33,12 @@ _PERF_SCRIPT = (
     rb"|^[ \d/]*+[a-z]\S*: +[0-9a-f]{6,16}(?: |\r?$)"  # an event and an address
     rb"|\A(?![0-5] \S)[^\n:]{0,40}(?: {3}[0-9a-f]{4,14}|\bffff[0-9a-f]{12})(?: |\r?$)"  # an address in 16 columns
 )
-_PLACE = rb" (?:\w+:)?-?[0-9a-fA-F]+"
+_PLACE = rb"[ \t]+(?:\w+:)?(?:-|0x)?[0-9a-fA-F]+"
+_PRE_AGGREGATED = rb"\A[ \t]*(?:E +\S+\s+)*(?:S(?:%b){2}|[TRBFfr](?:%b){3,5})[ \t]*\r?$" % (_PLACE, _PLACE)
+_PROFILE_LINE = rb"(?m)^(?:---|header:|no_lbr|no_brstack|symbols|%b)" % _FDATA_RECORD
 _OTHER_TEXTS = (
     (
-        rb"\A(?:E \S+\r?\n)?(?:S(?:%b){2}|[TRBFfr](?:%b){3,5}) *\r?$" % (_PLACE, _PLACE),
+        _PRE_AGGREGATED,
         "this is a pre-aggregated profile, which has addresses and no names",
         "convert it: perf2bolt BINARY --pa -p FILE -o profile.fdata",
     ),
@@ -81,10 +86,26 @@ def is_fdata(lines: bytes) -> bool:
     return bool(re.match(_FDATA_START, lines) or re.match(rb"[^\n]*\n" + _FDATA_RECORD, lines))
 
 
+def recording_kind(head: bytes) -> RecordingKind | None:
+    """Judges decompressed content by its first HEAD_SIZE bytes."""
+    if head.startswith(PERF_MAGICS):
+        return "perf.data"
+    if head.startswith((b"---", b"0 ", b"1 ", b"no_lbr", b"boltedcollection")) or b"\0" in head:
+        return None  # which spares most runs the patterns
+    if head.startswith((b"# ========\n# captured on", b"# ========\r\n# captured on")):
+        return "perf script"  # with --header, whose comments can fill the head
+    lines = re.sub(rb"\A(?:[ \t\r]*+(?:#.*+)?\n)*+", b"", head)
+    if re.search(_PROFILE_LINE, lines):
+        return None
+    if re.search(_PRE_AGGREGATED, lines, re.MULTILINE):
+        return "pre-aggregated"
+    return "perf script" if re.search(_PERF_SCRIPT, lines, re.MULTILINE) else None
+
+
 def other_text(lines: bytes) -> tuple[str, str] | None:
     """The cause and the advice, if the first lines with content are of a format that is mistaken for a profile."""
     head = lines[:HEAD_SIZE]
-    if re.search(rb"(?m)^(?:---|header:|no_lbr|no_brstack|symbols|%b)" % _FDATA_RECORD, head):
+    if re.search(_PROFILE_LINE, head):
         return None
     return next(((cause, advice) for sign, cause, advice in _OTHER_TEXTS if re.search(sign, head, re.MULTILINE)), None)
 

@@ -13,25 +13,30 @@ from boltprof._support import limits
 from boltprof.errors import StreamError
 from boltprof.files.compression import compression_of, decompress
 from boltprof.files.lines import CHUNK_SIZE
-from boltprof.files.signatures import HEAD_SIZE, not_a_profile
+from boltprof.files.signatures import HEAD_SIZE, PERF_MAGICS, RecordingKind, not_a_profile, recording_kind
 
 
 class Source:
     """Reads forward only, so the file can be a pipe. Faults are raised as StreamError."""
 
-    def __init__(self, file: BinaryIO, charge: Callable[[int], None] | None = None) -> None:
+    def __init__(
+        self, file: BinaryIO, charge: Callable[[int], None] | None = None, *, takes_recordings: bool = False
+    ) -> None:
         """`charge` is told the size of each chunk that is decompressed."""
-        with suppress(UnsupportedOperation):  # a stream that is no file shows its size as it is read
-            status = os.fstat(file.fileno())
-            if stat.S_ISREG(status.st_mode):
-                limits.check_profile_size(status.st_size)
+        self.recording_kind: RecordingKind | None = None  # stays None unless it `takes_recordings`
         head = file.read(HEAD_SIZE)
         self.compression = compression_of(head)
         if self.compression:
-            self._content = _within_size(decompress(self.compression, head, file.read), charge)
+            self._content = self._counted(decompress(self.compression, head, file.read, self._check_size), charge)
         else:
-            self._content = _within_size(chain([head], iter(lambda: file.read(CHUNK_SIZE), b"")))
+            self._content = self._counted(chain([head], iter(lambda: file.read(CHUNK_SIZE), b"")))
         head, self._chunks = _with_head(self._content)
+        self.encoding, self.ends_lines_with_cr = "utf-8", False
+        if takes_recordings and head.startswith(PERF_MAGICS):
+            self.recording_kind = "perf.data"
+            return
+        if not takes_recordings or not recording_kind(head):
+            self._check_stored_size(file)
         self.encoding = _encoding_of(head)
         _refuse_other_files(head, is_text=self.encoding == "utf-8")
         if self.encoding != "utf-8":
@@ -40,6 +45,28 @@ class Source:
         self.ends_lines_with_cr = b"\n" not in head and b"\r" in head[:-1]
         if self.ends_lines_with_cr:
             self._chunks = (chunk.replace(b"\r", b"\n") for chunk in self._chunks)
+            head = head.replace(b"\r", b"\n")
+        if takes_recordings:
+            self.recording_kind = recording_kind(head)
+
+    def _check_stored_size(self, file: BinaryIO) -> None:
+        with suppress(UnsupportedOperation):  # a stream that is no file shows its size as it is read
+            status = os.fstat(file.fileno())
+            if stat.S_ISREG(status.st_mode):
+                self._check_size(status.st_size)
+
+    def _check_size(self, size: int) -> None:
+        if not self.recording_kind:  # which is added up as it is read, and so may have any size
+            limits.check_profile_size(size)
+
+    def _counted(self, chunks: Iterator[bytes], charge: Callable[[int], None] | None = None) -> Iterator[bytes]:
+        size = 0
+        for chunk in chunks:
+            size += len(chunk)
+            self._check_size(size)
+            if charge:
+                charge(len(chunk))
+            yield chunk
 
     def read(self, _size: int) -> bytes:
         """The next chunk, of whatever size it has. Empty at the end."""
@@ -83,16 +110,6 @@ def _with_head(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:
 def _refuse_other_files(head: bytes, is_text: bool) -> None:
     if found := not_a_profile(head, is_text):
         raise StreamError(*found)
-
-
-def _within_size(chunks: Iterator[bytes], charge: Callable[[int], None] | None = None) -> Iterator[bytes]:
-    size = 0
-    for chunk in chunks:
-        size += len(chunk)
-        limits.check_profile_size(size)
-        if charge:
-            charge(len(chunk))
-        yield chunk
 
 
 def _as_utf8(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
