@@ -37,7 +37,12 @@ def start_of(sample: bytes) -> bytes:
     return start
 
 
-def decompress(compression: str, head: bytes, read: Callable[[int], bytes], check_size: Callable[[int], None] = limits.check_profile_size) -> Iterator[bytes]:
+def decompress(
+    compression: str,
+    head: bytes,
+    read: Callable[[int], bytes],
+    check_size: Callable[[int], None] = limits.check_profile_size,
+) -> Iterator[bytes]:
     """The content of all members, in chunks that are never empty. `head` is what was already read."""
     stored_size, size = len(head), 0
 

@@ -8,7 +8,13 @@ BUILD_IDS, EVENT_NAMES, FOLDER = 2, 12, 24  # the numbers of features
 _HAS_ID_SIZE = 1 << 15
 _ID_FIELD = 20
 _NAME_UPDATE = 2
-_COMMON_EVENTS = {(0, 0): "cycles", (0, 1): "instructions", (0, 4): "branches", (1, 0): "cpu-clock", (1, 1): "task-clock"}
+_COMMON_EVENTS = {
+    (0, 0): "cycles",
+    (0, 1): "instructions",
+    (0, 4): "branches",
+    (1, 0): "cpu-clock",
+    (1, 1): "task-clock",
+}
 _WITHOUT_USER, _WITHOUT_KERNEL = 1 << 4, 1 << 5
 
 

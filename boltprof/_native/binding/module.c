@@ -30,8 +30,8 @@ void bp_free_object(PyObject *self) {
     Py_DECREF(type);
 }
 
-static bool (*const parts[])(PyObject *) = {bp_add_column, bp_add_functions, bp_add_yaml,  bp_add_fdata,
-                                            bp_add_id_map, bp_add_code,      bp_add_tally, bp_add_constants,
+static bool (*const parts[])(PyObject *) = {bp_add_column, bp_add_functions, bp_add_yaml,   bp_add_fdata,
+                                            bp_add_id_map, bp_add_code,      bp_add_tally,  bp_add_constants,
                                             bp_add_watch,  bp_add_dwarf,     bp_add_repair, bp_add_recording};
 static PyMethodDef *const functions[] = {bp_sums_functions,        bp_hashes_functions,   bp_fdata_writer_functions,
                                          bp_yaml_writer_functions, bp_decoders_functions, bp_circulation_functions,

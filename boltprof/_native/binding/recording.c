@@ -106,10 +106,10 @@ static PyObject *finish(PyObject *self, PyObject *modules) {
     bp_tally_translate(&all->sums, BP_ROW_FILE, (bp_numbers){view.buf, (size_t)view.len / 4, 4});
     PyBuffer_Release(&view);
     PyObject *columns = settled ? sorted_columns(&all->sums) : PyErr_NoMemory();
-    PyObject *result = Py_BuildValue("N(NKKKKK)", columns, PyBool_FromLong(all->has_stacks),
-                                     (unsigned long long)all->sample_count, (unsigned long long)all->kernel_count,
-                                     (unsigned long long)all->unmapped_count, (unsigned long long)all->stranger_count,
-                                     (unsigned long long)all->lost_count);
+    PyObject *result =
+        Py_BuildValue("N(NKKKKK)", columns, PyBool_FromLong(all->has_stacks), (unsigned long long)all->sample_count,
+                      (unsigned long long)all->kernel_count, (unsigned long long)all->unmapped_count,
+                      (unsigned long long)all->stranger_count, (unsigned long long)all->lost_count);
     clear(scanner);
     return result;
 }

@@ -172,7 +172,8 @@ static bool read_change(bp_record_reader *reader, bp_recording *recording, uint3
         change.kind = BP_MAPPED;
         if (!read_mapping(recording, type, misc, &in, &change.mapping, error)) return false;
     } else if (type == FORK) {
-        if (change.pid != change.parent && misc & IS_MADE_UP) return true; /* it ran already, and has its own mappings */
+        if (change.pid != change.parent && misc & IS_MADE_UP)
+            return true; /* it ran already, and has its own mappings */
         change.kind = change.pid == change.parent ? BP_THREAD_STARTED : BP_FORKED;
     } else {
         change.kind = type == COMM ? BP_EXECUTED : BP_THREAD_ENDED;
