@@ -475,6 +475,9 @@ def read_bat(contents: bytes, /) -> object:
 def bat_origin(bat: object, address: int, /) -> tuple[int, int, memoryview, memoryview] | None:
     """Of the part at this address: hash, block count, the blocks' offsets, indices and hashes, side entries."""
 
+def bat_exits(bat: object, address: int, table: Functions, /) -> memoryview:
+    """`bp_bat_exits` of the function that has a part at this address."""
+
 # binding/probes.c
 
 def binary_probes(section: bytes, symbols: object, /) -> object:

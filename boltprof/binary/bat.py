@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof.binary.elf import Elf
+from boltprof.binary.functions import FunctionTable
 from boltprof.errors import InputError
 
 _SECTION = b".note.bolt_bat"
@@ -35,6 +36,11 @@ class Bat(NamedTuple):
             return None
         digest, nblocks, blocks, side_entries = found
         return Origin(digest, nblocks, blocks[::3].tolist(), blocks[1::3], blocks[2::3], side_entries.tolist())
+
+    def exits(self, address: int, table: FunctionTable) -> dict[int, tuple[int, int]]:
+        """By original offset, what may leave that function: the offset of the block that holds it now, and its Flow."""
+        numbers = _core.bat_exits(self.native, address, table.native)
+        return dict(zip(numbers[::3], zip(numbers[1::3], numbers[2::3], strict=True), strict=True))
 
 
 def has_bat(elf: Elf) -> bool:

@@ -31,6 +31,8 @@ void check_input(const uint8_t *data, size_t size) {
     for (size_t i = 0; read && i < bat.origins.count; i++) {
         const bp_bat_origin *origin = &bat.origins.items[i];
         REQUIRE(bp_bat_part_at(&bat, origin->address)->origin == i);
+        for (uint32_t at = origin->first_part; at != BP_NONE; at = bat.parts.items[at].next)
+            REQUIRE(bat.parts.items[at].origin == i && bat.parts.items[at].next > at);
         REQUIRE(bp_within(origin->first_side_entry, origin->side_entry_count, bat.side_entries.count));
     }
     for (size_t i = 0; read && i < bat.blocks.count; i++) {

@@ -1,6 +1,7 @@
 /* BAT's tables, in a capsule. */
 #include "core/elf/bat.h"
 #include "binding/binding.h"
+#include "core/cfg/bat_exits.h"
 #include "core/sorted.h"
 
 #define CAPSULE "boltprof.bat"
@@ -57,5 +58,23 @@ static PyObject *bat_origin(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return result;
 }
 
-PyMethodDef bp_bat_functions[] = {
+static PyObject *find_exits(PyObject *functions, PyObject *arguments) {
+    const bp_bat *bat;
+    unsigned long long address;
+    if (!PyArg_ParseTuple(arguments, "O&KO", bp_read_bat_argument, &bat, &address, &functions)) return NULL;
+    const bp_bat_part *part = bat ? bp_bat_part_at(bat, address) : NULL;
+    bp_u32_vector exits = {0};
+    bool found = !part || bp_bat_exits(bat, part->origin, bp_function_table_of(functions), &exits);
+    PyObject *column = found ? BP_TAKE_COLUMN(&exits, "I") : PyErr_NoMemory();
+    BP_FREE(&exits);
+    return column;
+}
+
+static PyObject *bat_exits(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *functions = PyTuple_GetItem(arguments, 2);
+    if (!functions || !bp_function_table_of(functions)) return NULL;
+    return bp_call_watched(bp_watch_of(functions), find_exits, functions, arguments);
+}
+
+PyMethodDef bp_bat_functions[] = {{"bat_exits", bat_exits, METH_VARARGS, NULL},
     {"read_bat", read_bat, METH_O, NULL}, {"bat_origin", bat_origin, METH_VARARGS, NULL}, {0}};

@@ -63,7 +63,7 @@ static bool read_part(reader *self, uint32_t origin, uint64_t skew) {
 
 static bool read_hot_part(reader *self) {
     bp_bat *bat = self->bat;
-    bp_bat_origin origin = {.first_side_entry = (uint32_t)bat->side_entries.count};
+    bp_bat_origin origin = {.first_part = BP_NONE, .first_side_entry = (uint32_t)bat->side_entries.count};
     origin.address = self->address += bp_read_uleb128(&self->cursor);
     if (bat->origins.count && origin.address <= bat->origins.items[bat->origins.count - 1].address)
         return refuse(self, "the functions in its BAT section are out of order");
@@ -105,9 +105,13 @@ bool bp_bat_read(bp_bat *bat, bp_bytes contents, bp_error *error) {
     if (self.cursor.failed || bp_cursor_left(&self.cursor))
         return refuse(&self, "its BAT section goes on after the last table");
     if (!BP_SORT_BY_ADDRESS(&bat->parts) || !BP_SORT_BY_ADDRESS(&bat->blocks)) return bp_no_memory(error);
-    for (size_t i = 1; i < bat->parts.count; i++)
-        if (bat->parts.items[i].address == bat->parts.items[i - 1].address)
+    for (uint32_t i = (uint32_t)bat->parts.count; i--;) {
+        bp_bat_part *part = &bat->parts.items[i];
+        if (i && part[-1].address == part->address)
             return refuse(&self, "its BAT section has two tables for one address");
+        part->next = bat->origins.items[part->origin].first_part;
+        bat->origins.items[part->origin].first_part = i;
+    }
     return true;
 }
 

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     uint64_t address;
     uint32_t origin; /* a position in `origins` */
+    uint32_t next;   /* the origin's next part, or BP_NONE */
     uint32_t first_entry, entry_count;
 } bp_bat_part;
 
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     uint64_t address; /* of its hot part */
     uint64_t hash;
-    uint32_t nblocks;
+    uint32_t nblocks, first_part;
     uint32_t first_side_entry, side_entry_count;
 } bp_bat_origin;
 
