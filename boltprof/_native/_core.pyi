@@ -153,7 +153,9 @@ def sum_ranges(values: memoryview, bounds: memoryview, /) -> memoryview:
 
 # binding/counting.c
 
-def count_samples(table: Functions, samples: tuple[object, ...], /) -> tuple[tuple[memoryview, ...], list[int]]:
+def count_samples(
+    table: Functions, samples: tuple[object, ...], bat: object, /
+) -> tuple[tuple[memoryview, ...], list[int]]:
     """As `Code.count_traces`."""
 
 def functions_hit(table: Functions, addresses: tuple[object, object], /) -> memoryview:
@@ -346,7 +348,7 @@ class Code:
     def records_to_blocks(
         self, columns: tuple[memoryview, ...], samples: bool, bolted: bool, unit: SampleUnit, placed: bytearray, /
     ) -> tuple[dict[str, memoryview], int]: ...
-    def count_traces(self, traces: tuple[object, ...], /) -> tuple[tuple[memoryview, ...], list[int]]:
+    def count_traces(self, traces: tuple[object, ...], bat: object, /) -> tuple[tuple[memoryview, ...], list[int]]:
         """The columns of `bp_counted`, and the sum for each `Fate`."""
 
     def entry_costs(

@@ -29,6 +29,9 @@ class Origin(NamedTuple):
 class Bat(NamedTuple):
     native: object
 
+    def covers(self, address: int) -> bool:
+        return _core.bat_origin(self.native, address) is not None
+
     def origin(self, address: int) -> Origin | None:
         """Of the function or cold part that starts here. None if BOLT left it as it was."""
         found = _core.bat_origin(self.native, address)
@@ -41,6 +44,11 @@ class Bat(NamedTuple):
         """By original offset, what may leave that function: the offset of the block that holds it now, and its Flow."""
         numbers = _core.bat_exits(self.native, address, table.native)
         return dict(zip(numbers[::3], zip(numbers[1::3], numbers[2::3], strict=True), strict=True))
+
+
+def lasting_name(table: FunctionTable, function: int) -> str:
+    """BOLT reorders local symbols, which changes the number in `name/1`. That in `name/file.c/1` is safer."""
+    return next((name for name in table.names(function) if name.count("/") > 1), table.primary_name(function))
 
 
 def has_bat(elf: Elf) -> bool:

@@ -2,10 +2,12 @@
 
 from array import array
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof.binary.bat import lasting_name, read_bat
 from boltprof.binary.code import Code
 from boltprof.binary.elf import Elf
 from boltprof.binary.program import Program
@@ -40,12 +42,15 @@ class Counted(NamedTuple):
 
 def count(recording: Recording, modules: Sequence[Module], program: Program) -> Counted:
     """`modules` are those of the recording that are this program. Stacks are counted if it has any, else samples."""
+    bat = read_bat(program.elf)
+    tables = bat.native if bat else None
     if recording.has_stacks:
         traces = linked_traces(modules, program.elf)
-        columns, fates = _code_for(recording, traces, program).scanned().count_traces(traces)
+        columns, fates = _code_for(recording, traces, program).scanned().count_traces(traces, tables)
     else:
-        columns, fates = _core.count_samples(program.table.native, linked_samples(modules, program.elf))
-    return Counted(to_store(recording, columns, program.table.primary_name), Account(*fates))
+        columns, fates = _core.count_samples(program.table.native, linked_samples(modules, program.elf), tables)
+    name_of = partial(lasting_name, program.table) if bat else program.table.primary_name
+    return Counted(to_store(recording, columns, name_of, bolted=bool(bat)), Account(*fates))
 
 
 def linked_traces(modules: Sequence[Module], elf: Elf) -> Traces:

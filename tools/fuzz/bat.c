@@ -5,18 +5,15 @@
 static void check_part(const bp_bat *bat, const bp_bat_part *part) {
     REQUIRE(bp_bat_part_at(bat, part->address) == part && part->origin < bat->origins.count);
     REQUIRE(bp_within(part->first_entry, part->entry_count, bat->entries.count));
-    uint32_t blocks_after_start = 0, steps = 0, left, entered;
-    bool starts_in_block = false;
     for (uint32_t i = 0; i < part->entry_count; i++) {
         const bp_bat_entry *entry = &bat->entries.items[part->first_entry + i];
         REQUIRE(!i || entry[-1].offset <= entry->offset);
-        if (i + 1 == part->entry_count || entry[1].offset != entry->offset)
-            REQUIRE(bp_bat_translate(bat, part, entry->offset, i % 2) == entry->original);
-        if (!entry->is_branch && entry->offset) blocks_after_start++;
-        if (!entry->is_branch && !entry->offset) starts_in_block = true;
+        if (i + 1 < part->entry_count && entry[1].offset == entry->offset) continue;
+        REQUIRE(bp_bat_translate(bat, part, entry->offset, i % 2) == entry->original);
+        bp_bat_span span = bp_bat_entered(bat, part, entry->offset, UINT64_MAX);
+        REQUIRE(entry->is_branch ? span.first <= i : span.first == i + 1);
+        REQUIRE(span.end == (span.first ? part->entry_count : 0));
     }
-    for (bp_bat_walk walk = bp_bat_walk_over(bat, part, 0, UINT64_MAX); bp_bat_step(&walk, &left, &entered);) steps++;
-    REQUIRE(steps == (starts_in_block ? blocks_after_start : 0));
 }
 
 void check_input(const uint8_t *data, size_t size) {

@@ -77,4 +77,6 @@ static PyObject *bat_exits(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef bp_bat_functions[] = {{"bat_exits", bat_exits, METH_VARARGS, NULL},
-    {"read_bat", read_bat, METH_O, NULL}, {"bat_origin", bat_origin, METH_VARARGS, NULL}, {0}};
+                                  {"read_bat", read_bat, METH_O, NULL},
+                                  {"bat_origin", bat_origin, METH_VARARGS, NULL},
+                                  {0}};

@@ -32,13 +32,13 @@ static PyObject *hand_over(bp_counted *counted, bool done) {
     return result;
 }
 
-static bool count_borrowed(const bp_code *code, const Py_buffer *views, bp_counted *counted) {
+static bool count_borrowed(const bp_code *code, const bp_bat *bat, const Py_buffer *views, bp_counted *counted) {
     size_t count = (size_t)views[0].len / 8;
     bp_run *runs = calloc(count + 1, sizeof *runs);
 #define FIELD(column) ((const uint64_t *)views[column].buf)[i]
     for (size_t i = 0; runs && i < count; i++)
         runs[i] = (bp_run){FIELD(TARGET), FIELD(SOURCE), FIELD(END), FIELD(FLAGS), FIELD(COUNT), FIELD(MISPREDICTED)};
-    bool done = runs && bp_count_runs(code, runs, count, counted);
+    bool done = runs && bp_count_runs(code, bat, runs, count, counted);
     free(runs);
     return done;
 }
@@ -46,11 +46,13 @@ static bool count_borrowed(const bp_code *code, const Py_buffer *views, bp_count
 PyObject *bp_count_traces_in(const bp_code *code, PyObject *arguments) {
     PyObject *columns;
     Py_buffer views[RUN_COLUMNS];
-    if (!PyArg_ParseTuple(arguments, "O!", &PyTuple_Type, &columns) || !borrow_rows(columns, RUN_COLUMNS, views))
+    const bp_bat *bat;
+    if (!PyArg_ParseTuple(arguments, "O!O&", &PyTuple_Type, &columns, bp_read_bat_argument, &bat) ||
+        !borrow_rows(columns, RUN_COLUMNS, views))
         return NULL;
     bp_counted counted = {0};
     bool done;
-    BP_WITHOUT_GIL(done = count_borrowed(code, views, &counted));
+    BP_WITHOUT_GIL(done = count_borrowed(code, bat, views, &counted));
     bp_release_columns(views, RUN_COLUMNS);
     return hand_over(&counted, done);
 }
@@ -58,12 +60,14 @@ PyObject *bp_count_traces_in(const bp_code *code, PyObject *arguments) {
 static PyObject *count_samples(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *functions, *columns;
     Py_buffer views[2];
-    if (!PyArg_ParseTuple(arguments, "OO!", &functions, &PyTuple_Type, &columns)) return NULL;
+    const bp_bat *bat;
+    if (!PyArg_ParseTuple(arguments, "OO!O&", &functions, &PyTuple_Type, &columns, bp_read_bat_argument, &bat))
+        return NULL;
     const bp_function_table *table = bp_function_table_of(functions);
     if (!table || !borrow_rows(columns, 2, views)) return NULL;
     bp_counted counted = {0};
     bool done;
-    BP_WITHOUT_GIL(done = bp_count_samples(table, views[0].buf, views[1].buf, (size_t)views[0].len / 8, &counted));
+    BP_WITHOUT_GIL(done = bp_count_samples(table, bat, views[0].buf, views[1].buf, (size_t)views[0].len / 8, &counted));
     bp_release_columns(views, 2);
     return hand_over(&counted, done);
 }

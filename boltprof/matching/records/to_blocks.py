@@ -1,7 +1,7 @@
 """Turns matched fdata into the profile that `llvm-bolt -w` writes for it. The C core sums and hashes the blocks."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from itertools import groupby
 from operator import itemgetter
@@ -39,8 +39,14 @@ class _Callee(NamedTuple):
 _UNKNOWN = _Callee(b"", 0, 0)
 
 
-def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress: Progress | None = None) -> Converted:
-    """The binary's code must be decodable.
+def to_blocks(
+    outcome: RecordOutcome,
+    *,
+    with_undecoded: bool = False,
+    without: Container[int] = (),
+    progress: Progress | None = None,
+) -> Converted:
+    """The binary's code must be decodable. `without` are functions to leave out.
 
     Like llvm-bolt, this leaves out the functions that the records do not fit and, unless `with_undecoded`, those with
     no CFG, such as PLT stubs. Unlike it, this leaves out a kernel's patched functions, whose hashes are not known, and
@@ -53,7 +59,7 @@ def to_blocks(outcome: RecordOutcome, *, with_undecoded: bool = False, progress:
         origin="branch profile reader",
     )
     header = with_history(header, outcome.history)
-    fits = sorted(pairing.fit_of.items())
+    fits = sorted((function, fit) for function, fit in pairing.fit_of.items() if function not in without)
     functions = [function for function, fit in fits if not fit.misfits and (fit.nblocks or with_undecoded)]
     functions = [function for function in functions if not outcome.program.patches.of(function)]
     builder, converter = BlockBuilder(header, outcome.profile.path), _Converter(pairing)

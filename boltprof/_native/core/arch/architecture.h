@@ -20,7 +20,8 @@ struct bp_architecture {
     uint16_t machine; /* ELF's e_machine */
     const char *name;
     bool lite_by_default;
-    bool keeps_nop_sizes; /* so an fdata record may lead to the end of the nops that open a block */
+    bool may_repeat_newest_branch; /* in a recorded stack */
+    bool keeps_nop_sizes;          /* so an fdata record may lead to the end of the nops that open a block */
 
     bool (*is_mapping_symbol)(const char *name); /* optional; `name` starts with `$` */
     const bp_plt_kind *plt_kinds;                /* optional; the last has no name */

@@ -143,20 +143,8 @@ uint64_t bp_bat_translate(const bp_bat *bat, const bp_bat_part *part, uint64_t o
     return entry.original + (is_source ? 0 : offset - entry.offset);
 }
 
-bp_bat_walk bp_bat_walk_over(const bp_bat *bat, const bp_bat_part *part, uint64_t start, uint64_t end) {
-    uint32_t count = start < end ? count_up_to(bat, part, start) : 0;
-    while (count && bat->entries.items[part->first_entry + count - 1].is_branch) count--;
-    if (!count) return (bp_bat_walk){0};
-    const bp_bat_entry *entries = bat->entries.items + part->first_entry;
-    return (bp_bat_walk){entries + count - 1, entries + count_up_to(bat, part, end)};
-}
-
-bool bp_bat_step(bp_bat_walk *walk, uint32_t *left, uint32_t *entered) {
-    if (walk->at == walk->end) return false;
-    *left = walk->at->original;
-    do walk->at++;
-    while (walk->at != walk->end && walk->at->is_branch);
-    if (walk->at == walk->end) return false;
-    *entered = walk->at->original;
-    return true;
+bp_bat_span bp_bat_entered(const bp_bat *bat, const bp_bat_part *part, uint64_t start, uint64_t end) {
+    uint32_t first = start < end ? count_up_to(bat, part, start) : 0;
+    while (first && bat->entries.items[part->first_entry + first - 1].is_branch) first--;
+    return (bp_bat_span){first, first ? count_up_to(bat, part, end) : 0};
 }

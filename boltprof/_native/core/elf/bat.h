@@ -50,13 +50,10 @@ const bp_bat_part *bp_bat_part_at(const bp_bat *bat, uint64_t address);
 /* A branch's source becomes the last known place at or before it. Any other offset keeps its distance from there. */
 uint64_t bp_bat_translate(const bp_bat *bat, const bp_bat_part *part, uint64_t offset, bool is_source);
 
-/* The blocks that a straight run passes through. */
+/* Some of a part's entries, by their positions in it. */
 typedef struct {
-    const bp_bat_entry *at, *end;
-} bp_bat_walk;
+    uint32_t first, end;
+} bp_bat_span;
 
-/* Both offsets are part of the run. */
-bp_bat_walk bp_bat_walk_over(const bp_bat *bat, const bp_bat_part *part, uint64_t start, uint64_t end);
-
-/* Gives the original offsets of the next block that is left, and of the one that is entered. False at the end. */
-bool bp_bat_step(bp_bat_walk *walk, uint32_t *left, uint32_t *entered);
+/* The entries that a straight run reaches after that of the block in which it starts. It includes both offsets. */
+bp_bat_span bp_bat_entered(const bp_bat *bat, const bp_bat_part *part, uint64_t start, uint64_t end);

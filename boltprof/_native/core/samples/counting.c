@@ -1,4 +1,5 @@
 #include "core/arch/architecture.h"
+#include "core/samples/rewritten.h"
 #include "core/samples/walking.h"
 #include "core/sorted.h"
 
@@ -46,10 +47,10 @@ bool bp_count_record(bp_counted *counted, bp_code_place source, bp_code_place ta
            BP_PUSH(&counted->mispredicted, mispredicted);
 }
 
-bool bp_count_samples(const bp_function_table *table, const uint64_t *addresses, const uint64_t *counts, size_t count,
-                      bp_counted *counted) {
+bool bp_count_samples(const bp_function_table *table, const bp_bat *bat, const uint64_t *addresses,
+                      const uint64_t *counts, size_t count, bp_counted *counted) {
     for (size_t i = 0; i < count; i++) {
-        bp_code_place place = bp_code_place_of(table, addresses[i]);
+        bp_code_place place = bp_original_place(bat, table, addresses[i], false);
         bp_note_fate(counted, place.function == BP_NONE ? BP_FATE_NO_FUNCTION : BP_FATE_COUNTED, counts[i]);
         if (place.function != BP_NONE && !bp_count_record(counted, place, (bp_code_place){BP_NONE, 0}, counts[i], 0))
             return false;
@@ -90,10 +91,10 @@ static bool mark_returns(const bp_code *code, bp_run *runs, size_t count) {
     return done;
 }
 
-static bool count_branch(const bp_code *code, const bp_run *run, bp_counted *counted) {
+static bool count_branch(const bp_code *code, const bp_bat *bat, const bp_run *run, bp_counted *counted) {
     if (run->source == BP_ADDRESS_NO_BRANCH) return true;
-    bp_code_place source = bp_code_place_of(code->table, run->source);
-    bp_code_place target = bp_code_place_of(code->table, run->target);
+    bp_code_place source = bp_original_place(bat, code->table, run->source, true);
+    bp_code_place target = bp_original_place(bat, code->table, run->target, false);
     bp_fate fate = source.function == BP_NONE && target.function == BP_NONE ? BP_FATE_NO_FUNCTION
                    : run->flags & BP_RUN_FROM_RETURN                        ? BP_FATE_RETURN
                                                                             : BP_FATE_COUNTED;
@@ -120,15 +121,18 @@ static bool count_traces(const bp_code *code, uint32_t function, const bp_run *r
     return !begun || bp_end_walks(walker, counted);
 }
 
-bool bp_count_runs(const bp_code *code, bp_run *runs, size_t count, bp_counted *counted) {
+bool bp_count_runs(const bp_code *code, const bp_bat *bat, bp_run *runs, size_t count, bp_counted *counted) {
+    if (bat && code->architecture->may_repeat_newest_branch) count = bp_drop_newest_branches(runs, count);
     bool done = bp_sort_by_address(runs, count, sizeof *runs) && mark_returns(code, runs, count);
-    for (size_t i = 0; done && i < count; i++) done = count_branch(code, &runs[i], counted);
+    for (size_t i = 0; done && i < count; i++) done = count_branch(code, bat, &runs[i], counted);
     bp_walker walker = {0};
     for (size_t first = 0, end; done && first < count; first = end) {
         uint32_t function = bp_code_place_of(code->table, runs[first].target).function;
         for (end = first + 1; end < count && bp_code_place_of(code->table, runs[end].target).function == function;)
             end++;
-        done = count_traces(code, function, runs + first, end - first, &walker, counted);
+        const bp_bat_part *part = bp_rewritten_part(bat, code->table, function);
+        done = part ? bp_count_rewritten_traces(bat, part, code->table, function, runs + first, end - first, counted)
+                    : count_traces(code, function, runs + first, end - first, &walker, counted);
     }
     bp_walker_deinit(&walker);
     bp_drop_pages(&code->table->image);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "core/cfg/cfg.h"
+#include "core/elf/bat.h"
 
 /* What perf_io/recording.py calls OUTSIDE, NO_END and NO_BRANCH. No function lies there. */
 static const uint64_t BP_ADDRESS_OUTSIDE = UINT64_MAX - 1, BP_ADDRESS_NO_END = UINT64_MAX,
                       BP_ADDRESS_NO_BRANCH = UINT64_MAX - 2;
-enum { BP_RUN_FROM_RETURN = 1, BP_RUN_FROM_OUTSIDE = 8 };
+enum { BP_RUN_FROM_RETURN = 1, BP_RUN_AMONG_NEWEST = 2, BP_RUN_ENDS_AMONG_NEWEST = 4, BP_RUN_FROM_OUTSIDE = 8 };
 
 /* A branch, and the straight run from its target to `end`. */
 typedef struct {
@@ -44,12 +45,13 @@ void bp_counted_deinit(bp_counted *counted);
 /* A function's padding belongs to it. */
 bp_code_place bp_code_place_of(const bp_function_table *table, uint64_t address);
 
-/* These three are false when memory runs out. Counting sorts and changes `runs`. */
+/* These three are false when memory runs out. Counting sorts and changes `runs`. `bat` is NULL unless BOLT has
+ * rewritten the binary. */
 bool bp_count_record(bp_counted *counted, bp_code_place source, bp_code_place target, uint64_t count,
                      uint64_t mispredicted);
-bool bp_count_runs(const bp_code *code, bp_run *runs, size_t count, bp_counted *counted);
-bool bp_count_samples(const bp_function_table *table, const uint64_t *addresses, const uint64_t *counts, size_t count,
-                      bp_counted *counted);
+bool bp_count_runs(const bp_code *code, const bp_bat *bat, bp_run *runs, size_t count, bp_counted *counted);
+bool bp_count_samples(const bp_function_table *table, const bp_bat *bat, const uint64_t *addresses,
+                      const uint64_t *counts, size_t count, bp_counted *counted);
 
 static inline void bp_note_fate(bp_counted *counted, bp_fate fate, uint64_t count) {
     if (__builtin_add_overflow(counted->fates[fate], count, &counted->fates[fate])) counted->fates[fate] = UINT64_MAX;

@@ -124,6 +124,7 @@ const bp_architecture bp_x86_architecture = {
     .machine = 62,
     .name = "x86-64",
     .lite_by_default = true,
+    .may_repeat_newest_branch = true,
     .keeps_nop_sizes = true,
     .plt_kinds = (const bp_plt_kind[]){{".plt", 16}, {".plt.got", 8}, {".plt.sec", 8}, {".iplt", 16}, {0}},
     .find_stubs = bp_x86_find_stubs,
