@@ -169,6 +169,12 @@ def link_offsets(ranges: object, offsets: object, /) -> memoryview:
 def pick(values: object, rows: object, /) -> memoryview:
     """The value in each of the rows; 0 for a row that the column lacks."""
 
+def put(column: object, rows: object, values: object, /) -> None:
+    """Overwrites the rows. Each takes an equal share of the values, which is the width of a row."""
+
+def differing_rows(one: object, other: object, /) -> memoryview:
+    """The rows in which two columns differ, ascending."""
+
 def pick_children(first: object, rows: object, /) -> tuple[memoryview, memoryview]:
     """The `first` column of those rows alone, and their children's rows. A row that `first` lacks has none."""
 
@@ -286,6 +292,8 @@ class Functions:
     def repeated_globals(self) -> list[str]: ...
     def code_size(self) -> int:
         """The bytes of all functions that are not part of the PLT."""
+    def size_of(self, functions: object, /) -> int:
+        """The bytes of the functions in a column. One that is repeated counts once."""
     def file_count(self) -> int: ...
     def bytes_held(self) -> dict[str, int]: ...
     def drop_pages(self) -> None:

@@ -4,14 +4,14 @@ from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import compress, pairwise, repeat
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import Any
 
 from boltprof._native import _core
-from boltprof._native._core import MisfitKind
 from boltprof._support.threads import Progress, run_all, stretch
 from boltprof.binary.cfg import Cfg
 from boltprof.binary.elf import Elf
+from boltprof.binary.examinations import Examination, Examinations
 from boltprof.binary.functions import FunctionTable
 from boltprof.binary.hashes import HashScheme
 from boltprof.binary.obstacles import Obstacle
@@ -21,32 +21,8 @@ from boltprof.releases import CURRENT, TRAITS, Dialect
 # File pages are dropped after each batch, so these bound the resident set as well as the idle time of a core.
 _SCAN_BATCH = 2048
 _SURVEY_BATCH = 256
-_SURVEY_FIELDS = 6
 _SCAN_SHARE = 800  # of the progress, in thousandths
-_OBSTACLES = tuple(Obstacle)
 _NOT_SELECTED = bytes([Obstacle.NOT_SELECTED]) + bytes(255)
-
-
-class Misfit(NamedTuple):
-    """The first of an entry's records that has no place in the CFG."""
-
-    kind: MisfitKind
-    bid: int
-    detail: int  # the call's `off`, or the successor's `bid`
-    total: int  # how many records have none
-
-
-class Examination(NamedTuple):
-    """A function's shape, and how an entry's records fit it. With no CFG the hash is 0, and everything fits."""
-
-    obstacle: Obstacle
-    nblocks: int
-    hash: int
-    misfit: Misfit | None
-
-    @property
-    def has_cfg(self) -> bool:
-        return self.nblocks > 0
 
 
 class Code:
@@ -95,26 +71,44 @@ class Code:
         dialect: Dialect = CURRENT,
     ) -> list[Examination]:
         """Builds each function's CFG, checks `entries[k]` against `functions[k]`, and keeps no graph."""
-        if not functions:
-            return []
-        found: list[Any] = [None] * len(functions)
+        return self.survey(functions, scheme, columns, entries, progress, sample=sample, dialect=dialect).as_list()
 
-        def survey(run: Callable[..., Sequence[memoryview]], positions: Sequence[int]) -> None:
-            request: list[object] = [_picked(functions, positions), scheme.dfs_order, scheme.hash_func == "std-hash"]
-            request.append(dialect)
+    def survey(
+        self,
+        functions: Sequence[int],
+        scheme: HashScheme,
+        columns: Columns | None = None,
+        entries: Sequence[int] | None = None,
+        progress: Progress | None = None,
+        *,
+        sample: bool = False,
+        dialect: Dialect = CURRENT,
+    ) -> Examinations:
+        """As `examine`, without an object for each function."""
+        found = Examinations(len(functions))
+        if not functions:
+            return found
+        function_column, entry_column = _column(functions), _column(entries or ())
+
+        def survey(run: Callable[..., Sequence[memoryview]], positions: memoryview) -> None:
+            request = [
+                _core.pick(function_column, positions),
+                scheme.dfs_order,
+                scheme.hash_func == "std-hash",
+                dialect,
+            ]
             if columns is not None and entries is not None:
-                request.append(_shape(columns, _picked(entries, positions), sample))
-            for position, examination in zip(positions, _examinations(*run(*request)[:2]), strict=True):
-                found[position] = examination
+                request.append(_shape(columns, _core.pick(entry_column, positions), sample))
+            found.put_survey(positions, *run(*request)[:2])
 
         def scan_and_survey(native: _core.Code, first: int, end: int) -> None:
             start, stop = (bisect_left(pending, bound, key=functions.__getitem__) for bound in (first, end))
             survey(lambda *request: native.scan_and_survey(first, end, request), pending[start:stop])
 
-        pending: Sequence[int] = sorted(range(len(functions)), key=functions.__getitem__)
+        pending = _column(sorted(range(len(functions)), key=functions.__getitem__))
         if dialect == CURRENT and CURRENT.release not in self._scans:
             self._scans[CURRENT.release] = self._scan(stretch(progress, 0, _SCAN_SHARE), scan=scan_and_survey)
-            pending = self.scanned().not_isolated(memoryview(array("I", functions)))
+            pending = self.scanned().not_isolated(function_column)
         native = self.scanned(stretch(progress, 0, _SCAN_SHARE), dialect)
         size = max(1, _SURVEY_BATCH * len(pending) // len(functions))  # what is left lies further apart
         batches = (pending[at : at + size] for at in range(0, len(pending), size))
@@ -126,8 +120,8 @@ class Code:
     ) -> Iterator[tuple[memoryview, memoryview]]:
         """Where the records of `entries[k]` lie in `functions[k]`: the `inside` and `calls` of `bp_survey`."""
         for at in range(0, len(functions), _SURVEY_BATCH):
-            wanted = memoryview(array("I", functions[at : at + _SURVEY_BATCH]))
-            profile = _shape(columns, entries[at : at + _SURVEY_BATCH], sample)
+            wanted = _column(functions[at : at + _SURVEY_BATCH])
+            profile = _shape(columns, _column(entries[at : at + _SURVEY_BATCH]), sample)
             _, _, inside, calls, ends = self.scanned().survey(wanted, dfs_order, False, CURRENT, profile, True)
             for one, other in zip(pairwise([0, *ends[::2]]), pairwise([0, *ends[1::2]]), strict=True):
                 yield inside[slice(*one)], calls[slice(*other)]
@@ -181,28 +175,19 @@ class UnreadCode(Code):
     def obstacle(self, function: int) -> Obstacle:
         return Obstacle.NO_DECODER
 
-    def examine(self, functions: Sequence[int], *_: Any, **__: Any) -> list[Examination]:
-        return [Examination(Obstacle.NO_DECODER, nblocks=0, hash=0, misfit=None)] * len(functions)
+    def survey(self, functions: Sequence[int], *_: Any, **__: Any) -> Examinations:
+        return Examinations(len(functions), Obstacle.NO_DECODER)
 
 
 def _shape(
-    columns: Columns, entries: Sequence[int], sample: bool
+    columns: Columns, entries: memoryview, sample: bool
 ) -> tuple[memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, memoryview, bool]:
     blocks = columns.entry_first_block, columns.block_id, columns.block_first_edge, columns.block_first_call
-    return memoryview(array("I", entries)), *blocks, columns.edge_target, columns.call_offset, sample
+    return entries, *blocks, columns.edge_target, columns.call_offset, sample
 
 
-def _picked(numbers: Sequence[int], positions: Sequence[int]) -> memoryview:
-    return memoryview(array("I", [numbers[position] for position in positions]))
-
-
-def _examinations(rows: memoryview, hashes: memoryview) -> Iterator[Examination]:
-    obstacles, nblocks, totals, kinds, bids, details = (rows[field::_SURVEY_FIELDS] for field in range(_SURVEY_FIELDS))
-    misfits: list[Misfit | None] = [None] * len(hashes)
-    for row in compress(range(len(totals)), totals):
-        misfits[row] = Misfit(MisfitKind(kinds[row]), bids[row], details[row], totals[row])
-    fields = zip(map(_OBSTACLES.__getitem__, obstacles), nblocks, hashes, misfits, strict=True)
-    return map(tuple.__new__, repeat(Examination), fields)  # a third of the constructor's time
+def _column(numbers: Sequence[int]) -> memoryview:
+    return memoryview(array("I", numbers))
 
 
 def _families(table: FunctionTable) -> memoryview:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABCMeta, abstractmethod
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -53,6 +54,8 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
         """Usable entries that cannot have been recorded on their function's code."""
         self.notes: list[Diagnostic] = []
         """On the options that it was made with."""
+        self._doubtful: Sequence[int] = range(len(profile))
+        """In order. All other entries are valid and usable, and totals do not visit them one by one."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Verdicts and totals travel. The rest needs the binary's code, so it is matched again if it is asked for."""
@@ -109,35 +112,49 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
         """Why llvm-bolt would stop at this binary."""
         return find_refusals(self.program, self.links.needs_file_symbols)
 
-    @property
+    @cached_property
+    def unusable(self) -> list[int]:
+        return [entry for entry in self._doubtful if not self.usable[entry]]
+
+    @cached_property
     def sound_weight(self) -> int:
         """The weight that fits, and that may have been recorded on this code."""
         weights = self.profile.weights
-        return sum(compress(weights, self.usable)) - sum(weights[entry] for entry in self.astray)
+        return sum(weights) - sum(weights[entry] for entry in (*self.unusable, *self.astray))
 
     def _covered_bytes(self) -> int:
-        weights, entered = self.profile.weights, self.profile.exec_count
-        rows = compress(zip(count(), self.target, self.verdict, weights), self.usable)
-        functions = {
-            function
-            for entry, function, verdict, weight in rows
-            if function is not None and verdict != "plt" and (weight or entered(entry))
-        }
-        return sum(map(self.table.size, functions))
+        covers = list(self.profile.weights)
+        if not all(covers):
+            for entry in compress(count(), map(not_, self.profile.weights)):
+                covers[entry] = self.profile.exec_count(entry)
+        for entry in self._doubtful:
+            if not self.usable[entry] or self.target[entry] is None or self.verdict[entry] == "plt":
+                covers[entry] = 0
+        functions: list[Any] = list(compress(self.target, covers))
+        return self.table.native.size_of(array("I", functions))
+
+    @cached_property
+    def _not_valid(self) -> list[int]:
+        return [entry for entry in self._doubtful if self.verdict[entry] != "valid"]
+
+    def _entry_counts(self) -> Counter[Verdict]:
+        counts = Counter(map(self.verdict.__getitem__, self._not_valid))
+        counts["valid"] = len(self.profile) - len(self._not_valid)
+        return counts
 
     def _totals(self, values: Sequence[int]) -> dict[Verdict, int]:
-        """The sum of the entries' values for each verdict. Valid entries, being most, are not visited one by one."""
+        """The sum of the entries' values for each verdict."""
         totals = dict.fromkeys(VERDICTS, 0)
-        for entry in [entry for entry, verdict in enumerate(self.verdict) if verdict != "valid"]:
+        for entry in self._not_valid:
             totals[self.verdict[entry]] += values[entry]
         totals["valid"] = sum(values) - sum(totals.values())
         return totals
 
     @cached_property
     def summary(self) -> Summary:
-        entries, weights = Counter(self.verdict), self._totals(self.profile.weights)
+        entries, weights = self._entry_counts(), self._totals(self.profile.weights)
         usable = dict(weights)
-        for entry in compress(count(), map(not_, self.usable)):
+        for entry in self.unusable:
             usable[self.verdict[entry]] -= self.profile.weights[entry]
         recorded, actual = known_build_id(self.profile.header.build_id), known_build_id(self.program.build_id)
         code_size = self.table.native.code_size()
@@ -146,7 +163,7 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
         return Summary(
             usable_percent=usable_percent(sum(usable.values()), sum(weights.values())),
             entries=len(self.profile),
-            usable_entries=sum(self.usable),
+            usable_entries=len(self.profile) - len(self.unusable),
             weight=sum(weights.values()),
             usable_weight=sum(usable.values()),
             build_ids_agree=same_build(recorded, actual) if recorded and actual else None,

@@ -1,6 +1,5 @@
 """A profile of blocks and hashes, as YAML holds it."""
 
-from array import array
 from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
@@ -8,7 +7,7 @@ from itertools import compress, count, pairwise, repeat
 from operator import add
 from typing import Any
 
-from boltprof._native._core import sum_ranges
+from boltprof._native._core import pick, sum_ranges
 from boltprof.diagnostics import Diagnostic
 from boltprof.profile.columns import BLOCK_FIELDS, CALL_FIELDS, EDGE_FIELDS, HEAD_FIELDS, Columns, value
 from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, EntryHead, Header
@@ -88,7 +87,7 @@ class BlockStore(Store):
         if not counts:
             return [0] * len(self)
         if block_first is not None:
-            bounds = memoryview(array("I", map(block_first.__getitem__, bounds)))
+            bounds = pick(block_first, bounds)
         halves = sum_ranges(counts, bounds)
         lows, highs = halves[::2], halves[1::2]
         return [high << 64 | low for low, high in zip(lows, highs, strict=True)] if any(highs) else lows

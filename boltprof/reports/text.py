@@ -42,10 +42,7 @@ def render(outcome: Outcome, top: int, width: int) -> list[Line]:
         lines.insert(
             1, [Span("Nothing else was checked", "yellow"), Span(f": {outcome.program.elf.machine} is not decoded.")]
         )
-    astray = set(outcome.astray)
-    problems = outcome.heaviest_first(
-        entry for entry, usable in enumerate(outcome.usable) if not usable or entry in astray
-    )
+    problems = outcome.heaviest_first(sorted({*outcome.unusable, *outcome.astray}))
     if problems and top:
         shown = [MatchedFunction(outcome, entry) for entry in problems[:top]]
         title = f"Heaviest problems ({len(shown):,} of {len(problems):,})"

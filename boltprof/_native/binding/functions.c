@@ -241,6 +241,25 @@ static PyObject *functions_code_size(Functions *self, PyObject *Py_UNUSED(nothin
     return PyLong_FromUnsignedLongLong(size);
 }
 
+static PyObject *functions_size_of(Functions *self, PyObject *column) {
+    Py_buffer view;
+    if (!bp_borrow_column(column, 4, &view)) return NULL;
+    const uint32_t *functions = view.buf;
+    size_t known = self->table.functions.count, count = (size_t)view.len / 4, at = 0;
+    uint8_t *seen = calloc(known / 8 + 1, 1);
+    uint64_t size = 0;
+    for (; seen && at < count && functions[at] < known; at++) {
+        uint32_t index = functions[at];
+        if (!(seen[index / 8] >> index % 8 & 1)) size += self->table.functions.items[index].size;
+        seen[index / 8] |= 1 << index % 8;
+    }
+    PyBuffer_Release(&view);
+    if (!seen) return PyErr_NoMemory();
+    free(seen);
+    if (at < count) return PyErr_Format(PyExc_IndexError, "no function has that index");
+    return PyLong_FromUnsignedLongLong(size);
+}
+
 static PyObject *functions_file_count(Functions *self, PyObject *Py_UNUSED(nothing)) {
     return PyLong_FromSize_t(self->table.names.files.count);
 }
@@ -295,6 +314,7 @@ bool bp_add_functions(PyObject *module) {
         METHOD(symbol_entries, METH_NOARGS),
         WATCHED_METHOD(repeated_globals, METH_NOARGS),
         METHOD(code_size, METH_NOARGS),
+        METHOD(size_of, METH_O),
         METHOD(file_count, METH_NOARGS),
         METHOD(bytes_held, METH_NOARGS),
         METHOD(drop_pages, METH_NOARGS),

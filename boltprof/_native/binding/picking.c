@@ -27,6 +27,42 @@ static PyObject *pick(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return picked;
 }
 
+static PyObject *put(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *given_rows;
+    Py_buffer column, rows, values;
+    if (!PyArg_ParseTuple(arguments, "w*Oy*", &column, &given_rows, &values)) return NULL;
+    bool done = bp_borrow_column(given_rows, 4, &rows);
+    if (done) {
+        size_t count = count_of(&rows), width = count ? (size_t)values.len / count : 0;
+        done = width * count == (size_t)values.len &&
+               bp_put(column.buf, width ? (size_t)column.len / width : 0, width, rows.buf, count, values.buf);
+        if (!done) PyErr_SetString(PyExc_ValueError, "expected rows of the column, and as many values for each");
+        PyBuffer_Release(&rows);
+    }
+    PyBuffer_Release(&column);
+    PyBuffer_Release(&values);
+    return done ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *compare_borrowed(const Py_buffer *one, const Py_buffer *other) {
+    if (one->len != other->len || one->itemsize != other->itemsize || count_of(one) >= BP_NONE)
+        return PyErr_Format(PyExc_ValueError, "expected columns of one length and width");
+    bp_u32_vector rows = {0};
+    if (bp_differing_rows(one->buf, other->buf, count_of(one), (size_t)one->itemsize, &rows))
+        return BP_TAKE_COLUMN(&rows, "I");
+    BP_FREE(&rows);
+    return PyErr_NoMemory();
+}
+
+static PyObject *differing_rows(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Py_buffer one, other;
+    if (!PyArg_ParseTuple(arguments, "y*y*", &one, &other)) return NULL;
+    PyObject *rows = compare_borrowed(&one, &other);
+    PyBuffer_Release(&one);
+    PyBuffer_Release(&other);
+    return rows;
+}
+
 static PyObject *pick_children(PyObject *Py_UNUSED(module), PyObject *arguments) {
     static const size_t item_sizes[] = {4, 4};
     Py_buffer views[BP_LENGTH(item_sizes)];
@@ -72,6 +108,8 @@ static PyObject *pick_records(PyObject *Py_UNUSED(module), PyObject *arguments) 
 
 PyMethodDef bp_picking_functions[] = {
     {"pick", pick, METH_VARARGS, NULL},
+    {"put", put, METH_VARARGS, NULL},
+    {"differing_rows", differing_rows, METH_VARARGS, NULL},
     {"pick_children", pick_children, METH_VARARGS, NULL},
     {"pick_records", pick_records, METH_VARARGS, NULL},
     {0},

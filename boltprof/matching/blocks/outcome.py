@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from boltprof._native._core import MisfitKind
 from boltprof._support.plurals import and_more
-from boltprof.binary.code import Examination, Misfit
+from boltprof.binary.examinations import Examination, Misfit
 from boltprof.diagnostics import Diagnostic
 from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.names.bolt import common_name, lookup_name, whole_name, why_cut

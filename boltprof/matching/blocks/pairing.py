@@ -3,12 +3,11 @@
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from operator import attrgetter
 from typing import NamedTuple
 
 from boltprof._support.threads import Progress
 from boltprof.binary import HashScheme, Program
-from boltprof.binary.code import Examination
+from boltprof.binary.examinations import Examinations
 from boltprof.matching.links import Links, select_lite
 from boltprof.matching.options import Options
 from boltprof.matching.summary import MatchedBy
@@ -40,35 +39,46 @@ class Pairing:
         self.matched_by: list[MatchedBy | None] = [None] * len(profile)
         self.entry_of: dict[int, int] = {}
         """By function, in the order in which the pairs were formed."""
+        self._maybe_free: Sequence[int] = range(len(profile))
 
         holders = self.links.holder_of
-        examined = self.examine(list(holders), list(holders.values()), progress)
-        self.linked: dict[int, Examination] = dict(zip(holders, examined, strict=True))
-        """By function: how it compares with the entry that holds its link."""
+        entries = list(holders.values())
+        self.linked = Examinations(len(profile))
+        """By entry: how it compares with the function whose link it holds."""
+        self.linked.put(entries, self.survey(list(holders), entries, progress))
 
-    def examine(
+    def survey(
         self, functions: Sequence[int], entries: Sequence[int], progress: Progress | None = None
-    ) -> list[Examination]:
+    ) -> Examinations:
         """Check each entry's records against the function at the same position."""
         profile = self.profile
-        return self.code.examine(functions, self.scheme, profile.columns, entries, progress, sample=profile.is_sample)
+        return self.code.survey(functions, self.scheme, profile.columns, entries, progress, sample=profile.is_sample)
+
+    @cached_property
+    def held(self) -> list[int | None]:
+        """By entry: the function whose link it holds."""
+        holders, functions = self.links.holder_of, self.links.function_of
+        if len(holders) == len(functions):
+            return functions
+        return [f if f is not None and holders[f] == entry else None for entry, f in enumerate(functions)]
 
     @cached_property
     def shapes(self) -> Shapes:
         """Of all functions, which only the optional stages need."""
         count = len(self.table)
         hashes, nblocks = array("Q", [0]) * count, array("I", [0]) * count
-        for function, found in self.linked.items():
-            hashes[function], nblocks[function] = found.hash, found.nblocks
+        holders, linked_nblocks = self.links.holder_of, self.linked.nblocks()
+        for function, entry in holders.items():
+            hashes[function], nblocks[function] = self.linked.hashes[entry], linked_nblocks[entry]
         for start in range(0, count, _SHAPES_BATCH):
             batch = range(start, min(start + _SHAPES_BATCH, count))
-            functions = [f for f in batch if self.code.is_selected(f) and f not in self.linked]
+            functions = [f for f in batch if self.code.is_selected(f) and f not in holders]
             for function, found in zip(functions, self.code.examine(functions, self.scheme), strict=True):
                 hashes[function], nblocks[function] = found.hash, found.nblocks
         return Shapes(hashes, nblocks)
 
     def free_entries(self) -> Iterator[int]:
-        return (entry for entry, function in enumerate(self.function_of) if function is None)
+        return (entry for entry in self._maybe_free if self.function_of[entry] is None)
 
     @property
     def entry_keys(self) -> Sequence[int]:
@@ -78,23 +88,30 @@ class Pairing:
 
     def key(self, function: int) -> int:
         """The function's hash as far as llvm-bolt has computed it, or its block count where hashes are ignored."""
-        found = self.linked.get(function)
+        if (holder := self.links.holder_of.get(function)) is not None:
+            return self.linked_keys[holder]
         if self.options.profile_ignore_hash:
-            return found.nblocks if found else self.shapes.nblocks[function]
-        if found:
-            return found.hash
+            return self.shapes.nblocks[function]
         # Without this flag, only the functions that some name leads to are hashed. The others count as hash 0.
         return self.shapes.hashes[function] if self.options.match_profile_with_function_hash else 0
 
-    def linked_keys(self) -> Iterator[int]:
-        """The `key` of each function in `linked`."""
-        return map(attrgetter("nblocks" if self.options.profile_ignore_hash else "hash"), self.linked.values())
+    @cached_property
+    def linked_keys(self) -> Sequence[int]:
+        """By entry: the `key` of the function whose link it holds."""
+        return self.linked.nblocks() if self.options.profile_ignore_hash else self.linked.hashes
 
     def join(self, entry: int, function: int, matched_by: MatchedBy) -> None:
-        self.join_all([(function, entry)], matched_by)
+        self.function_of[entry], self.matched_by[entry], self.entry_of[function] = function, matched_by, entry
 
-    def join_all(self, pairs: Iterable[tuple[int, int]], matched_by: MatchedBy) -> None:
-        """Each pair is a function and its entry."""
-        function_of, stage_of, entry_of = self.function_of, self.matched_by, self.entry_of
-        for function, entry in pairs:
-            function_of[entry], stage_of[entry], entry_of[function] = function, matched_by, entry
+    def join_holders(self, but: Iterable[int]) -> None:
+        """Forms the first pairs. Most entries go with their links, so all do, and the others are taken out again."""
+        held, free = self.held, set(but)
+        self.function_of, self.matched_by = held.copy(), ["name"] * len(held)
+        self.entry_of = self.links.holder_of.copy()
+        if len(self.entry_of) < len(held):
+            free.update(entry for entry, function in enumerate(held) if function is None)
+        for entry in free:
+            if (function := held[entry]) is not None:
+                del self.entry_of[function]
+            self.function_of[entry] = self.matched_by[entry] = None
+        self._maybe_free = sorted(free)

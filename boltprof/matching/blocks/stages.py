@@ -1,9 +1,8 @@
 """The stages that pair entries with functions. They only form pairs; verdicts come afterwards."""
 
 from collections.abc import Callable, Iterator
-from itertools import compress
-from operator import eq
 
+from boltprof._native._core import differing_rows
 from boltprof._support.threads import Progress
 from boltprof.binary import Program
 from boltprof.matching.blocks.pairing import Pairing
@@ -39,9 +38,7 @@ def _stages(options: Options) -> Iterator[Callable[[Pairing], None]]:
 
 
 def _by_name_and_key(pairing: Pairing) -> None:
-    holders = pairing.links.holder_of
-    agree = map(eq, map(pairing.entry_keys.__getitem__, holders.values()), pairing.linked_keys())
-    pairing.join_all(compress(holders.items(), agree), "name")
+    pairing.join_holders(but=differing_rows(pairing.entry_keys, pairing.linked_keys))
 
 
 def _by_hash(pairing: Pairing) -> None:
@@ -76,6 +73,6 @@ def _lto_pair(pairing: Pairing, group: LtoGroup) -> tuple[int, int] | None:
 
 
 def _by_name_alone(pairing: Pairing) -> None:
-    for function, entry in pairing.links.holder_of.items():
-        if function not in pairing.entry_of and pairing.function_of[entry] is None:
+    for entry in pairing.free_entries():
+        if (function := pairing.held[entry]) is not None and function not in pairing.entry_of:
             pairing.join(entry, function, "name")

@@ -1,18 +1,14 @@
 """Sends each entry to the function recorded for its id, and gives the verdicts."""
 
 from collections import Counter
-from itertools import compress, count, repeat
-from operator import eq, not_
+from itertools import chain, compress, count
+from operator import ne
 
-from boltprof.binary.code import Examination
-from boltprof.binary.obstacles import Obstacle
+from boltprof.binary.examinations import Examinations
 from boltprof.matching.blocks.pairing import Pairing
 from boltprof.matching.outcome import Outcome
 from boltprof.matching.summary import MatchedBy, Verdict
 from boltprof.profile import BlockStore
-
-_FITS_IF_PLAIN: list[bool | None] = [None, True]
-_VERDICT_IF_PLAIN: list[Verdict] = ["unmatched", "valid"]
 
 
 class Verdicts(Outcome):
@@ -31,7 +27,7 @@ class Verdicts(Outcome):
         super().__init__(
             pairing.profile, pairing.program, pairing.links, pairing.code, pairing.entry_of, self._targets()
         )
-        self.examination: list[Examination | None] = self._examinations()
+        self.examination = self._examinations()
         self._fitting_ids: set[int] = set()
         self._judge_entries()
         for fid, entries in self.sharers.items():
@@ -60,36 +56,36 @@ class Verdicts(Outcome):
                     targets[entry] = paired_last.get(fid)
         return targets
 
-    def _examinations(self) -> list[Examination | None]:
-        holder_of, linked = self.pairing.links.holder_of, self.pairing.linked
-        target = self.target
-        examinations: list[Examination | None] = [None] * len(target)
-        for (function, examination), entry in zip(linked.items(), holder_of.values(), strict=True):
-            if target[entry] == function:
-                examinations[entry] = examination
-        lacking = compress(enumerate(target), map(not_, examinations))
-        unexamined = {entry: function for entry, function in lacking if function is not None}
-        examined = self.pairing.examine(list(unexamined.values()), list(unexamined))
-        for entry, examination in zip(unexamined, examined, strict=True):
-            examinations[entry] = examination
+    def _examinations(self) -> Examinations:
+        """By entry: how it compares with its target."""
+        pairing, target = self.pairing, self.target
+        if target == pairing.held:
+            return pairing.linked
+        moved = list(compress(count(), map(ne, target, pairing.held)))
+        unexamined = {entry: function for entry in moved if (function := target[entry]) is not None}
+        examinations = pairing.linked.copy()
+        examinations.put(moved, Examinations(len(moved)))
+        examinations.put(list(unexamined), pairing.survey(list(unexamined.values()), list(unexamined)))
         return examinations
 
     def _judge_entries(self) -> None:
         any_hash, hashes, nblocks = self.pairing.options.profile_ignore_hash, self.profile.hashes, self.profile.nblocks
         # Most entries are plainly valid, and are settled without a loop in Python.
-        self.usable = list(map(eq, self.examination, zip(repeat(Obstacle.NONE), nblocks, hashes, repeat(None))))
-        self.fits = list(map(_FITS_IF_PLAIN.__getitem__, self.usable))
-        self.verdict = list(map(_VERDICT_IF_PLAIN.__getitem__, self.usable))
-        for entry in list(compress(count(), map(not_, self.usable))):
+        total = len(self.profile)
+        self.verdict, self.fits, self.usable = ["valid"] * total, [True] * total, [True] * total
+        others = self.examination.all_but_plain(nblocks, hashes)
+        self._doubtful = sorted({*others, *chain.from_iterable(self.sharers.values())})
+        for entry in others:
+            self.verdict[entry], self.fits[entry], self.usable[entry] = "unmatched", None, False
             function, found = self.target[entry], self.examination[entry]
             if function is not None and found is not None:
                 agree = (any_hash or found.hash == hashes[entry]) and found.nblocks == nblocks[entry]
                 self._judge(entry, function, found.obstacle, agree and found.misfit is None if found.nblocks else None)
 
     def _bolt_counts(self) -> tuple[Counter[Verdict], Counter[Verdict], int]:
-        edge_totals, ignored = self.profile.edge_totals, self.target.count(None)
+        edge_totals, ignored = self.profile.edge_totals, sum(self.target[entry] is None for entry in self._doubtful)
         if not self.sharers:
-            return Counter(self.verdict), Counter(self._totals(edge_totals)), ignored
+            return self._entry_counts(), Counter(self._totals(edge_totals)), ignored
         functions: Counter[Verdict] = Counter()
         samples: Counter[Verdict] = Counter()
         for function, entry in self.entry_of.items():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from boltprof._native import _core
 from boltprof._support.threads import Progress, stretch
 from boltprof.binary import Code, HashScheme
-from boltprof.binary.code import Examination
+from boltprof.binary.examinations import Examination
 from boltprof.binary.mapping import unchanged
 from boltprof.binary.obstacles import DESCRIPTIONS
 from boltprof.matching import BlockOutcome

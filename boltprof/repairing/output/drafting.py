@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from boltprof._native._core import Note, Task
 from boltprof._support.threads import Progress, run_all
 from boltprof.binary import Cfg, HashScheme
-from boltprof.binary.code import Examination
+from boltprof.binary.examinations import Examination
 from boltprof.matching import BlockOutcome
 from boltprof.matching.blocks.origins import find_origins
 from boltprof.matching.blocks.producers import Origin

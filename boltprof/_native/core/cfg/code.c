@@ -40,8 +40,13 @@ static bool map_text(bp_code *code) {
         if (offset % 16 == 0) set_bit(&code->function_starts, granule);
         if (code->obstacles[i] != BP_OBSTACLE_NONE) continue;
         if (marked < granule) marked = granule;
-        for (; marked < granules && marked * 16 < offset + function->size; marked++)
-            set_bit(&code->selected_text, marked);
+        uint64_t end = (offset + function->size + 15) / 16;
+        if (end > granules) end = granules;
+        while (marked < end) { /* a byte of the map at a time */
+            uint64_t bits = end - marked < 8 - marked % 8 ? end - marked : 8 - marked % 8;
+            code->selected_text.items[marked / 8] |= ((1u << bits) - 1) << marked % 8;
+            marked += bits;
+        }
     }
     return true;
 }

@@ -11,6 +11,21 @@ void bp_pick(const uint8_t *items, size_t item_count, size_t width, const uint32
     }
 }
 
+bool bp_put(uint8_t *items, size_t item_count, size_t width, const uint32_t *rows, size_t row_count,
+            const uint8_t *given) {
+    for (size_t at = 0; at < row_count; at++) {
+        if (rows[at] >= item_count) return false;
+        memmove(items + rows[at] * width, given + at * width, width);
+    }
+    return true;
+}
+
+bool bp_differing_rows(const uint8_t *one, const uint8_t *other, size_t count, size_t width, bp_u32_vector *rows) {
+    for (size_t row = 0; row < count; row++)
+        if (memcmp(one + row * width, other + row * width, width) && !BP_PUSH(rows, (uint32_t)row)) return false;
+    return true;
+}
+
 bool bp_pick_children(const uint32_t *first, size_t first_count, const uint32_t *rows, size_t row_count,
                       bp_u32_vector *new_first, bp_u32_vector *children) {
     if (!BP_PUSH(new_first, 0)) return false;

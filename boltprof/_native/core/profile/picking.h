@@ -7,6 +7,13 @@
 void bp_pick(const uint8_t *items, size_t item_count, size_t width, const uint32_t *rows, size_t row_count,
              uint8_t *picked);
 
+/* The reverse: copies one `width`-byte item after another to each of the rows. False if `items` lacks a row. */
+bool bp_put(uint8_t *items, size_t item_count, size_t width, const uint32_t *rows, size_t row_count,
+            const uint8_t *given);
+
+/* Appends the rows in which two columns of `count` items differ. False when memory runs out. */
+bool bp_differing_rows(const uint8_t *one, const uint8_t *other, size_t count, size_t width, bp_u32_vector *rows);
+
 /* Appends the children of each of the rows, and the `first` column that divides them. False when memory runs out. */
 bool bp_pick_children(const uint32_t *first, size_t first_count, const uint32_t *rows, size_t row_count,
                       bp_u32_vector *new_first, bp_u32_vector *children);
