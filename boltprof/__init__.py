@@ -24,6 +24,7 @@ _HOMES = {
     "boltprof.merging.steps": ("Merge", "merge"),
     "boltprof.profile.views": ("Entry", "EntryBlock", "Profile"),
     "boltprof.profile.rows": ("EntryCall", "EntryEdge", "Header", "Record"),
+    "boltprof.profile.samples": ("SampleAccount", "SampledFile"),
     "boltprof.repairing.result": (
         "Action",
         "ActionTally",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from boltprof.merging.steps import Merge, merge
     from boltprof.profile.id_map import IdMap
     from boltprof.profile.rows import EntryCall, EntryEdge, Header, Record
+    from boltprof.profile.samples import SampleAccount, SampledFile
     from boltprof.profile.views import Entry, EntryBlock, Profile
     from boltprof.repairing.result import (
         Action,
@@ -113,6 +115,8 @@ __all__ = [
     "Repair",
     "RepairSummary",
     "RepairedFunction",
+    "SampleAccount",
+    "SampledFile",
     "Status",
     "Summary",
     "Usability",

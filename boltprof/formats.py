@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, BinaryIO, cast, overload
+from typing import IO, TYPE_CHECKING, BinaryIO, TypeAlias, cast, overload
 
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError, StreamError
@@ -18,20 +18,38 @@ from boltprof.releases import CURRENT, check_bolt_version
 from boltprof.yaml_io.reader import read_yaml
 
 if TYPE_CHECKING:
+    from boltprof.binary import GivenBinary, Program
+    from boltprof.perf_io.recording import Recording
     from boltprof.profile.sums import Sum
 
 GivenProfile = Profile | str | os.PathLike[str]
+Content: TypeAlias = "Store | Recording"  # a recording becomes a profile only on its binary
 
 
 def store_of(given: GivenProfile) -> Store:
     """What is behind a profile, or in the file at a path."""
+    return store_on(content_of(given), None)
+
+
+def store_on(content: Content, program: "Program | None") -> Store:
+    if isinstance(content, Store):
+        return content
+    if program is None:
+        cause = "this is a recording, which has addresses and no names"
+        raise InputError(content.path, cause, "give the binary that it was recorded on, as with --binary or binary=")
+    from boltprof.perf_io.profiles import profile_of
+
+    return profile_of(content, program)
+
+
+def content_of(given: GivenProfile) -> Content:
     if isinstance(given, Profile):
         return store_behind(given)
     is_piped = given == "-"
     name = STANDARD_INPUT if is_piped else input_path(given)
     try:
         with open(0 if is_piped else name, "rb", closefd=not is_piped) as file:
-            return read_store(name, file)
+            return read_content(name, file)
     except OSError as error:
         cause = f"cannot read the profile: {error.strerror or error}"
         is_folder = isinstance(error, IsADirectoryError)
@@ -39,10 +57,15 @@ def store_of(given: GivenProfile) -> Store:
         raise InputError(name, cause, advice) from error
 
 
-def read_store(name: str, file: BinaryIO, charge: Callable[[int], None] | None = None) -> Store:
-    """The profile in an open file. `charge` is that of `Source`."""
+def read_content(name: str, file: BinaryIO, charge: Callable[[int], None] | None = None) -> Content:
+    """The profile or the recording in an open file. `charge` is that of `Source`."""
     try:
-        return _read(name, Source(file, charge))
+        source = Source(file, charge, takes_recordings=True)
+        if source.recording_kind:
+            from boltprof.perf_io.reading import read_recording
+
+            return read_recording(name, source)
+        return _read(name, source)
     except StreamError as error:
         raise InputError(name, error.cause, error.advice, error.line) from error.__cause__
 
@@ -51,17 +74,30 @@ def read_store(name: str, file: BinaryIO, charge: Callable[[int], None] | None =
 def load_profile(path: str | os.PathLike[str]) -> Profile: ...
 @overload
 def load_profile(path: IO[bytes] | IO[str] | io.IOBase) -> Profile: ...
-def load_profile(path: str | os.PathLike[str] | IO[bytes] | IO[str] | io.IOBase) -> Profile:
+@overload
+def load_profile(
+    path: str | os.PathLike[str] | IO[bytes] | IO[str] | io.IOBase, *, binary: "GivenBinary | None"
+) -> Profile: ...
+def load_profile(
+    path: str | os.PathLike[str] | IO[bytes] | IO[str] | io.IOBase, *, binary: "GivenBinary | None" = None
+) -> Profile:
     """Reads a YAML or fdata profile, which may be compressed with gzip, xz or zstd. The string "-" is standard input.
 
-    A file object, binary or text, is read forward from where it stands, and is left open.
+    A file object, binary or text, is read forward from where it stands, and is left open. A perf recording needs
+    `binary`, on which it was made, and gives fdata; nothing else uses it.
     Raises InputError if the file cannot be read or is no valid profile. Lesser faults are in the result's `warnings`.
     """
     if isinstance(path, str | os.PathLike) or not hasattr(path, "read"):
-        return Profile(store_of(cast("str", path)))  # which refuses all but a path
-    from boltprof.files.objects import Borrowed, name_of
+        content = content_of(cast("str", path))  # which refuses all but a path
+    else:
+        from boltprof.files.objects import Borrowed, name_of
 
-    return Profile(read_store(name_of(path), io.BufferedReader(Borrowed(path))))
+        content = read_content(name_of(path), io.BufferedReader(Borrowed(path)))
+    if binary is None or isinstance(content, Store):
+        return Profile(store_on(content, None))
+    from boltprof.binary import program_of
+
+    return Profile(store_on(content, program_of(binary)))
 
 
 def _read(name: str, source: Source) -> Store:

@@ -28,7 +28,6 @@ def test_the_name_plays_no_part(tmp_path):
         (bz2.compress(PROFILE), "not with gzip, xz or zstd"),
         (gzip.compress(tarfile.TarInfo("profile.yaml").tobuf() + PROFILE), "archive"),
         (PROFILE.decode().encode("utf-16")[:-1], "starts as UTF-16 text, but is damaged or cut short"),
-        (b"PERFILE2h\0", "perf's raw data"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
         (bytes(5000), "binary data"),
         (b"Some prose.\n", "not a BOLT profile"),

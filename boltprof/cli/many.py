@@ -1,9 +1,11 @@
-"""What `match` and `repair` share when they are given many pairs."""
+"""What `match`, `repair` and `convert` share when they are given many pairs."""
 
+import os
 from collections.abc import Sequence
 
 from boltprof.cli import output
 from boltprof.diagnostics import Diagnostic
+from boltprof.errors import InputError
 from boltprof.many.leftovers import Leftover
 
 _GATE_FAILED = 1
@@ -14,6 +16,22 @@ def with_place(warning: Diagnostic, profile: str) -> str:
     """Among many, "the profile" and "the binary" do not tell which."""
     place = warning.path or profile
     return warning if warning.startswith(f"{place}:") else f"{place}: {warning}"
+
+
+def check_folder(folder: str) -> None:
+    """Before the work, so that a bad path does not cost all of it."""
+    if folder in ("", "-") or (os.path.lexists(folder) and not os.path.isdir(folder)):
+        raise InputError(folder, "many profiles are written to a folder, and this is none", "give -o a folder")
+    real = os.path.realpath(folder)
+    if not os.access(real if os.path.isdir(real) else os.path.dirname(real), os.W_OK | os.X_OK):
+        raise InputError(folder, "cannot write to the folder", "check its permissions, and create the one above it")
+
+
+def make_folder(folder: str) -> None:
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError as error:
+        raise InputError(folder, f"cannot create the folder: {error.strerror}", "give -o another folder") from error
 
 
 def conclude(failures: Sequence[str], leftovers: Sequence[Leftover]) -> int:

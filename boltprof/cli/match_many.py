@@ -17,6 +17,7 @@ from boltprof.many.leftovers import warnings_of
 from boltprof.many.matches import Matches, match_all
 from boltprof.matching import Match, outcome_of
 from boltprof.matching.options import Options
+from boltprof.profile.samples import SampleAccount
 from boltprof.reports import json, many
 
 
@@ -24,11 +25,14 @@ def run(options: argparse.Namespace, page: str | None, is_piped: bool, tracker: 
     roots = options.profile, options.binary
     warnings: dict[str, None] = {}  # a binary's come with each of its profiles
     numbers = count()
+    accounts: dict[str, SampleAccount] = {}
 
     def keep(match: Match) -> None:
         outcome, number = outcome_of(match), next(numbers)
         warnings.update((with_place(each, match.profile.path), None) for each in outcome.diagnostics)
         tracker.add(outcome, (with_place(each, match.profile.path) for each in outcome.diagnostics))
+        if account := outcome.profile.samples:
+            accounts[match.profile.path] = account
         if options.json:
             documents.add(json.render(outcome))
         if page and len(match):
@@ -54,7 +58,7 @@ def run(options: argparse.Namespace, page: str | None, is_piped: bool, tracker: 
         if options.json:
             output.write(many.render_json(result, documents, tracker.json_keys(warnings_of(result.leftovers))))
         elif not is_piped:
-            output.show(many.render_text(result, roots, options.top) + tracker.lines())
+            output.show(many.render_text(result, roots, options.top) + many.sample_lines(accounts) + tracker.lines())
     return conclude(tracker.conclude(_failures(result, options)), result.leftovers)
 
 

@@ -22,7 +22,7 @@ def add_parser(commands: Commands) -> None:
         run,
         "merge",
         "add up profiles",
-        "Write the sum of YAML or fdata profiles of one build or, with --binary, of several builds.",
+        "Write the sum of YAML or fdata profiles of one build or, with --binary, of several builds and of recordings.",
     )
     parser.add_argument(
         "inputs", nargs="*", metavar="INPUT", help="a profile, or a folder for all files below it; - is standard input"
@@ -48,11 +48,12 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.files.paths import spare_counts, spare_inputs
+    from boltprof.files.paths import replaces, spare_counts, spare_inputs
     from boltprof.files.writing import whole_file
-    from boltprof.formats import store_of, write_profile
+    from boltprof.formats import content_of, store_of, write_profile
     from boltprof.merging.inputs import expand, read_list
     from boltprof.merging.steps import merge
+    from boltprof.profile import Store
     from boltprof.reports.merge import render_json, render_text
 
     if options.old_binary and not options.binary:
@@ -77,6 +78,9 @@ def run(options: argparse.Namespace) -> int:
             )
         skipped = [located("input-skipped", each.path, f"skipped {each}", each.line, "") for each in result.skipped]
         spare_counts(path, (*skipped, *result.warnings))
+        is_input = result.profile.samples and any(replaces(path, str(given)) for given, _ in inputs)
+        if is_input and not isinstance(content_of(path), Store):
+            raise InputError(path, "the output would replace the recording", "give -o another path")
         notes = write_profile(store_of(result.profile), stream, options.bolt_version)
     result = result._replace(warnings=(*result.warnings, *notes))
     misnamed = name_warnings(options.output, result.profile.format)

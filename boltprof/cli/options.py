@@ -23,7 +23,9 @@ _COMPRESSED_SUFFIXES = (".gz", ".xz", ".zst")
 
 
 def add_profile(parser: argparse.ArgumentParser, name: str = "profile") -> None:
-    parser.add_argument(name, metavar=name.upper(), help="YAML or fdata, perhaps compressed; - is standard input")
+    parser.add_argument(
+        name, metavar=name.upper(), help="YAML or fdata, perhaps compressed, or a perf recording; - is standard input"
+    )
 
 
 def add_top(parser: argparse.ArgumentParser, what: str, default: int) -> None:

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
     from boltprof._support.threads import Progress
     from boltprof.binary import Binary, Program
-    from boltprof.profile import Profile
+    from boltprof.formats import Content
+    from boltprof.profile import Store
     from boltprof.repairing.result import Repair
 
 
@@ -75,9 +76,10 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.binary import program_of
     from boltprof.binary.views import open_binary
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.files.paths import spare_counts
+    from boltprof.files.paths import spare_counts, spare_inputs
     from boltprof.files.writing import whole_file
-    from boltprof.formats import load_profile, store_of, write_profile
+    from boltprof.formats import content_of, store_of, write_profile
+    from boltprof.profile import Store
     from boltprof.reports.repair import render_json, render_text
 
     path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
@@ -85,16 +87,18 @@ def run(options: argparse.Namespace) -> int:
     # The file is opened first, so that a bad path does not cost a whole repair.
     with suppress(_GateError), whole_file(path) as stream:
         with DelayedProgress("Reading", "Repairing") as progress:
-            source, binary = load_profile(options.profile), open_binary(options.binary)
-            spare_counts(path, source.warnings)
-            result = _repair(source, binary, options, path, progress)
+            content, binary = content_of(options.profile), open_binary(options.binary)
+            spare_counts(path, content.diagnostics)
+            if not isinstance(content, Store):
+                spare_inputs(path, "output", "give -o another path", recording=content.path)
+            source, result = _repair(content, binary, options, path, progress)
         if failure := _failure(result, program_of(binary), options.fail_under):
             raise _GateError
         result.diagnostics += tuple(write_profile(store_of(result.profile), stream, options.bolt_version))
     misnamed = () if failure else name_warnings(options.output, "yaml")
     output.warn((*result.diagnostics, *misnamed))
 
-    subject = result, store_of(source), program_of(binary)
+    subject = result, source, program_of(binary)
     if options.json:
         output.write(render_json(*subject, options.output, options.bolt_version, misnamed))
     elif not is_piped:
@@ -112,23 +116,46 @@ def _failure(result: Repair, program: Program, fail_under: Decimal | None) -> st
     return gates.repair_failure(result.estimate.expected, result.summary.after.weight, is_refused(program), fail_under)
 
 
-def _repair(source: Profile, binary: Binary, options: argparse.Namespace, path: str, progress: Progress) -> Repair:
-    if options.old_binary is None or not is_collection(options.old_binary):
-        from boltprof.repairing.steps import repair
+def _repair(
+    content: Content, binary: Binary, options: argparse.Namespace, path: str, progress: Progress
+) -> tuple[Store, Repair]:
+    """With the profile that was repaired, which a recording becomes on its old binary."""
+    from boltprof.binary import Binary, program_of
+    from boltprof.formats import store_on
+    from boltprof.profile import Profile, Store
+    from boltprof.repairing.steps import repair
 
-        return repair(
-            source, binary, old_binary=options.old_binary, bolt_version=options.bolt_version, progress=progress
-        )
+    old = options.old_binary
+    if old is not None and is_collection(old):
+        return _repair_from_many(content, binary, options, path, progress)
+    if not isinstance(content, Store):
+        from boltprof.repairing.recorded import recorded_on
 
-    from boltprof.formats import store_of
+        ran = recorded_on(content, program_of(binary), old)
+        destination(path, ran.path, json=False)
+        content, old = store_on(content, ran), Binary(ran)
+    return content, repair(
+        Profile(content), binary, old_binary=old, bolt_version=options.bolt_version, progress=progress
+    )
+
+
+def _repair_from_many(
+    content: Content, binary: Binary, options: argparse.Namespace, path: str, progress: Progress
+) -> tuple[Store, Repair]:
     from boltprof.many.binaries import binaries_in
     from boltprof.many.pairing import Pairer
     from boltprof.many.profiles import FoundProfile
     from boltprof.many.repairs import repair_from
+    from boltprof.profile import Store
 
     with binaries_in(options.old_binary) as (found, leftovers):
         for damaged in (each for each in leftovers if each.kind == "failed"):
             raise InputError(damaged.path, damaged.reason, "or give --old-binary one file")
         destination(path, *(each.path for each in found), json=False)
-        profile = FoundProfile(os.path.basename(source.path), store_of(source))
-        return repair_from(profile, binary, Pairer(found), options.bolt_version, progress)[0]
+        if isinstance(content, Store):
+            profile = FoundProfile(os.path.basename(content.path), content)
+        else:
+            from boltprof.many.recordings import profile_for
+
+            profile = profile_for(content, binary.path, found)
+        return profile.store, repair_from(profile, binary, Pairer(found), options.bolt_version, progress)[0]

@@ -5,11 +5,11 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from typing import BinaryIO, cast
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from boltprof.binary import Binary
 from boltprof.cli import gates, output
-from boltprof.cli.many import conclude, with_place
+from boltprof.cli.many import check_folder, conclude, make_folder, with_place
 from boltprof.cli.progress import DelayedProgress
 from boltprof.cli.spool import Spool, temporary_space
 from boltprof.errors import InputError
@@ -17,7 +17,7 @@ from boltprof.files.lines import CHUNK_SIZE
 from boltprof.files.paths import spare_counts, spare_inputs
 from boltprof.files.writing import whole_file
 from boltprof.formats import store_of, write_profile
-from boltprof.many.binaries import binaries_in
+from boltprof.many.binaries import FoundBinary, binaries_in
 from boltprof.many.leftovers import Leftover, warnings_of
 from boltprof.many.loop import for_each_pair
 from boltprof.many.pairing import Pairer, Partner
@@ -26,6 +26,9 @@ from boltprof.many.repairs import RepairedPair, output_name, repair_from, total_
 from boltprof.repairing.result import Repair
 from boltprof.reports import many_repairs
 from boltprof.reports.repair import is_refused, render_json
+
+if TYPE_CHECKING:
+    from boltprof.perf_io.recording import Recording
 
 _Repaired = tuple[FoundProfile, Partner, Repair, str | None]
 _BAD_INPUT = 2
@@ -43,8 +46,13 @@ def run(options: argparse.Namespace) -> int:
     def work(profile: FoundProfile, partner: Partner) -> _Repaired:
         return profile, partner, *repair_from(profile, Binary(partner.program), old, options.bolt_version)
 
+    def recorded_on(recording: "Recording", new: Sequence[FoundBinary]) -> Sequence[FoundBinary]:
+        from boltprof.many.recordings import builds_that_ran
+
+        return olds.found if olds else builds_that_ran(recording, new)
+
     def keep(repaired: _Repaired) -> None:
-        (name, source), (_, program, paired_by), result, old_path = repaired
+        (name, source, _), (_, program, paired_by), result, old_path = repaired
         path = os.path.join(folder, output_name(name, names))
         spare_counts(path, source.diagnostics)
         with temporary_space():
@@ -67,7 +75,7 @@ def run(options: argparse.Namespace) -> int:
         with DelayedProgress("Reading", "Repairing") as progress:
             olds = None if options.old_binary is None else stack.enter_context(binaries_in(options.old_binary))
             old = Pairer(olds.found) if olds else None
-            leftovers = for_each_pair(*roots, work, keep, progress).leftovers
+            leftovers = for_each_pair(*roots, work, keep, progress, recorded_on).leftovers
         if olds:
             leftovers += tuple(each for each in olds.leftovers if each.kind == "failed" and each not in leftovers)
         failures = list(_failures(pairs, leftovers, options))
@@ -97,14 +105,10 @@ def _discard(file: BinaryIO) -> None:
 
 
 def _check_folder(folder: str, profiles: str) -> None:
-    """Before the work, so that a bad path does not cost all the repairs."""
-    if folder in ("", "-") or (os.path.lexists(folder) and not os.path.isdir(folder)):
-        raise InputError(folder, "many profiles are written to a folder, and this is none", "give -o a folder")
+    check_folder(folder)
     real = os.path.realpath(folder)
     if os.path.isdir(profiles) and os.path.join(real, "").startswith(os.path.join(os.path.realpath(profiles), "")):
         raise InputError(folder, "the repaired profiles would be among the recorded ones", _ANOTHER)
-    if not os.access(real if os.path.isdir(real) else os.path.dirname(real), os.W_OK | os.X_OK):
-        raise InputError(folder, "cannot write to the folder", "check its permissions, and create the one above it")
 
 
 def _check_outputs(pairs: Sequence[RepairedPair], inputs: Sequence[str]) -> None:
@@ -118,10 +122,7 @@ def _check_outputs(pairs: Sequence[RepairedPair], inputs: Sequence[str]) -> None
 
 
 def _write(folder: str, pairs: Sequence[RepairedPair], sizes: Sequence[int], waiting: BinaryIO) -> None:
-    try:
-        os.makedirs(folder, exist_ok=True)
-    except OSError as error:
-        raise InputError(folder, f"cannot create the folder: {error.strerror}", _ANOTHER) from error
+    make_folder(folder)
     waiting.seek(0)
     for pair, size in zip(pairs, sizes, strict=True):
         with whole_file(pair.output) as stream:

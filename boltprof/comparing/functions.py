@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 from boltprof.comparing.manglings import Instance, pair_instances
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.formats import GivenProfile, store_of
+from boltprof.formats import GivenProfile, content_of, store_on
 from boltprof.names.bolt import as_text, file_of, stem, symbol_of, version_of, versioned_stem, whole_name
 from boltprof.names.rust import is_legacy_rust, is_v0_rust, path_of
 from boltprof.profile import Store
@@ -73,7 +73,13 @@ def diff(a: GivenProfile, b: GivenProfile, *, binary: GivenBinary | None = None)
     """
     if a == b == "-":
         raise InputError("<stdin>", "both profiles would come from standard input", "give a file for one of them")
-    first, second = store_of(a), store_of(b)
+    contents = content_of(a), content_of(b)
+    program = None
+    if binary is not None:
+        from boltprof.binary import Binary, program_of
+
+        program = program_of(binary)
+    first, second = (store_on(each, program) for each in contents)
     one, other = first.header, second.header
     is_mixed, have_code = first.describes_code != second.describes_code, first.describes_code and second.describes_code
     compared = have_code and (one.hash_func, one.dfs_order) == (other.hash_func, other.dfs_order)
@@ -103,10 +109,10 @@ def diff(a: GivenProfile, b: GivenProfile, *, binary: GivenBinary | None = None)
     warnings = [*first.diagnostics, *second.diagnostics, *(about(code, second.path, text) for code, text in notes)]
 
     overlap = None
-    if binary is not None:
+    if program is not None:
         from boltprof.comparing.overlap import overlap_on
 
-        overlap, on_binary = overlap_on(binary, first, second)
+        overlap, on_binary = overlap_on(Binary(program), first, second)
         warnings += on_binary
 
     functions = [

@@ -11,10 +11,11 @@ from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.files.paths import spare_counts, spare_inputs
 from boltprof.files.writing import whole_file
-from boltprof.formats import GivenProfile, store_of, write_profile
+from boltprof.formats import GivenProfile, content_of, store_on, write_profile
 from boltprof.matching import BlockOutcome, Outcome, place
 from boltprof.matching.records.outcome import RecordOutcome
 from boltprof.profile import Store
+from boltprof.profile.history import history_of
 from boltprof.releases import CURRENT, check_bolt_version
 
 Format = Literal["yaml", "fdata", "callgrind"]
@@ -41,6 +42,18 @@ def convert(
     A change of format needs the binary that the profile was recorded on. The file is written whole or not at all.
     Raises InputError for a file that cannot be used, and for an output that would replace the profile with less.
     """
+    return convert_file(profile, output, to, binary, bolt_version, progress)[1]
+
+
+def convert_file(
+    profile: GivenProfile,
+    output: str | os.PathLike[str],
+    to: Format,
+    binary: GivenBinary | None,
+    bolt_version: int,
+    progress: Progress | None,
+) -> tuple[Store, tuple[Diagnostic, ...]]:
+    """As `convert`, and also gives the profile as it was read."""
     if to not in get_args(Format):
         raise ValueError(f"to must be one of {', '.join(get_args(Format))}, not {to!r}")
     check_bolt_version(bolt_version)
@@ -48,22 +61,29 @@ def convert(
     path = os.fsdecode(output)
     spare_inputs(path, "output", "give -o another path", binary=spared)
     with whole_file(output) as stream:  # first, so that a bad path does not cost a whole conversion
-        source = store_of(profile)
+        source = content_of(profile)
+        if not isinstance(source, Store):
+            spare_inputs(path, "output", "give -o another path", recording=source.path)
+            program = None if binary is None else program_of(binary)
+            source, binary = store_on(source, program), Binary(program) if program else None
         if to == "callgrind":
             spare_inputs(path, "export, which cannot be read back,", "give -o another path", profile=source.path)
-        warnings = _write(source, stream, to, binary, bolt_version, progress)
+        warnings = write_converted(source, stream, to, binary, bolt_version, progress)
         spare_counts(path, warnings, _LOSSES)
-    return warnings
+    return source, warnings
 
 
-def _write(
+def write_converted(
     source: Store,
     stream: BinaryIO,
     to: Format,
     binary: GivenBinary | None,
     bolt_version: int,
-    progress: Progress | None,
+    progress: Progress | None = None,
 ) -> tuple[Diagnostic, ...]:
+    if source.format == to and source.samples:
+        lost = history_of(source.header).diagnostics(source.path)
+        return (*source.diagnostics, *lost, *write_profile(source, stream, bolt_version))
     if source.format == to:
         text = f"the profile is {to} already, so it is not checked against the binary"
         unchecked = [about("option-ignored", source.path, text)] * (binary is not None)

@@ -16,6 +16,7 @@ from boltprof.converting.places import Places
 from boltprof.converting.transfers import Transfers, transfers_of
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.fdata_io.reader import read_fdata
+from boltprof.fdata_io.writer import note_line
 from boltprof.files.lines import LineWindow
 from boltprof.matching import BlockOutcome
 from boltprof.matching import place as place_on
@@ -129,7 +130,7 @@ class _Recorder:
                 if name := self._places.name(function):
                     self._add_arrivals(function, name, entry)
         if note:
-            self._text.write(b"0 %s 0 %s\n" % (note.encode(), b"0" if source.is_sample else _OUTSIDE + b" 0 0"))
+            self._text.write(note_line(note, source.is_sample))
         self._text.seek(0)
         profile = read_fdata(source.path, LineWindow(self._text.read))
         header = profile.header._replace(events=source.header.events if source.is_sample else "")

@@ -9,10 +9,16 @@ from boltprof._support.threads import pass_on
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.names.bolt import as_bytes
 from boltprof.profile import RecordStore
+from boltprof.profile.history import history_of
 from boltprof.profile.record_store import MAX_RECORD_COUNT
 
 _PIECE_SIZE = 1 << 18
 _EVENT = re.compile(rb"(?:/[^/\s]*/|[^,\s])+")  # the commas of `cpu/event=0x3c,umask=0/` separate no events
+
+
+def note_line(note: str, is_sample: bool) -> bytes:
+    """A record that llvm-bolt passes over."""
+    return b"0 %s 0 %s\n" % (note.encode(), b"0" if is_sample else b"0 [unknown] 0 0 0")
 
 
 def write_fdata(profile: RecordStore, stream: BinaryIO) -> list[Diagnostic]:
@@ -34,6 +40,8 @@ def write_fdata(profile: RecordStore, stream: BinaryIO) -> list[Diagnostic]:
                 yield lines
 
     pass_on(pieces(), stream.write)
+    if profile.samples and (note := history_of(profile.header).note):  # that of a file is among its records
+        stream.write(note_line(note, profile.is_sample))
     notes = []
     if profile.has_bare_names:
         text = "the symbols are written as samples, in which a static function is not found by its bare name"

@@ -13,6 +13,7 @@ RecordingKind = Literal["perf.data", "perf script", "pre-aggregated"]
 LFS_POINTER = b"version https://git-lfs"
 _FETCH = "fetch it with 'git lfs pull'"
 _ORDER = "give the profile first, then the binary"
+_LONG_PREAMBLE = "it is read as a recording once the comments and blank lines at its start are removed"
 _ARCHIVE = rb"PK\x03\x04|7z\xbc\xaf|(?s:.{257})ustar[\0 ][0 ][0\0]"
 _FDATA_START = rb"[ \t]*(?:(?:no_lbr|no_brstack|boltedcollection)\s|symbols[ \t\r]*\n|\d+[ \t])"
 _FDATA_RECORD = rb"[0-5] [^\n]* [0-9a-fA-F]+ -?\d+\r?\n"
@@ -20,7 +21,6 @@ _FDATA_RECORD = rb"[0-5] [^\n]* [0-9a-fA-F]+ -?\d+\r?\n"
 _NOT_PROFILES = (
     (rb"\Z", "the file is empty", "check that the step that writes the profile succeeded"),
     (rb"\x7fELF", "this is an ELF file, not a profile", f"where a command takes both, {_ORDER}"),
-    (rb"PERFILE2", "this is perf's raw data", "convert it: perf2bolt BINARY -p perf.data -o profile.fdata"),
     (LFS_POINTER, "this is a Git LFS pointer, not the profile", _FETCH),
     (_ARCHIVE, "this is an archive, not a profile", "extract the profile from it"),
     (rb"BZh\d1AY|\x04\x22\x4d\x18", "the file is compressed, but not with gzip, xz or zstd", "decompress it first"),
@@ -40,7 +40,7 @@ _OTHER_TEXTS = (
     (
         _PRE_AGGREGATED,
         "this is a pre-aggregated profile, which has addresses and no names",
-        "convert it: perf2bolt BINARY --pa -p FILE -o profile.fdata",
+        _LONG_PREAMBLE,
     ),
     (
         rb"\A(?:version: 1\r?\n)?(?:creator|positions|events): ",
@@ -50,7 +50,7 @@ _OTHER_TEXTS = (
     (
         _PERF_SCRIPT,
         "this is the text of 'perf script', not a BOLT profile",
-        "convert the recording itself: perf2bolt BINARY -p perf.data -o profile.fdata (-nl without branches)",
+        _LONG_PREAMBLE,
     ),
 )
 
@@ -68,7 +68,7 @@ def not_a_profile(head: bytes, is_text: bool) -> tuple[str, str] | None:
     if compression_of(head):
         return "the file is compressed twice", "decompress it first"
     if is_text and b"\0" in head.partition(b"\n")[0]:
-        return "this is binary data, not a profile", "pass a YAML or fdata profile written by llvm-bolt or perf2bolt"
+        return "this is binary data, not a profile", "pass a YAML or fdata profile, or a perf recording"
     return None
 
 
@@ -118,6 +118,8 @@ def not_a_binary(head: bytes) -> tuple[str, str] | None:
         return f"not an ELF file: it is compressed with {compression}", "decompress it first; only a profile may be"
     if re.match(_ARCHIVE, head):
         return "not an ELF file: it is an archive", "extract the binary from it"
+    if head.startswith(PERF_MAGICS):
+        return "not an ELF file: it is a perf recording", _ORDER
     if is_fdata(head) and not other_text(head):
         return "not an ELF file: it looks like an fdata profile", _ORDER
     return None

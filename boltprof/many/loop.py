@@ -1,15 +1,18 @@
 """Takes each profile of a collection to its binary, with one pair in memory at a time."""
 
 import gc
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from boltprof._support.threads import Progress
 from boltprof.errors import InputError
-from boltprof.many.binaries import binaries_in
+from boltprof.many.binaries import FoundBinary, binaries_in
 from boltprof.many.leftovers import Leftover, failed
 from boltprof.many.pairing import Pairer, Partner
-from boltprof.many.profiles import FoundProfile, profiles_in
+from boltprof.many.profiles import FoundProfile, FoundRecording, profiles_in
+
+if TYPE_CHECKING:
+    from boltprof.perf_io.recording import Recording
 
 Result = TypeVar("Result")
 
@@ -26,10 +29,12 @@ def for_each_pair(
     work: Callable[[FoundProfile, Partner], Result],
     use: Callable[[Result], None],
     progress: Progress | None = None,
+    recorded_on: "Callable[[Recording, Sequence[FoundBinary]], Sequence[FoundBinary]] | None" = None,
 ) -> Remainder:
     """An InputError of `work` costs only its pair, and one of `use` ends the loop, as does a side with nothing on it.
 
     `progress` counts the binaries that have had a profile, for an archive does not tell how many profiles will come.
+    `recorded_on` gives the binaries that a recording was made on, if they are not `binaries`.
     """
     leftovers: list[Leftover] = []
     taken: set[str] = set()
@@ -39,7 +44,10 @@ def for_each_pair(
         nonlocal entries
         store = profile.store
         try:
-            partner = pairer.partner(profile)
+            if (ran := profile.recorded) and not recorded_on:
+                partner: Partner | str = Partner(ran.binary, ran.program, "build-id" if ran.has_id else "name")
+            else:
+                partner = pairer.partner(profile)
             if isinstance(partner, str):
                 leftovers.append(Leftover(store.path, "profile", partner, sum(store.weights)))
                 entries += len(store)
@@ -51,11 +59,19 @@ def for_each_pair(
         else:
             use(result)
 
+    def each_profile() -> Iterator[FoundProfile | Leftover]:
+        for each in profiles_in(profiles):
+            if isinstance(each, FoundRecording):
+                yield from _shared_out(each, recorded_on(each.recording, found) if recorded_on else found)
+            else:
+                yield each
+            del each  # before the next is read
+
     with binaries_in(binaries) as (found, not_binaries):
         if not found:
             raise _nothing_in(binaries, "executable or shared library", not_binaries)
         pairer = Pairer(found)
-        for each in profiles_in(profiles):
+        for each in each_profile():
             if isinstance(each, Leftover):
                 leftovers.append(each)
                 continue
@@ -70,6 +86,19 @@ def for_each_pair(
     seen = {each.path for each in leftovers}  # one folder may be both sides
     leftovers += (each for each in not_binaries if each.path not in seen)
     return Remainder(tuple(sorted(leftovers, key=lambda each: each.path)), entries)
+
+
+def _shared_out(found: FoundRecording, binaries: Sequence[FoundBinary]) -> Iterator[FoundProfile | Leftover]:
+    """Among other profiles, a recording of other binaries is left over as any of them would be."""
+    from boltprof.many.recordings import profiles_of
+
+    for each in profiles_of(found, binaries):
+        if not isinstance(each, InputError):
+            yield each
+        elif found.name and each.path == found.recording.path:
+            yield failed(each)._replace(kind="profile")
+        else:
+            yield failed(each, found.recording.path)
 
 
 def _nothing_in(path: str, what: str, leftovers: list[Leftover]) -> InputError:

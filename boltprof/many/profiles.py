@@ -4,17 +4,22 @@ import io
 import re
 from collections.abc import Iterator
 from json import detect_encoding
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
+from boltprof.binary import Program
 from boltprof.errors import InputError, StreamError
 from boltprof.files.collection import is_collection, members
 from boltprof.files.compression import SAMPLE_SIZE, start_of
 from boltprof.files.lines import FILLER
 from boltprof.files.member import Member
-from boltprof.files.signatures import ELF_MAGIC, LFS_POINTER, archive_kind
-from boltprof.formats import read_store, store_of
+from boltprof.files.signatures import ELF_MAGIC, HEAD_SIZE, LFS_POINTER, PERF_MAGICS, archive_kind, recording_kind
+from boltprof.formats import Content, content_of, read_content
+from boltprof.many.binaries import FoundBinary
 from boltprof.many.leftovers import Leftover, failed
 from boltprof.profile import Store
+
+if TYPE_CHECKING:
+    from boltprof.perf_io.recording import Recording
 
 PROFILE_SUFFIX = re.compile(r"(?i)(?:\.(?:ya?ml|fdata)(?:\.[0-9]+)?)+(?:\.(?:gz|xz|zst|bz2|lz4))?\Z")
 
@@ -27,19 +32,38 @@ _OF_BOLT = re.compile(
 _OTHER_YAML = re.compile(rb"(?:---\s+(?:#.*\s+)*+)?(?!header:|functions:)(?:- |[\w\"'.-]+:\s)")
 
 
+class Recorded(NamedTuple):
+    """The binary that turned a recording into a profile."""
+
+    binary: FoundBinary
+    program: Program
+    has_id: bool
+
+
 class FoundProfile(NamedTuple):
     name: str
     """Below the collection."""
     store: Store
+    recorded: Recorded | None = None
 
 
-def profiles_in(path: str) -> Iterator[FoundProfile | Leftover]:
+class FoundRecording(NamedTuple):
+    name: str
+    """Below the collection; empty if it is all that was given."""
+    recording: "Recording"
+
+
+Found = FoundProfile | FoundRecording | Leftover
+
+
+def profiles_in(path: str) -> Iterator[Found]:
     """Each profile once, and what looks like a profile and is not read. Other files are passed over.
 
     Raises InputError if the collection itself, or the single file, cannot be used.
     """
     if not is_collection(path):
-        yield FoundProfile(path.rpartition("/")[2], store_of(path))
+        content = content_of(path)
+        yield _found(path.rpartition("/")[2] if isinstance(content, Store) else "", content)
         return
     names, links = set(), []
     for member in members(path):
@@ -58,6 +82,10 @@ def profiles_in(path: str) -> Iterator[FoundProfile | Leftover]:
             )
 
 
+def _found(name: str, content: Content) -> FoundProfile | FoundRecording:
+    return FoundProfile(name, content) if isinstance(content, Store) else FoundRecording(name, content)
+
+
 def _leads_to(name: str | None, targets: dict[str, str | None], names: set[str]) -> bool:
     for _ in range(40):
         if name is None or name in names:
@@ -66,26 +94,29 @@ def _leads_to(name: str | None, targets: dict[str, str | None], names: set[str])
     return name in names
 
 
-def _read(member: Member) -> Iterator[FoundProfile | Leftover]:
-    is_named = bool(PROFILE_SUFFIX.search(member.name))
+def _read(member: Member) -> Iterator[Found]:
+    is_named, is_sure = bool(PROFILE_SUFFIX.search(member.name)), True
     try:
         with member.open() as stream:
             sample = stream.read(SAMPLE_SIZE)
             try:
-                start = _as_utf8(start_of(sample))
+                start = start_of(sample)
+                start = start if start.startswith(PERF_MAGICS) else _as_utf8(start)
             except StreamError:  # there is no telling what it held, so the reader is left to refuse it
                 start, is_named = b"", True
             if archive_kind(start) and not is_named:
                 yield Leftover(member.path, "other", "an archive among the files is not opened")
             elif start.startswith(LFS_POINTER) and not is_named:
                 yield Leftover(member.path, "other", "this is a Git LFS pointer; fetch it with 'git lfs pull'")
-            elif _is_profile(member.name, start, is_named):
+            elif (is_profile := _is_profile(member.name, start, is_named)) or recording_kind(start[:HEAD_SIZE]):
+                is_sure = is_profile or is_named or start.startswith(PERF_MAGICS)
                 whole = io.BufferedReader(_Rewound(sample, stream))
-                yield FoundProfile(member.name, read_store(member.path, whole, member.charge))
+                yield _found(member.name, read_content(member.path, whole, member.charge))
             elif is_named:
                 yield Leftover(member.path, "other", "YAML, but not a BOLT profile")
     except InputError as error:
-        yield failed(error, member.path)
+        # A log can look like the text of a recording.
+        yield failed(error, member.path)._replace(kind="failed" if is_sure else "other")
 
 
 def _is_profile(name: str, start: bytes, is_named: bool) -> bool:

@@ -34,6 +34,9 @@ def repair_from(
 ) -> tuple[Repair, str | None]:
     """A repair with the one of the old binaries that is the profile's, and that one's path."""
     store = profile.store
+    if profile.recorded:
+        ran = Binary(profile.recorded.program)
+        return repair(Profile(store), binary, old_binary=ran, bolt_version=bolt_version, progress=progress), ran.path
     partner = old.partner(profile) if old else None
     if isinstance(partner, str) and not store.describes_code:
         cause = f"fdata needs the binary that it was recorded on, and among the old ones {partner}"
@@ -45,14 +48,14 @@ def repair_from(
     return result, found.path if found else None
 
 
-def output_name(name: str, taken: set[str]) -> str:
+def output_name(name: str, taken: set[str], suffix: str = "yaml") -> str:
     """A plain file name that recalls a profile's, whatever that holds. It is added to `taken`, in lower case."""
     stem = re.sub(r"(?i)(?:\.ya?ml)?(?:\.(?:gz|xz|zst))?\Z", "", name, count=1)
     stem = re.sub(r"[^A-Za-z0-9_.+-]", "_", stem)[-_LONGEST_STEM:].lstrip("._-") or "profile"
-    chosen, number = f"{stem}.yaml", 1
+    chosen, number = f"{stem}.{suffix}", 1
     while chosen.lower() in taken:
         number += 1
-        chosen = f"{stem}-{number}.yaml"
+        chosen = f"{stem}-{number}.{suffix}"
     taken.add(chosen.lower())
     return chosen
 

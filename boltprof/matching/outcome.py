@@ -19,7 +19,7 @@ from boltprof.matching.links import Links
 from boltprof.matching.summary import VERDICTS, BoltFigures, MatchedBy, Summary, Verdict, VerdictTally, usable_percent
 from boltprof.names.bolt import as_bytes, whole_name
 from boltprof.profile import Store
-from boltprof.profile.history import WHOLE, History, history_of, known_build_id, same_build
+from boltprof.profile.history import WHOLE, History, history_of, known_build_id, same_build, thousandths
 
 if TYPE_CHECKING:
     from boltprof.matching.costs import CostFinder
@@ -107,6 +107,12 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
     def history(self) -> History:
         return history_of(self.profile.header)
 
+    @property
+    def unfit(self) -> int:
+        """The thousandths of what was recorded that are not in the profile, because they did not fit the code."""
+        samples = self.profile.samples
+        return max(self.history.unfit, thousandths(samples.unfit, samples.checked) if samples else 0)
+
     @cached_property
     def refusals(self) -> list[Diagnostic]:
         """Why llvm-bolt would stop at this binary."""
@@ -167,7 +173,7 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
             weight=sum(weights.values()),
             usable_weight=sum(usable.values()),
             build_ids_agree=same_build(recorded, actual) if recorded and actual else None,
-            trusted_weight=0 if self.refusals else -(-self.sound_weight * (WHOLE - self.history.unfit) // WHOLE),
+            trusted_weight=0 if self.refusals else -(-self.sound_weight * (WHOLE - self.unfit) // WHOLE),
             coverage_percent=usable_percent(covered, code_size),
             covered_bytes=covered,
             code_bytes=code_size,

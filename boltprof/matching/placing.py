@@ -7,7 +7,7 @@ from typing import Any
 from boltprof._support.threads import Progress, run_all
 from boltprof.binary import GivenBinary, Program, program_of
 from boltprof.diagnostics import about
-from boltprof.formats import GivenProfile, store_of
+from boltprof.formats import Content, GivenProfile, content_of, store_on
 from boltprof.matching.blocks.outcome import BlockOutcome
 from boltprof.matching.blocks.stages import pair
 from boltprof.matching.options import Options
@@ -20,13 +20,14 @@ _DEFAULTS = Options()
 def open_both(profile: GivenProfile, binary: GivenBinary) -> tuple[Store, Program]:
     """Side by side, as both readers release the GIL. If both files are bad, the profile's error is raised."""
     opened: list[Any] = run_all([partial(_weighed, profile), partial(program_of, binary)])
-    return opened[0], opened[1]
+    return store_on(opened[0], opened[1]), opened[1]
 
 
-def _weighed(profile: GivenProfile) -> Store:
-    store = store_of(profile)
-    _ = store.weights  # every summary needs them, and the binary usually takes longer to open
-    return store
+def _weighed(profile: GivenProfile) -> Content:
+    content = content_of(profile)
+    if isinstance(content, Store):
+        _ = content.weights  # every summary needs them, and the binary usually takes longer to open
+    return content
 
 
 def place(profile: Store, program: Program, options: Options = _DEFAULTS, progress: Progress | None = None) -> Outcome:

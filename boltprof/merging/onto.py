@@ -1,14 +1,19 @@
 """Brings the inputs of a merge onto one build."""
 
+from typing import TYPE_CHECKING
+
 from boltprof.binary import Binary, GivenBinary, Program, program_of
 from boltprof.diagnostics import located
 from boltprof.errors import InputError
-from boltprof.formats import store_of
+from boltprof.formats import store_of, store_on
 from boltprof.matching import place
 from boltprof.profile import Profile, Store
 from boltprof.profile.history import history_of, origins, with_history
 from boltprof.profile.sums.headers import RENUMBERED
 from boltprof.repairing.steps import repair
+
+if TYPE_CHECKING:
+    from boltprof.perf_io.recording import Recording
 
 # fdata has no hashes. Records of another build can fit by chance, so nearly all must.
 _FITTING_PERCENT = 99
@@ -20,9 +25,21 @@ class Target:
         self._old_binary = None if old_binary is None else program_of(old_binary)
         self._bolt_version = bolt_version
 
-    def carry(self, profile: Store) -> Store:
+    def counted(self, recording: "Recording") -> tuple[Store, Program]:
+        """A recording as a profile, and the build that it was made on. Without an id, the old one is assumed."""
+        from boltprof.perf_io.choosing import Wanted, modules_of
+        from boltprof.repairing.recorded import recorded_on
+
+        modules = modules_of(recording, Wanted(self._binary.path, self._binary.build_id))
+        if modules and (modules[0].build_id or not self._old_binary):
+            ran = self._binary
+        else:
+            ran = self._old_binary or recorded_on(recording, self._binary, None)
+        return store_on(recording, ran), ran
+
+    def carry(self, profile: Store, ran: Program | None = None) -> Store:
         """The repaired profile. It has the input's path, and as warnings those that the repair added."""
-        old, is_unsure = (None, False) if profile.describes_code else self._recorded_on(profile)
+        old, is_unsure = (ran, False) if ran or profile.describes_code else self._recorded_on(profile)
         recorded_on = Binary(old) if old else None
         result = repair(Profile(profile), Binary(self._binary), old_binary=recorded_on, bolt_version=self._bolt_version)
         path, carried = profile.path, store_of(result.profile)

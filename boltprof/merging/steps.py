@@ -11,10 +11,11 @@ from boltprof._support.threads import Progress, in_order
 from boltprof.binary import GivenBinary
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import BoltprofError, InputError
-from boltprof.formats import GivenProfile, store_of, sum_type
+from boltprof.formats import Content, GivenProfile, content_of, store_on, sum_type
 from boltprof.merging.inputs import expand
 from boltprof.profile import Profile, Store
 from boltprof.profile.history import history_of
+from boltprof.profile.samples import SampleAccount, added
 from boltprof.profile.sums import Sum
 from boltprof.profile.sums.headers import Headers
 from boltprof.releases import CURRENT, check_bolt_version
@@ -68,8 +69,12 @@ def merge(
     total: Sum | None = None
     listed = list(expand(inputs)) if isinstance(inputs, Sized) else []
     merged = 0
+    samples: SampleAccount | None = None
     with _reading(listed or expand(inputs)) as read:
         for profile, weight in read:
+            ran = None
+            if not isinstance(profile, Store | InputError):
+                profile, ran = target.counted(profile) if target else (store_on(profile, None), None)
             if isinstance(profile, InputError):
                 if not skip_damaged:
                     raise profile
@@ -79,8 +84,9 @@ def merge(
                 warnings.add(profile.diagnostics)
                 warnings.add(history_of(profile.header).diagnostics(profile.path))
                 headers.check_counts(profile)
+                samples = added(samples, profile.samples) if profile.samples else samples
                 if target:
-                    profile = target.carry(profile)
+                    profile = target.carry(profile, ran)
                     warnings.add(profile.diagnostics)
                 headers.add(profile, weight)
                 total = total or sum_type(profile)(keeps_variants=target is not None)
@@ -98,12 +104,13 @@ def merge(
     store = total.finish(headers, _PATH)
     if target:
         store = target.settle(store)
+    store.samples = samples
     return Merge(Profile(store), merged, tuple(skipped), (*warnings.all(), *headers.diagnostics(), *store.diagnostics))
 
 
 def _reading(
     inputs: Iterable[tuple[Profile | str, int]],
-) -> AbstractContextManager[Iterator[tuple[Store | InputError, int]]]:
+) -> AbstractContextManager[Iterator[tuple["Content | InputError", int]]]:
     """Large files are read ahead by other threads. Small ones would only wait for each other's turn in Python."""
     if isinstance(inputs, list) and all(_is_large_file(given) for given, _ in inputs):
         return in_order([partial(_read, *each) for each in inputs], _MOST_READ_AHEAD)
@@ -117,10 +124,11 @@ def _is_large_file(given: Profile | str) -> bool:
         return False
 
 
-def _read(given: Profile | str, weight: int) -> tuple[Store | InputError, int]:
+def _read(given: Profile | str, weight: int) -> tuple["Content | InputError", int]:
     try:
-        profile = store_of(given)
-        sum_type(profile).check(profile)  # so that all damage shows before any of the profile is added
+        profile = content_of(given)
+        if isinstance(profile, Store):
+            sum_type(profile).check(profile)  # so that all damage shows before any of the profile is added
     except InputError as error:
         return error, weight
     return profile, weight

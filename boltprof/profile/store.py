@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from boltprof.diagnostics import Diagnostic
 from boltprof.names.bolt import as_text
 from boltprof.profile.id_map import IdIndex
 from boltprof.profile.rows import BlockRow, Header
+
+if TYPE_CHECKING:
+    from boltprof.profile.samples import SampleAccount
 
 _NOTHING = memoryview(b"").cast("I")
 
@@ -25,6 +28,8 @@ class Store(ABC):
     """By entry; empty unless it describes code."""
     bolted = False
     """Whether it says that it was recorded on a binary that BOLT had optimised."""
+    samples: "SampleAccount | None" = None
+    """Only if it was made from a recording."""
 
     def __init__(self, path: str, header: Header, diagnostics: Iterable[Diagnostic]) -> None:
         self.path, self.header, self.diagnostics = path, header, tuple(diagnostics)

@@ -1,11 +1,14 @@
 """The public views of a profile. Entries and blocks are made on demand."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Literal, SupportsFloat, overload
+from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, overload
 
 from boltprof.diagnostics import Diagnostic
 from boltprof.profile.rows import BlockRow, EntryCall, EntryEdge, Header, Record
 from boltprof.profile.store import Store
+
+if TYPE_CHECKING:
+    from boltprof.profile.samples import SampleAccount
 
 
 class EntryBlock:
@@ -124,6 +127,11 @@ class Profile(Sequence[Entry]):
     def is_sample(self) -> bool:
         """Whether it holds samples per block, rather than counts of branches and calls."""
         return "sample" in self.header.flags
+
+    @property
+    def samples(self) -> "SampleAccount | None":
+        """What became of the samples, if it was made from a recording or is a merge of recordings."""
+        return self._store.samples
 
     def by_id(self, fid: int) -> Entry | None:
         """The entry with this id. If several have it, the last one."""

@@ -2,13 +2,13 @@
 
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress, stretch
-from boltprof.binary import GivenBinary, Program, program_of
+from boltprof.binary import Binary, GivenBinary, Program, program_of
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
-from boltprof.formats import GivenProfile, store_of
+from boltprof.formats import GivenProfile, content_of, store_on
 from boltprof.matching import BlockOutcome, Outcome, in_blocks, place
 from boltprof.names.bolt import as_bytes, why_cut
-from boltprof.profile import BlockStore, Profile
+from boltprof.profile import BlockStore, Profile, Store
 from boltprof.profile.history import WHOLE, History, known_build_id, thousandths, with_history
 from boltprof.releases import CURRENT, Dialect, check_bolt_version
 from boltprof.repairing.estimate import Signs, estimate, expected_error, read_signs
@@ -33,7 +33,12 @@ def repair(
     blocks that llvm-bolt of release `bolt_version` expects. `progress(done, total)` is called now and then.
     """
     bolt_version = check_bolt_version(bolt_version)
-    source, program = store_of(profile), _readable(binary)
+    source, program = content_of(profile), _readable(binary)
+    if not isinstance(source, Store):
+        from boltprof.repairing.recorded import recorded_on
+
+        ran = recorded_on(source, program, old_binary)
+        source, old_binary = store_on(source, ran), Binary(ran)
     if old_binary is None and not source.describes_code:
         raise InputError(
             source.path,

@@ -27,7 +27,9 @@ def render(outcome: Outcome) -> Iterator[str]:
         "profile": _as_text(outcome.profile.path),
         "binary": _as_text(outcome.program.path),
         "build_ids": _as_text("".join(span.text for span in text.build_ids(outcome))),
-        "coverage": _as_text(text.coverage(outcome.summary)[0].text),
+        "coverage": _as_text(
+            " ".join(line[0].text for line in (text.coverage(outcome.summary), *text.sample_lines(outcome.profile)))
+        ),
         "warnings": _items((*warnings, *outcome.diagnostics)),
         "verdicts": _verdict_table(text.verdict_table(outcome.summary, checked)),
         "pairs": "",

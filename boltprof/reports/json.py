@@ -31,6 +31,7 @@ def inputs(profile: Store, program: Program) -> dict[str, object]:
             "build_id": known_build_id(profile.header.build_id),
         },
         "binary": {"path": program.path, "build_id": known_build_id(program.build_id)},
+        **({"samples": profile.samples} if profile.samples else {}),
     }
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from boltprof._support.plurals import counted
 from boltprof.many.leftovers import Leftover, warnings_of
 from boltprof.many.matches import Matches
+from boltprof.profile.samples import SampleAccount
 from boltprof.reports.json_document import SCHEMA_VERSION, plain, warnings
+from boltprof.reports.samples import whereabouts
 from boltprof.reports.text import Line, Span, align, heading
 from boltprof.reports.wording import percent, printable
 
@@ -22,6 +24,12 @@ def render_text(result: Matches, roots: tuple[str, str], top: int) -> list[Line]
     """`roots` are the two paths that were given. At most `top` of the files that are passed over are named."""
     table = align(pair_table(result, roots), "<<<>>>>")
     return [headline(result), [], *table, *leftover_lines(result.leftovers, roots, top)]
+
+
+def sample_lines(accounts: dict[str, SampleAccount]) -> list[Line]:
+    """By the path of each recording."""
+    lines = [[Span(f"{printable(path)}. {whereabouts(account)}.")] for path, account in accounts.items()]
+    return [[], *lines] if lines else []
 
 
 def headline(result: Matches) -> Line:

@@ -13,7 +13,7 @@ from boltprof.profile.history import WHOLE, known_build_id, same_build
 from boltprof.repairing.result import Repair, RepairedFunction, RepairSummary
 from boltprof.reports.json import inputs
 from boltprof.reports.json_document import document, warnings
-from boltprof.reports.text import Line, Span, align, heading, tally_row
+from boltprof.reports.text import Line, Span, align, heading, sample_lines, tally_row
 from boltprof.reports.wording import percent, printable, shorten
 
 _ACTION_STYLES = {"kept": "green", "renamed": "green", "inferred": "yellow", "dropped": "red"}
@@ -28,7 +28,7 @@ def render_text(
 ) -> list[Line]:
     """With at most `top` doubtful functions, in `width` columns. `output` is None if no file was written."""
     summary = repair.summary
-    lines = [_headline(repair, program), *_usability(summary), _written(summary, output)]
+    lines = [_headline(repair, program), *_usability(summary), *sample_lines(source), _written(summary, output)]
     lines += [[], *_action_table(summary)]
     doubtful = [each for each in repair.functions if each.weight and each.confidence < _DOUBTFUL_BELOW]
     doubtful.sort(key=lambda each: each.weight, reverse=True)

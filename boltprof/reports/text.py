@@ -7,6 +7,7 @@ from boltprof.matching import MatchedFunction, Outcome
 from boltprof.matching.file_checks import another_program
 from boltprof.matching.summary import Summary
 from boltprof.names.demangling import demangle
+from boltprof.profile import Store
 from boltprof.profile.history import known_build_id
 from boltprof.reports.wording import percent, printable, shorten
 
@@ -35,6 +36,7 @@ def render(outcome: Outcome, top: int, width: int) -> list[Line]:
         headline(outcome),
         build_ids(outcome),
         coverage(outcome.summary),
+        *sample_lines(outcome.profile),
         [],
         *verdict_table(outcome.summary, checked),
     ]
@@ -62,6 +64,14 @@ def _repair_would_help(outcome: Outcome) -> bool:
     if outcome.sound_weight == summary.weight or outcome.refusals or not program.decodable:
         return False
     return not another_program(outcome.profile, program, summary.build_ids_agree)
+
+
+def sample_lines(profile: Store) -> list[Line]:
+    if profile.samples is None:
+        return []
+    from boltprof.reports.samples import sentences
+
+    return [[Span(each)] for each in sentences(profile)]
 
 
 def coverage(summary: Summary) -> Line:

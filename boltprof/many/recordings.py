@@ -1,0 +1,88 @@
+"""Shares a recording out among the binaries that ran."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from os.path import basename
+
+from boltprof.binary import Program
+from boltprof.binary.elf import open_elf
+from boltprof.errors import InputError
+from boltprof.files.paths import same_file
+from boltprof.many.binaries import FoundBinary
+from boltprof.many.profiles import FoundProfile, FoundRecording, Recorded
+from boltprof.perf_io.choosing import RECORD_IDS, Wanted, modules_of, no_samples, path_of, why_absent
+from boltprof.perf_io.profiles import has_counts, profile_of
+from boltprof.perf_io.recording import Module, Recording
+from boltprof.repairing.recorded import still_in_place
+
+
+def profiles_of(found: FoundRecording, binaries: Sequence[FoundBinary]) -> Iterator[FoundProfile | InputError]:
+    """A profile for each binary with samples, one at a time, and an error for each that should have one and has not."""
+    recording = found.recording
+    claims: dict[tuple[int, ...], list[FoundBinary]] = defaultdict(list)
+    absent = []
+    for binary in binaries:
+        modules = modules_of(recording, _wanted(binary))
+        if any(map(has_counts, modules)):
+            claims[tuple(map(id, modules))].append(binary)
+        elif not modules:
+            absent.append(binary)
+    taken = {module for modules in claims for module in modules}
+    errors = [
+        why_absent(recording, wanted)
+        for wanted in map(_wanted, absent)
+        if (named := list(filter(has_counts, wanted.namesakes(recording)))) and taken.isdisjoint(map(id, named))
+    ]
+    yield from errors if errors or claims else [no_samples(recording, "any of the binaries")]
+    for rivals in claims.values():
+        try:
+            modules = modules_of(recording, _wanted(rivals[0]))
+            binary = _one_of(rivals, recording, modules[0])
+            program = Program(binary.open())
+            store = profile_of(recording, program, binary.names)
+        except InputError as error:
+            yield error
+        else:
+            name = "/".join(filter(None, (found.name, binary.names[0])))
+            yield FoundProfile(name, store, Recorded(binary, program, has_id=bool(modules[0].build_id)))
+
+
+def profile_for(recording: Recording, new: str, old: Sequence[FoundBinary]) -> FoundProfile:
+    """On the one of the old binaries that has the new one's name, and ran."""
+    name = basename(new)
+    found = FoundRecording("", recording)
+    named = [each for each in old if name in map(basename, each.names)]
+    results = list(profiles_of(found, named)) if named else []
+    if len(results) != 1:
+        cause = f"{'several' if results else 'none'} of the old binaries ran under the name {name}"
+        raise InputError(recording.path, cause, "give --old-binary one file")
+    if isinstance(results[0], InputError):
+        raise results[0]
+    return results[0]
+
+
+def builds_that_ran(recording: Recording, new: Sequence[FoundBinary]) -> list[FoundBinary]:
+    """For each new binary, the build that ran and is still in its place, or else itself."""
+    found = {}
+    for binary in new:
+        wanted = _wanted(binary)
+        elf = None if any(map(wanted.has_id_of, recording.modules)) else next(still_in_place(recording, wanted), None)
+        old = binary._replace(path=elf.path, build_id=elf.build_id, open=partial(open_elf, elf.path)) if elf else binary
+        found[old.path] = old
+    return list(found.values())
+
+
+def _wanted(binary: FoundBinary) -> Wanted:
+    return Wanted(binary.path, binary.build_id, binary.names)
+
+
+def _one_of(rivals: list[FoundBinary], recording: Recording, module: Module) -> FoundBinary:
+    """Files of one build id differ only in what was stripped. Without an id, only the path tells them apart."""
+    if module.build_id or len(rivals) == 1:
+        return max(rivals, key=lambda each: each.open().has_symbols)
+    for each in rivals:
+        if same_file(each.path, path_of(module)):
+            return each
+    cause = f"no build id tells whether {rivals[0].path} or {rivals[1].path} ran"
+    raise InputError(recording.path, cause, f"give that one binary, or {RECORD_IDS}")
