@@ -550,6 +550,12 @@ class RecordingScanner:
     def end_records(self) -> tuple[list[bool], bool, int]:
         """Which events have samples, whether the last record is cut, and how many changes came too late."""
 
+    def scan_lines(self, text: bytes | memoryview, line: int, is_script: bool, /) -> int:
+        """Takes whole lines and the number of the first. Returns that of the next. Damaged has a line for its offset."""
+
+    def end_lines(self) -> tuple[bytes, bool, int]:
+        """The events, a line each; whether there were mappings; and the samples whose frames name no file."""
+
     def files(self) -> list[tuple[bytes, bytes, tuple[int, int], int, bool, int]]:
         """The fields of `boltprof.perf_io.modules.MappedFile`."""
 

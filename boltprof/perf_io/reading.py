@@ -4,13 +4,17 @@ from boltprof.errors import InputError, StreamError
 from boltprof.files.sources import Source
 from boltprof.perf_io.perf_data import read_perf_data
 from boltprof.perf_io.recording import Recording
+from boltprof.perf_io.text import read_pre_aggregated, read_script
+
+_READERS = {"perf.data": read_perf_data, "perf script": read_script, "pre-aggregated": read_pre_aggregated}
 
 
 def read_recording(name: str, source: Source) -> Recording:
     """Reads a source that was opened with `takes_recordings`, and has a `recording_kind`. Raises InputError."""
+    assert source.recording_kind
     try:
         try:
-            return read_perf_data(name, source.read)
+            return _READERS[source.recording_kind](name, source.read)
         finally:
             source.verify()  # corrupt compressed data yields wrong bytes before it fails, and is the better complaint
     except StreamError as error:

@@ -1,6 +1,7 @@
 /* The readers of recordings. One belongs to one load, and only one thread uses it at a time. */
 #include "binding/binding.h"
 #include "core/perf/records.h"
+#include "core/perf/text.h"
 
 enum { BATCH_BITS = 16 };
 
@@ -8,6 +9,7 @@ typedef struct {
     PyObject_HEAD
     bp_recording recording;
     bp_record_reader records;
+    bp_text_reader text;
 } RecordingScanner;
 
 static bp_bytes bytes_of(const Py_buffer *view) { return (bp_bytes){view->buf, (size_t)view->len}; }
@@ -24,6 +26,8 @@ static void clear(RecordingScanner *scanner) {
     bp_recording_deinit(&scanner->recording);
     bp_record_reader_deinit(&scanner->records);
     scanner->records = (bp_record_reader){0};
+    bp_text_reader_deinit(&scanner->text);
+    scanner->text = (bp_text_reader){0};
 }
 
 static PyObject *add_event(PyObject *self, PyObject *arguments) {
@@ -65,6 +69,29 @@ static PyObject *end_records(PyObject *self, PyObject *Py_UNUSED(none)) {
         bp_list_append(&sampled, PyBool_FromLong(reader->events.items[i].was_sampled));
     bool is_cut = reader->streams[0].partial.count || reader->streams[0].skipped || reader->streams[1].partial.count;
     return Py_BuildValue("NNK", sampled, PyBool_FromLong(is_cut), (unsigned long long)reader->rounds.late_count);
+}
+
+static PyObject *scan_lines(PyObject *self, PyObject *arguments) {
+    RecordingScanner *scanner = ready(self);
+    Py_buffer view;
+    unsigned long long line;
+    int is_script;
+    if (!scanner || !PyArg_ParseTuple(arguments, "y*Kp", &view, &line, &is_script)) return NULL;
+    scanner->text.line = line;
+    bp_line_reader *read_line = is_script ? bp_read_script_line : bp_read_aggregated_line;
+    bp_error error;
+    bool read;
+    BP_WITHOUT_GIL(read = bp_read_lines(&scanner->text, &scanner->recording, read_line, bytes_of(&view), &error));
+    PyBuffer_Release(&view);
+    error.offset = scanner->text.line;
+    return read ? PyLong_FromUnsignedLongLong(scanner->text.line) : bp_raise(&error);
+}
+
+static PyObject *end_lines(PyObject *self, PyObject *Py_UNUSED(none)) {
+    const bp_text_reader *reader = &((RecordingScanner *)self)->text;
+    return Py_BuildValue(
+        "NNK", PyBytes_FromStringAndSize((const char *)reader->events.items, (Py_ssize_t)reader->events.count),
+        PyBool_FromLong(reader->has_mappings), (unsigned long long)reader->unnamed_count);
 }
 
 static PyObject *files(PyObject *self, PyObject *Py_UNUSED(none)) {
@@ -124,6 +151,8 @@ bool bp_add_recording(PyObject *module) {
         {"add_event", add_event, METH_VARARGS, NULL},
         {"scan_records", scan_records, METH_VARARGS, NULL},
         {"end_records", end_records, METH_NOARGS, NULL},
+        {"scan_lines", scan_lines, METH_VARARGS, NULL},
+        {"end_lines", end_lines, METH_NOARGS, NULL},
         {"files", files, METH_NOARGS, NULL},
         {"finish", finish, METH_O, NULL},
         {0},
