@@ -551,7 +551,7 @@ class RecordingScanner:
         """Which events have samples, whether the last record is cut, and how many changes came too late."""
 
     def scan_lines(self, text: bytes | memoryview, line: int, is_script: bool, /) -> int:
-        """Takes whole lines and the number of the first. Returns that of the next. Damaged has a line for its offset."""
+        """Takes whole lines and the number of the first. Returns that of the next. Damaged has a line as offset."""
 
     def end_lines(self) -> tuple[bytes, bool, int]:
         """The events, a line each; whether there were mappings; and the samples whose frames name no file."""

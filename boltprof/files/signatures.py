@@ -29,7 +29,7 @@ _NOT_PROFILES = (
 _PERF_SCRIPT = (
     rb"\b0x[0-9a-f]+(?:\([^()\n]*\))?/0x[0-9a-f]+(?:\([^()\n]*\))?/[MP-]"  # a branch stack
     rb"|\bPERF_RECORD_[A-Z]"
-    rb"|^[^\n:]* \d+\.\d{6,9}: "  # a command, a process and a time
+    rb"|^.{0,64} \d+\.\d{6,9}: "  # a command, a process and a time
     rb"|^[ \d/]*+[a-z]\S*: +[0-9a-f]{6,16}(?: |\r?$)"  # an event and an address
     rb"|\A(?![0-5] \S)[^\n:]{0,40}(?: {3}[0-9a-f]{4,14}|\bffff[0-9a-f]{12})(?: |\r?$)"  # an address in 16 columns
 )
