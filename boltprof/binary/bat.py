@@ -63,6 +63,9 @@ def read_bat(elf: Elf) -> Bat | None:
             cause = "BOLT has rewritten this binary, and it has no table that leads back to the original"
             raise InputError(elf.path, cause, "run llvm-bolt with -enable-bat, and record its output")
         return None
+    if not elf.has_symbols:
+        cause = "the binary is stripped, and BAT knows functions only by their addresses"
+        raise InputError(elf.path, cause, "give BOLT's output as it was before it was stripped")
     if not section.in_file or section.size < _NOTE_HEADER.size:
         raise _damaged(elf, "its BAT section ends too soon", section.offset)
     start = section.offset + _NOTE_HEADER.size

@@ -14,6 +14,7 @@ from boltprof.files.writing import whole_file
 from boltprof.formats import GivenProfile, content_of, store_on, write_profile
 from boltprof.matching import BlockOutcome, Outcome, place
 from boltprof.matching.records.outcome import RecordOutcome
+from boltprof.matching.records.through_bat import needs_bat, through_bat
 from boltprof.profile import Store
 from boltprof.profile.history import history_of
 from boltprof.releases import CURRENT, check_bolt_version
@@ -91,7 +92,11 @@ def write_converted(
     if binary is None:
         cause = f"converting to {to} needs the binary: {_WHY_A_BINARY[to]}"
         raise InputError(source.path, cause, "give --binary the ELF file that the profile was recorded on")
-    outcome = place(source, program_of(binary))
+    program = program_of(binary)
+    if to == "yaml" and needs_bat(source, program):
+        blocks = through_bat(source, program)
+        return (*blocks.diagnostics, *write_profile(blocks, stream, bolt_version))
+    outcome = place(source, program)
     if to == "callgrind":
         from boltprof.reports.callgrind import write_callgrind
 

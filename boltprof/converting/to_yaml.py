@@ -37,7 +37,7 @@ def to_yaml(outcome: RecordOutcome, progress: Progress | None = None) -> tuple[B
         notes.append(f"llvm-bolt will not find {what}, as it cuts a YAML name at `(*`; give it the fdata instead")
     if records.memory.kinds:
         notes.append(f"left out: {counted(len(records.memory.kinds), 'memory record')}, which YAML cannot hold")
-    if records.bolted:
+    if records.bolted and not records.samples:
         notes.append("left out: the 'boltedcollection' header, which YAML does not need")
     if "," in profile.header.events:
         # llvm-bolt looks for an event's name anywhere in the text, so it scales the samples as before.

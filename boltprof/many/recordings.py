@@ -14,6 +14,7 @@ from boltprof.many.profiles import FoundProfile, FoundRecording, Recorded
 from boltprof.perf_io.choosing import RECORD_IDS, Wanted, modules_of, no_samples, path_of, why_absent
 from boltprof.perf_io.profiles import has_counts, profile_of
 from boltprof.perf_io.recording import Module, Recording
+from boltprof.perf_io.rewritten import counterpart, find_rewritten, modules_across_bolt
 from boltprof.repairing.recorded import still_in_place
 
 
@@ -22,7 +23,7 @@ def profiles_of(found: FoundRecording, binaries: Sequence[FoundBinary]) -> Itera
     recording = found.recording
     claims: dict[tuple[int, ...], list[FoundBinary]] = defaultdict(list)
     absent = []
-    for binary in binaries:
+    for binary in (*binaries, *_rewritten_elsewhere(recording, binaries)):
         modules = modules_of(recording, _wanted(binary))
         if any(map(has_counts, modules)):
             claims[tuple(map(id, modules))].append(binary)
@@ -41,6 +42,9 @@ def profiles_of(found: FoundRecording, binaries: Sequence[FoundBinary]) -> Itera
             binary = _one_of(rivals, recording, modules[0])
             program = Program(binary.open())
             store = profile_of(recording, program, binary.names)
+            if store.bolted and (originals := [each for each in absent if _is_across_bolt(each, binary)]):
+                binary = _one_of(originals, recording, modules[0])
+                program = Program(binary.open())
         except InputError as error:
             yield error
         else:
@@ -71,6 +75,19 @@ def builds_that_ran(recording: Recording, new: Sequence[FoundBinary]) -> list[Fo
         old = binary._replace(path=elf.path, build_id=elf.build_id, open=partial(open_elf, elf.path)) if elf else binary
         found[old.path] = old
     return list(found.values())
+
+
+def _rewritten_elsewhere(recording: Recording, binaries: Sequence[FoundBinary]) -> Iterator[FoundBinary]:
+    """What BOLT made of any of the binaries, if that ran and is not among them."""
+    for binary in binaries:
+        modules = modules_across_bolt(recording, _wanted(binary))
+        if modules and not any(_is_across_bolt(each, binary) for each in binaries):
+            for elf in filter(None, (find_rewritten(recording, each, binary.path) for each in modules)):
+                yield binary._replace(path=elf.path, build_id=elf.build_id, open=partial(open_elf, elf.path))
+
+
+def _is_across_bolt(first: FoundBinary, second: FoundBinary) -> bool:
+    return bool(first.build_id) and counterpart(_wanted(first)).build_id == second.build_id
 
 
 def _wanted(binary: FoundBinary) -> Wanted:

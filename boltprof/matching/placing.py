@@ -7,6 +7,7 @@ from typing import Any
 from boltprof._support.threads import Progress, run_all
 from boltprof.binary import GivenBinary, Program, program_of
 from boltprof.diagnostics import about
+from boltprof.errors import InputError
 from boltprof.formats import Content, GivenProfile, content_of, store_on
 from boltprof.matching.blocks.outcome import BlockOutcome
 from boltprof.matching.blocks.stages import pair
@@ -31,6 +32,9 @@ def _weighed(profile: GivenProfile) -> Content:
 
 
 def place(profile: Store, program: Program, options: Options = _DEFAULTS, progress: Progress | None = None) -> Outcome:
+    if profile.samples and profile.bolted and program.elf.rewritten_by_bolt:
+        cause = f"its counts are for the binary that BOLT started from, and {program.path} is BOLT's output"
+        raise InputError(profile.path, cause, "give the original, or convert the recording to YAML or fdata")
     outcome: Outcome
     if isinstance(profile, BlockStore):
         outcome = BlockOutcome(pair(profile, program, options if program.decodable else _DEFAULTS, progress))

@@ -9,6 +9,7 @@ from boltprof.errors import InputError
 from boltprof.perf_io.choosing import RECORD_IDS, Wanted, modules_of, no_samples, path_of, why_absent
 from boltprof.perf_io.counting import Account, count
 from boltprof.perf_io.recording import Module, Recording
+from boltprof.perf_io.rewritten import rewritten_from
 from boltprof.profile import RecordStore
 from boltprof.profile.history import History, thousandths, with_history
 from boltprof.profile.samples import SampleAccount, SampledFile
@@ -23,6 +24,8 @@ def profile_of(recording: Recording, program: Program, other_names: Collection[s
     wanted = Wanted(program.path, program.build_id, other_names)
     modules = modules_of(recording, wanted)
     if not modules:
+        if rewritten := rewritten_from(recording, program.elf):
+            return profile_of(recording, Program(rewritten))
         raise why_absent(recording, wanted)
     if not any(map(has_counts, modules)):
         raise no_samples(recording, program.path)

@@ -39,6 +39,10 @@ def repair(
 
         ran = recorded_on(source, program, old_binary)
         source, old_binary = store_on(source, ran), Binary(ran)
+    if old_binary is not None and source.bolted:
+        from boltprof.repairing.recorded import before_bolt
+
+        source, old_binary = before_bolt(source, program_of(old_binary), program)
     if old_binary is None and not source.describes_code:
         raise InputError(
             source.path,

@@ -2,54 +2,61 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from typing import TypeGuard
 
 from boltprof._native._core import Flow
 from boltprof._support.plurals import counted
-from boltprof.binary.bat import Bat, Origin
-from boltprof.converting.losses import entries_left_out
-from boltprof.diagnostics import Diagnostic, about
+from boltprof.binary import Program
+from boltprof.binary.bat import Bat, Origin, has_bat, read_bat
+from boltprof.diagnostics import about
 from boltprof.matching.records.counts import entry_point
 from boltprof.matching.records.outcome import RecordOutcome
 from boltprof.matching.records.pairing import RecordPairing
 from boltprof.matching.records.to_blocks import to_blocks
-from boltprof.profile import BlockStore, EntryCall, EntryHead
+from boltprof.profile import BlockStore, EntryCall, EntryHead, RecordStore, Store
 from boltprof.profile.block_builder import BlockBuilder
+from boltprof.profile.history import thousandths
 from boltprof.profile.rows import BlockRow, EntryEdge
-from boltprof.reports.wording import percent
 
 _SAMPLE_SCALE = 1000
 
 
-def through_bat(outcome: RecordOutcome, bat: Bat) -> tuple[BlockStore, list[Diagnostic]]:
-    """`outcome` is of the records on the rewritten binary, where only functions that BOLT left alone can fit."""
-    records, table = outcome.profile, outcome.program.table
+def needs_bat(profile: Store, program: Program) -> TypeGuard[RecordStore]:
+    """Whether the records are of the original, while the binary is BOLT's output."""
+    return isinstance(profile, RecordStore) and profile.bolted and has_bat(program.elf) and program.decodable
+
+
+def through_bat(records: RecordStore, program: Program) -> BlockStore:
+    """`program` has BAT. Only the functions that BOLT left alone are placed on its code."""
+    bat, table = read_bat(program.elf), program.table
+    assert bat is not None
+    outcome = RecordOutcome(RecordPairing(records, program, None))
     owners = {entry: function for function, entry in outcome.pairing.links.holder_of.items()}
     rewritten = {entry for entry, function in owners.items() if bat.covers(table.address(function))}
     alone = to_blocks(outcome, with_undecoded=True, without={owners[entry] for entry in rewritten})
-    builder = BlockBuilder(alone.profile.header._replace(events=records.header.events.replace(",", ";")), records.path)
-    placer, left_out = _Placer(outcome.pairing, bat), []
+    source, placer = alone.profile, _Placer(outcome.pairing, bat)
+    builder = BlockBuilder(source.header._replace(events=records.header.events.replace(",", ";")), records.path)
     for entry, kept in enumerate(alone.entry_of):
         if entry in rewritten:
             builder.add(*placer.place(entry, owners[entry]))
         elif kept is None:
-            left_out.append(entry)
+            placer.unplaced += map(records.branches.counts.__getitem__, records.leaving(entry))
         else:
-            source = alone.profile
             counts = source.exec_count(kept), source.extern_count(kept), source.nblocks[kept]
             head = EntryHead(records.raw_name(entry), source.fids[kept], source.hashes[kept], *counts)
             builder.copy(source, kept, head, int)
-    notes = entries_left_out(outcome, left_out)
-    if placer.unplaced:
-        what, share = (
-            counted(len(placer.unplaced), "record"),
-            percent(sum(placer.unplaced), sum(records.branches.counts)),
-        )
-        text = (
-            f"left out: {what} with {share} of the counts, from code that BOLT added; the original binary places more"
-        )
-        notes.append(about("left-out-for-format", records.path, text))
     profile = builder.finish()
-    return profile, [*notes, *profile.diagnostics]
+    notes = [*records.diagnostics, *profile.diagnostics]
+    if placer.unplaced:
+        share = thousandths(sum(placer.unplaced), sum(records.branches.counts))
+        amount = f"{share / 10}%" if share else "under 0.1%"
+        text = (
+            f"left out: {counted(len(placer.unplaced), 'record')} with {amount} of the counts, which BAT cannot place"
+        )
+        notes.append(about("left-out-for-format", records.path, f"{text}; the original binary places more"))
+    profile = profile.restated(records.path, profile.header, notes)
+    profile.samples = records.samples
+    return profile
 
 
 class _Sheet:
