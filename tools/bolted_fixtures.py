@@ -16,6 +16,7 @@ from tools.oracle import RELEASE
 from tools.record import record
 
 FOLDER = FIXTURES / "bolted"
+ANSWERS = FOLDER / "answers"
 BUILDS = {"pie": f"gcc {PIE} {RELOCS}", "norelocs": f"gcc {NO_PIE}", "aarch64": f"{ARM_GCC} {PIE} {RELOCS}"}
 _OPTIMISE = "-enable-bat -reorder-blocks=ext-tsp -split-functions -split-all-cold -skip-funcs=untouched -no-huge-pages"
 
@@ -51,8 +52,8 @@ def main() -> None:
         for path in (path for name in BUILDS for path in folder.glob(f"{name}*")):
             if path.suffix == ".data":
                 (FOLDER / f"{path.name}.xz").write_bytes(lzma.compress(path.read_bytes()))
-            else:
-                shutil.copy(path, FOLDER)
+            elif path.suffix != ".yaml" or path.stem == "pie":
+                shutil.copy(path, ANSWERS if path.suffix in (".fdata", ".yaml") else FOLDER)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import boltprof
-from tools.bolted_fixtures import FOLDER, build
+from tools.bolted_fixtures import ANSWERS, FOLDER, build
 from tools.oracle import Bolt
 
 each_build = pytest.mark.parametrize("name", ["pie", "norelocs", "aarch64"])
@@ -42,14 +42,14 @@ def copied(name, to):
 @pytest.mark.parametrize("suffix", [".bolt", ""])
 def test_branches_are_perf2bolts_with_either_binary(name, suffix):
     ours, _ = converted(FOLDER / f"{name}.data.xz", "fdata", FOLDER / f"{name}{suffix}")
-    assert lines(ours) == lines(FOLDER / f"{name}.fdata")
+    assert lines(ours) == lines(ANSWERS / f"{name}.fdata")
     assert ours.read_text().startswith("boltedcollection\n")
 
 
 @each_build
 def test_samples_in_a_cold_part_stay_in_their_function_unlike_perf2bolts(name):
     ours = lines(converted(FOLDER / f"{name}.plain.data.xz", "fdata", FOLDER / f"{name}.bolt")[0])
-    theirs, work = lines(FOLDER / f"{name}.plain.fdata"), boltprof.open_binary(FOLDER / name).function("work")
+    theirs, work = lines(ANSWERS / f"{name}.plain.fdata"), boltprof.open_binary(FOLDER / name).function("work")
 
     def in_work(records):
         fields = (line.split() for line in records if line.startswith("1 work "))
@@ -63,7 +63,7 @@ def test_samples_in_a_cold_part_stay_in_their_function_unlike_perf2bolts(name):
         work.blocks,
         key=lambda b: sum(n for at, n in in_work(ours).items() if 0 <= work.address + at - b.address < b.size),
     )
-    assert work.blocks.index(busiest) in busiest.successors
+    assert busiest.address in busiest.successors
 
 
 def test_pre_aggregated_runs_cross_the_originals_blocks():
@@ -103,15 +103,15 @@ def counts(path):
 
 def test_the_yaml_is_perf2bolts_without_the_call_that_makes_it_stale():
     ours, warnings = converted(FOLDER / "pie.data.xz", "yaml", FOLDER / "pie.bolt")
-    assert stale(FOLDER / "pie.yaml", FOLDER / "pie") == ["route"]
-    assert list(counts(FOLDER / "pie.yaml") - counts(ours)) == [("route", 1, 0, "note/app.c/1")]
-    assert not counts(ours) - counts(FOLDER / "pie.yaml")
+    assert stale(ANSWERS / "pie.yaml", FOLDER / "pie") == ["route"]
+    assert list(counts(ANSWERS / "pie.yaml") - counts(ours)) == [("route", 1, 0, "note/app.c/1")]
+    assert not counts(ours) - counts(ANSWERS / "pie.yaml")
     assert [text.split(" with ")[0] for text in warnings] == ["left out: 1 record"]
 
 
 def test_perf2bolts_fdata_converts_with_the_rewritten_binary_too():
     expected = counts(converted(FOLDER / "pie.data.xz", "yaml", FOLDER / "pie.bolt")[0])
-    assert counts(converted(FOLDER / "pie.fdata", "yaml", FOLDER / "pie.bolt")[0]) == expected
+    assert counts(converted(ANSWERS / "pie.fdata", "yaml", FOLDER / "pie.bolt")[0]) == expected
 
 
 def test_the_rewritten_binary_is_found_where_it_ran_but_only_by_its_id():
