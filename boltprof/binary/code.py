@@ -1,15 +1,16 @@
 """A binary's CFGs and function hashes, as one run of llvm-bolt sees them."""
 
+from __future__ import annotations
+
 from array import array
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from boltprof._native import _core
 from boltprof._support.threads import Progress, run_all, stretch
-from boltprof.binary.cfg import Cfg
 from boltprof.binary.elf import Elf
 from boltprof.binary.examinations import Examination, Examinations
 from boltprof.binary.functions import FunctionTable
@@ -17,6 +18,9 @@ from boltprof.binary.hashes import HashScheme
 from boltprof.binary.obstacles import Obstacle
 from boltprof.profile.columns import Columns
 from boltprof.releases import CURRENT, TRAITS, Dialect
+
+if TYPE_CHECKING:
+    from boltprof.binary.cfg import Cfg
 
 # File pages are dropped after each batch, so these bound the resident set as well as the idle time of a core.
 _SCAN_BATCH = 2048
@@ -49,6 +53,8 @@ class Code:
 
     def build(self, function: int, dialect: Dialect = CURRENT) -> Cfg:
         """Unlike `cfg`, this keeps no graph, and gives one of no blocks for a function that has no CFG."""
+        from boltprof.binary.cfg import Cfg
+
         return Cfg(self.scanned(dialect=dialect), function, self._table.address(function), dialect)
 
     def obstacle(self, function: int) -> Obstacle:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import compress, repeat
 from typing import NamedTuple
 
-from boltprof._native._core import MisfitKind, differing_rows, put
+from boltprof._native._core import differing_rows, put
 from boltprof.binary.obstacles import Obstacle
 
 _OBSTACLE, _NBLOCKS, _MISFITS, _FIELDS = 0, 1, 2, 6  # in a row of `bp_survey`
@@ -16,7 +16,7 @@ _ABSENT = len(_OBSTACLES)
 class Misfit(NamedTuple):
     """The first of an entry's records that has no place in the CFG."""
 
-    kind: MisfitKind
+    kind: int  # a MisfitKind
     bid: int
     detail: int  # the call's `off`, or the successor's `bid`
     total: int  # how many records have none
@@ -48,7 +48,7 @@ class Examinations:
         obstacle, nblocks, total, kind, bid, detail = self.rows[position * _FIELDS : (position + 1) * _FIELDS]
         if obstacle == _ABSENT:
             return None
-        misfit = Misfit(MisfitKind(kind), bid, detail, total) if total else None
+        misfit = Misfit(kind, bid, detail, total) if total else None
         return Examination(_OBSTACLES[obstacle], nblocks, self.hashes[position], misfit)
 
     def put(self, positions: Sequence[int], found: "Examinations") -> None:
@@ -79,6 +79,6 @@ class Examinations:
         obstacles, nblocks, totals, kinds, bids, details = (self.rows[field::_FIELDS] for field in range(_FIELDS))
         misfits: list[Misfit | None] = [None] * len(totals)
         for row in compress(range(len(totals)), totals):
-            misfits[row] = Misfit(MisfitKind(kinds[row]), bids[row], details[row], totals[row])
+            misfits[row] = Misfit(kinds[row], bids[row], details[row], totals[row])
         fields = zip(map(_OBSTACLES.__getitem__, obstacles), nblocks, self.hashes, misfits, strict=True)
         return list(map(tuple.__new__, repeat(Examination), fields))  # a third of the constructor's time

@@ -82,7 +82,7 @@ class FunctionTable:
         """The functions that each `.cold` or `.warm` part was split from. Folded parts have several, orphans none."""
         fragments = {}
         locals_by_stem: dict[bytes, dict[int | None, int | None]] = {}
-        for function in self.dotted():
+        for function in self.native.with_flags(_core.FunctionFlag.PART_NAME):
             parents = []
             for stem, is_local, file in self.native.stems(function):
                 if split := _FRAGMENT.match(stem):

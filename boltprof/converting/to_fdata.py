@@ -10,7 +10,7 @@ from io import BytesIO
 from boltprof._native._core import fdata_edges
 from boltprof._support.plurals import counted
 from boltprof._support.threads import Progress
-from boltprof.binary import Cfg
+from boltprof.binary.cfg import Cfg
 from boltprof.converting.losses import entries_left_out, history_after
 from boltprof.converting.places import Places
 from boltprof.converting.transfers import Transfers, transfers_of

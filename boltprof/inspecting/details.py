@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from boltprof.binary import Cfg, Function, index_of
-from boltprof.binary.cfg import SiteKind
+from boltprof.binary import Function, index_of
+from boltprof.binary.cfg import Cfg, SiteKind
 from boltprof.binary.source_lines import NO_LINE, SourceLine, first_lines
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching import MatchedFunction, Outcome, entry_of

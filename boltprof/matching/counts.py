@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from boltprof._native import _core
-from boltprof.binary import Cfg, Function, Program
-from boltprof.binary.cfg import DIRECT_SITES, Site, SiteKind
+from boltprof.binary import Function, Program
+from boltprof.binary.cfg import DIRECT_SITES, Cfg, Site, SiteKind
 from boltprof.profile import BlockRow, EntryCall, Header
 from boltprof.profile.block_counts import as_bolt_derives
 

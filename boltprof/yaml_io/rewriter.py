@@ -9,11 +9,12 @@ from typing import Any
 
 from ruamel.yaml.events import MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent, SequenceStartEvent
 
+from boltprof._native._core import Kind
 from boltprof._support.limits import MAX_DEPTH, MAX_UNKNOWN_SIZE, in_units
 from boltprof.errors import InputError
 from boltprof.yaml_io.document import Document, shown
 from boltprof.yaml_io.events import Events, scalar_text
-from boltprof.yaml_io.schema import RECORDS, Field, Kind, Record
+from boltprof.yaml_io.schema import RECORDS, Field, Record
 
 _NUMBER = re.compile(r"0[xX]([0-9a-fA-F]+)|0[bB]([01]+)|0o?([0-7]+)|(0|[1-9][0-9]*)")
 _BASES = (16, 2, 8, 10)
@@ -60,7 +61,7 @@ class Rewriter:
                 yield item
             return
         is_null = _is_absent(event) or (type(event) is ScalarEvent and event.value in _NULLS)
-        if not is_null or field.kind is Kind.WORDS:
+        if not is_null or field.kind == Kind.WORDS:
             raise self._events.error(event, f"'{field.key}' must be a list", f"write it as '{field.key}: [ ... ]'")
 
     def record(self, start: Any, record: Record) -> str:
@@ -145,13 +146,13 @@ class Rewriter:
         if len(digits) > _MAX_DIGITS or (value := int(digits, _BASES[number.lastindex - 1])) >> bits:
             cause = f"'{field.key}' is {shown(text)}, which is out of range"
             raise self._events.error(event, cause, f"it has {bits} bits, so keep it at or below {2**bits - 1}")
-        if field.kind is Kind.VERSION and value != 1:
+        if field.kind == Kind.VERSION and value != 1:
             raise self._events.error(event, f"profile version {value} is not supported", "BOLT reads only version 1")
         return str(value)
 
     def _text(self, event: Any, field: Field) -> str:
         text = self._scalar(event, field, "a string, or '' for an empty one")
-        if field.kind is Kind.EVENT and "," in text:
+        if field.kind == Kind.EVENT and "," in text:
             cause = f"'{field.key}' names several events, {shown(text)}, which llvm-bolt does not support"
             raise self._events.error(event, cause, "merge only profiles of one event")
         return f'"{text.translate(_ESCAPES)}"'

@@ -2,13 +2,12 @@
 
 from typing import NamedTuple
 
-from boltprof._native._core import Kind as Kind
 from boltprof._native._core import yaml_schema
 
 
 class Field(NamedTuple):
     key: str
-    kind: Kind
+    kind: int  # a Kind
     required: bool
     width: int  # of a number, in bytes
     child: int  # the position in RECORDS of what a RECORD or RECORDS field holds
@@ -20,11 +19,7 @@ class Record(NamedTuple):
     fields: dict[str, Field]
 
 
-def _field(key: str, kind: int, required: bool, width: int, child: int, words: list[str]) -> Field:
-    return Field(key, Kind(kind), required, width, child, words)
-
-
-RECORDS = [Record(name, {field[0]: _field(*field) for field in fields}) for name, fields in yaml_schema()]
+RECORDS = [Record(name, {field[0]: Field(*field) for field in fields}) for name, fields in yaml_schema()]
 DOCUMENT = RECORDS[0]
 HEADER = RECORDS[DOCUMENT.fields["header"].child]
 FUNCTION = RECORDS[DOCUMENT.fields["functions"].child]

@@ -394,7 +394,7 @@ static PyObject *code_bytes_held(PyObject *object, PyObject *Py_UNUSED(none)) {
     const bp_code *code = &self->code;
     size_t per_function = code->table->functions.count + (size_t)self->families.len;
     size_t tables = BP_BYTES_HELD(&code->found.tables) + BP_BYTES_HELD(&code->owned);
-    size_t relocations = BP_BYTES_HELD(&code->relative_data) + BP_BYTES_HELD(&code->code_relocations);
+    size_t relocations = BP_BYTES_HELD(&code->code_relocations);
     for (size_t i = 0; i < code->code_relocations.count; i++)
         relocations += BP_BYTES_HELD(&code->code_relocations.items[i].by_place);
     return Py_BuildValue("{snsnsnsn}", "function states", (Py_ssize_t)per_function, "references",

@@ -267,9 +267,10 @@ static PyObject *functions_file_count(Functions *self, PyObject *Py_UNUSED(nothi
 static PyObject *functions_bytes_held(Functions *self, PyObject *Py_UNUSED(nothing)) {
     const bp_function_table *table = &self->table;
     const bp_names *names = &table->names;
+    size_t data =
+        BP_BYTES_HELD(&table->objects) + BP_BYTES_HELD(&table->islands) + BP_BYTES_HELD(&table->relative_data);
     return Py_BuildValue("{snsnsnsnsnsn}", "functions", (Py_ssize_t)BP_BYTES_HELD(&table->functions), "entry points",
-                         (Py_ssize_t)BP_BYTES_HELD(&table->symbol_entries), "objects",
-                         (Py_ssize_t)(BP_BYTES_HELD(&table->objects) + BP_BYTES_HELD(&table->islands)), "names",
+                         (Py_ssize_t)BP_BYTES_HELD(&table->symbol_entries), "objects", (Py_ssize_t)data, "names",
                          (Py_ssize_t)(BP_BYTES_HELD(&names->all) + BP_BYTES_HELD(&names->files)), "name index",
                          (Py_ssize_t)(names->index.capacity * sizeof *names->index.slots), "made names",
                          (Py_ssize_t)BP_BYTES_HELD(&names->made));

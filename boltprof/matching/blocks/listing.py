@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from boltprof.binary import Cfg
+from boltprof.binary.cfg import Cfg
 from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.matching.counts import CountSheet
 from boltprof.matching.listing import Call, Edge, Listing, Node, with_flow

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from boltprof._native._core import MisfitKind
+from boltprof._native import _core
 from boltprof._support.plurals import and_more
 from boltprof.binary.examinations import Examination, Misfit
 from boltprof.diagnostics import Diagnostic
@@ -21,13 +21,6 @@ if TYPE_CHECKING:
     from boltprof.matching.counts import Counts
     from boltprof.matching.listing import Listing
 
-_MISFITS = {
-    MisfitKind.BLOCK: "there is no block {bid}",
-    MisfitKind.CALL_OFFSET: "a call at offset {detail:#x} lies beyond block {bid}",
-    MisfitKind.NOT_A_CALL: "block {bid} has no call at offset {detail:#x}",
-    MisfitKind.EDGE_TARGET: "an edge from block {bid} leads to block {detail}, which does not exist",
-    MisfitKind.NO_EDGE: "block {bid} has no edge to block {detail}",
-}
 _PAIRED_BY = {"hash": "hash", "call-graph": "call graph", "similar-name": "similar name"}
 
 
@@ -145,5 +138,13 @@ class BlockOutcome(Verdicts):
 
 
 def _describe(misfit: Misfit) -> str:
-    first = _MISFITS[misfit.kind].format(bid=misfit.bid, detail=misfit.detail)
+    kinds = _core.MisfitKind
+    texts = {
+        kinds.BLOCK: "there is no block {bid}",
+        kinds.CALL_OFFSET: "a call at offset {detail:#x} lies beyond block {bid}",
+        kinds.NOT_A_CALL: "block {bid} has no call at offset {detail:#x}",
+        kinds.EDGE_TARGET: "an edge from block {bid} leads to block {detail}, which does not exist",
+        kinds.NO_EDGE: "block {bid} has no edge to block {detail}",
+    }
+    first = texts[kinds(misfit.kind)].format(bid=misfit.bid, detail=misfit.detail)
     return first + and_more(misfit.total)

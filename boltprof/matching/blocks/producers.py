@@ -3,7 +3,8 @@
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from boltprof.binary import Cfg, Code, HashScheme
+from boltprof.binary import Code, HashScheme
+from boltprof.binary.cfg import Cfg
 from boltprof.diagnostics import Diagnostic, about
 from boltprof.matching.blocks.verdicts import Verdicts
 from boltprof.releases import CURRENT, TRAITS, Dialect, releases_for

@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from boltprof.binary import Cfg
+from boltprof.binary.cfg import Cfg
 from boltprof.profile import BlockRow, EntryEdge
 from boltprof.profile.block_builder import summed
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from boltprof._native._core import Note, Task
 from boltprof._support.threads import Progress, run_all
-from boltprof.binary import Cfg, HashScheme
+from boltprof.binary import HashScheme
+from boltprof.binary.cfg import Cfg
 from boltprof.binary.examinations import Examination
 from boltprof.matching import BlockOutcome
 from boltprof.matching.blocks.origins import find_origins

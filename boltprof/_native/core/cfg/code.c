@@ -51,38 +51,6 @@ static bool map_text(bp_code *code) {
     return true;
 }
 
-static bool find_relative_data(bp_code *code) {
-    const bp_image *image = &code->table->image;
-    bp_extent *run = NULL;
-    uint32_t type = 0; /* types come in long runs, so the last one's class is kept */
-    bp_relocation_class class = code->architecture->classify_relocation(type);
-    for (size_t s = 0; s < image->sections.count; s++) {
-        const bp_section *table = &image->sections.items[s], *section = bp_relocated_section(image, table);
-        if (!section || (section->flags & BP_SHF_EXECINSTR)) continue;
-        for (size_t i = 0; i < bp_relocation_count(table); i++) {
-            bp_relocation relocation = bp_next_relocation(image, table, i);
-            if (relocation.type != type) class = code->architecture->classify_relocation(type = relocation.type);
-            if (class != BP_RELATIVE32_RELOCATION) continue;
-            if (!run || run->address + run->size != relocation.place) {
-                if (!BP_PUSH(&code->relative_data, (bp_extent){relocation.place, 0})) return false;
-                run = &code->relative_data.items[code->relative_data.count - 1];
-            }
-            run->size += 4;
-        }
-    }
-    BP_SORT(&code->relative_data, bp_compare_keys);
-    size_t kept = 0;
-    for (size_t i = 0; i < code->relative_data.count; i++) { /* relocations out of order leave runs that touch */
-        bp_extent *runs = code->relative_data.items;
-        if (kept && runs[kept - 1].address + runs[kept - 1].size == runs[i].address)
-            runs[kept - 1].size += runs[i].size;
-        else runs[kept++] = runs[i];
-    }
-    code->relative_data.count = kept;
-    BP_SHRINK(&code->relative_data);
-    return true;
-}
-
 bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_architecture *architecture,
                   const uint8_t *skipped, const uint32_t *families, bool has_relocations) {
     *code = (bp_code){
@@ -94,8 +62,7 @@ bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_archit
         code->first_start_byte.items[code->first_start_byte.count++] = start_bytes;
         if (code->obstacles[i] == BP_OBSTACLE_NONE) start_bytes += bp_function_of(code, i)->size / 8 + 1;
     }
-    return allocate_bits(&code->instruction_starts, start_bytes) && map_text(code) &&
-           (!has_relocations || find_relative_data(code));
+    return allocate_bits(&code->instruction_starts, start_bytes) && map_text(code);
 }
 
 static void free_scan_state(bp_code *code) {
@@ -110,7 +77,6 @@ void bp_code_deinit(bp_code *code) {
     code->obstacles = NULL;
     bp_findings_deinit(&code->found);
     BP_FREE(&code->owned);
-    BP_FREE(&code->relative_data);
     free_scan_state(code);
     bp_relocation_index_deinit(&code->code_relocations);
 }

@@ -86,7 +86,6 @@ typedef struct {
     uint8_t *obstacles;  /* per function; once settled, BP_OBSTACLE_NONE promises a CFG unless the LSDA is unreadable */
     bp_findings found;   /* once settled, references are sorted by target and tables by address */
     bp_u64_vector owned; /* owner << 32 | position in found.tables, sorted */
-    BP_VECTOR(bp_extent) relative_data; /* runs of 32-bit PC-relative relocations in data, sorted */
 
     /* Only until settled. */
     uint64_t text_start, text_size;

@@ -4,9 +4,9 @@
 
 /* The bytes of 32-bit relocations that follow each other from `address` on. */
 static uint64_t relative_data_size(const bp_code *code, uint64_t address) {
-    size_t after = BP_LOWER_BOUND(&code->relative_data, address + 1);
+    size_t after = code->has_relocations ? BP_LOWER_BOUND(&code->table->relative_data, address + 1) : 0;
     if (after == 0) return 0;
-    const bp_extent *run = &code->relative_data.items[after - 1];
+    const bp_extent *run = &code->table->relative_data.items[after - 1];
     uint64_t offset = address - run->address;
     return offset < run->size && offset % 4 == 0 ? run->size - offset : 0;
 }

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/arch/architecture.h"
 #include "core/sorted.h"
 #include "core/elf/frames.h"
 #include "core/elf/functions.h"
 #include "core/elf/plt.h"
+#include "core/elf/relocations.h"
 #include "core/elf/symbols.h"
 
 typedef struct {
@@ -127,8 +129,9 @@ static bool start_function(builder *b, const bp_symbol *symbol, const bp_functio
         return false;
     bp_function *function = &b->table->functions.items[b->table->functions.count - 1];
     if (size > function->size) function->size = smaller(size, UINT32_MAX);
-    if (symbol->stem != BP_NONE && b->symbols.stems.items[symbol->stem].dotted)
-        function->flags |= BP_FUNCTION_DOTTED_NAME;
+    const bp_stem *stem = symbol->stem == BP_NONE ? NULL : &b->symbols.stems.items[symbol->stem];
+    if (stem && stem->dotted) function->flags |= BP_FUNCTION_DOTTED_NAME;
+    if (stem && stem->names_part) function->flags |= BP_FUNCTION_PART_NAME;
     return name_symbol(b, symbol, true);
 }
 
@@ -310,6 +313,40 @@ static bool settle_ends(builder *b) {
     return true;
 }
 
+static bool find_relative_data(bp_function_table *table) {
+    const bp_image *image = &table->image;
+    const bp_architecture *architecture = bp_architecture_for(image->machine);
+    if (!architecture->classify_relocation) return true;
+    bp_extent *run = NULL;
+    uint32_t type = 0; /* types come in long runs, so the last one's class is kept */
+    bp_relocation_class class = architecture->classify_relocation(type);
+    for (size_t s = 0; s < image->sections.count; s++) {
+        const bp_section *listing = &image->sections.items[s], *section = bp_relocated_section(image, listing);
+        if (!section || (section->flags & BP_SHF_EXECINSTR)) continue;
+        for (size_t i = 0; i < bp_relocation_count(listing); i++) {
+            bp_relocation relocation = bp_next_relocation(image, listing, i);
+            if (relocation.type != type) class = architecture->classify_relocation(type = relocation.type);
+            if (class != BP_RELATIVE32_RELOCATION) continue;
+            if (!run || run->address + run->size != relocation.place) {
+                if (!BP_PUSH(&table->relative_data, (bp_extent){relocation.place, 0})) return false;
+                run = &table->relative_data.items[table->relative_data.count - 1];
+            }
+            run->size += 4;
+        }
+    }
+    BP_SORT(&table->relative_data, bp_compare_keys);
+    size_t kept = 0;
+    for (size_t i = 0; i < table->relative_data.count; i++) { /* relocations out of order leave runs that touch */
+        bp_extent *runs = table->relative_data.items;
+        if (kept && runs[kept - 1].address + runs[kept - 1].size == runs[i].address)
+            runs[kept - 1].size += runs[i].size;
+        else runs[kept++] = runs[i];
+    }
+    table->relative_data.count = kept;
+    BP_SHRINK(&table->relative_data);
+    return true;
+}
+
 bool bp_function_table_build(bp_function_table *table, bp_error *error) {
     builder b = {.table = table, .error = error, .meter = {.image = &table->image}};
     bool done =
@@ -326,6 +363,8 @@ bool bp_function_table_build(bp_function_table *table, bp_error *error) {
     BP_SHRINK(&table->symbol_entries);
     BP_SHRINK(&table->objects);
     BP_SHRINK(&table->islands);
+    bp_drop_pages(&table->image);
+    done = done && (find_relative_data(table) || bp_no_memory(error));
     bp_drop_pages(&table->image);
     return done;
 }

@@ -8,6 +8,7 @@ void bp_function_table_deinit(bp_function_table *table) {
     BP_FREE(&table->symbol_entries);
     BP_FREE(&table->objects);
     BP_FREE(&table->islands);
+    BP_FREE(&table->relative_data);
     BP_FREE(&table->repeated_globals);
     bp_names_deinit(&table->names);
     bp_image_deinit(&table->image);

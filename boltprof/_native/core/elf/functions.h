@@ -9,7 +9,8 @@ BP_SHARED_ENUM(bp_function_flag,
     BP_FUNCTION_PSEUDO = 2,       /* never decoded: a PLT stub, or the `__BOLT_PSEUDO_` head of a PLT section */
     BP_FUNCTION_HOLDS_OBJECT = 4, /* a sized symbol that is no function lies inside it */
     BP_FUNCTION_OVERLAPS = 8,     /* it starts inside another's FDE, or reaches into what follows it */
-    BP_FUNCTION_DOTTED_NAME = 16  /* one of its symbols has a dot: it may be a fragment or an LTO clone */
+    BP_FUNCTION_DOTTED_NAME = 16, /* one of its symbols has a dot: it may be a fragment or an LTO clone */
+    BP_FUNCTION_PART_NAME = 32    /* one of its symbols has `.cold` or `.warm` */
 );
 
 typedef struct {
@@ -33,10 +34,11 @@ typedef struct {
 
 typedef struct {
     bp_image image;
-    BP_VECTOR(bp_function) functions; /* by address; a position here is a "function index" everywhere */
-    bp_u64_vector symbol_entries;     /* sorted addresses of the secondary entry points that symbols make */
-    BP_VECTOR(bp_object) objects;     /* by address: every place with a symbol, except where a function starts */
-    BP_VECTOR(bp_extent) islands;     /* by address: the data among instructions that mapping symbols show */
+    BP_VECTOR(bp_function) functions;   /* by address; a position here is a "function index" everywhere */
+    bp_u64_vector symbol_entries;       /* sorted addresses of the secondary entry points that symbols make */
+    BP_VECTOR(bp_object) objects;       /* by address: every place with a symbol, except where a function starts */
+    BP_VECTOR(bp_extent) islands;       /* by address: the data among instructions that mapping symbols show */
+    BP_VECTOR(bp_extent) relative_data; /* runs of 32-bit PC-relative relocations in data, sorted */
     bp_names names;
     bp_u32_vector repeated_globals; /* texts in `names` that two different global symbols bear */
 } bp_function_table;

@@ -49,6 +49,7 @@ static void read_stem(reader *r, uint32_t text, bp_stem *stem) {
     if (size > r->names->longest_text) r->names->longest_text = size;
     *stem = (bp_stem){.text = text, .first_global = BP_NONE};
     stem->dotted = memchr(name, '.', size) != NULL;
+    stem->names_part = stem->dotted && (strstr(name, ".cold") || strstr(name, ".warm"));
     stem->hash = bp_name_hash(name, size);
 }
 

@@ -26,6 +26,7 @@ typedef struct {
     uint32_t locals_seen;  /* these two are for the visit to fill in */
     uint32_t first_global; /* a position among the symbols, or BP_NONE */
     bool dotted, repeated;
+    bool names_part; /* it has `.cold` or `.warm` */
     bool names_code; /* one of its symbols has an address in code */
 } bp_stem;
 
