@@ -9,8 +9,8 @@ from boltprof._native._core import differing_rows, put
 from boltprof.binary.obstacles import Obstacle
 
 _OBSTACLE, _NBLOCKS, _MISFITS, _FIELDS = 0, 1, 2, 6  # in a row of `bp_survey`
-_OBSTACLES = tuple(Obstacle)
-_ABSENT = len(_OBSTACLES)
+_OBSTACLES = {int(obstacle): obstacle for obstacle in Obstacle}
+_ABSENT = 2**32 - 1
 
 
 class Misfit(NamedTuple):
