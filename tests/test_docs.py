@@ -26,6 +26,7 @@ FENCE = re.compile(r"^(<!-- figures vary -->\n)?```(\w*)\n(.*?)^```$", re.MULTIL
 OPTION = re.compile(r"(?<![\w-])--?[a-z][\w-]*")
 
 FILES = {"app": "v2", "profile.yaml": "v2.yaml", "app.old": "v1", "old.yaml": "v1.yaml", "old.fdata": "v1.fdata"}
+FILES["perf.data"] = "../sampled/v2.data"
 ALIASES = {
     "boltprof": [sys.executable, "-m", "boltprof"],
     "memray": [sys.executable, "-m", "memray"],

@@ -38,7 +38,8 @@ HEADER = struct.Struct("<8sQQ6Q32s")  # magic, its size, an attr's size; attrs, 
 _INSTRUCTION = re.compile(rb"0x(\w+):  ((?:[0-9a-f]{2,8} ?)+?)(?:  +(\S.*)| *)$")
 _BRANCH = struct.Struct("<QQQ")
 _MISPREDICTED, _PREDICTED = 1, 2
-_COMM, _SAMPLE, _MMAP2 = 3, 9, 10
+_COMM, _SAMPLE, _MMAP2, _FINISHED_ROUND = 3, 9, 10, 68
+_ROUND = 500  # samples; about what perf's buffer holds
 _USER, _EXEC, _SIZED_ID = 2, 1 << 13, 1 << 15
 _IP_TID_TIME, _BRANCH_STACK = 0b111, 1 << 11
 _BUILD_IDS, _ARCHITECTURE = 2, 6
@@ -92,6 +93,7 @@ class Run:
     def __init__(self, machine: Machine, pid: int, log: Iterable[bytes]) -> None:
         self.machine, self._pid, self._log = machine, pid, log
         self.mappings: list[Mapping] = []
+        self.aliases: dict[str, str] = {}  # by a file's real path: the one to record
 
     def _locate(self, address: int) -> None:
         """qemu leaves the guest's addresses as they are, and waits while its log is not read."""
@@ -101,7 +103,8 @@ class Run:
             span, _, offset, _, _, *path = line.split(maxsplit=5)
             start, end = (int(each, 16) for each in span.split("-"))
             if start <= address < end and path and path[0].startswith("/"):
-                self.mappings += _code_mappings(path[0], address, address - start + int(offset, 16))
+                found = _code_mappings(path[0], address, address - start + int(offset, 16))
+                self.mappings += (each._replace(path=self.aliases.get(each.path, each.path)) for each in found)
 
     def blocks(self) -> Iterator[_Block]:
         always, sometimes = (re.compile(rb"(?:%b)(?: |$)" % each) for each in self.machine[1:])
@@ -201,6 +204,8 @@ def write(file: BinaryIO, run: Run, name: str, samples: Iterable[tuple[int, byte
             file.write(_record(_MMAP2, _USER, ours + place + _padded(each.path) + ours + when))
         mapped = len(run.mappings)
         file.write(_record(_SAMPLE, _USER, struct.pack("<QIIQ", address, PID, PID, 1000 * count) + stack))
+        if count % _ROUND == 0:
+            file.write(_record(_FINISHED_ROUND, 0, b""))
     end, features = file.tell(), _features(run)
     offset = end + 16 * len(features)
     for feature in features:
@@ -223,11 +228,40 @@ def record(
     depth: int = 32,
     samples: int | None = None,
     folder: Path | None = None,
+    installed: str | None = None,
 ) -> int:
-    """Runs `command` in `folder` to its end, or until it has given `samples`. Returns how many it gave."""
+    """Runs `command` in `folder` to its end, or until it has given `samples`. Returns how many it gave.
+
+    The recording says that the program was at the path `installed`.
+    """
     with running(command, folder) as run, output.open("wb") as file:
+        if installed:
+            run.aliases[str(((folder or Path()) / command[0]).resolve())] = installed
         taken = run.plain_samples(period) if plain else run.branch_samples(period, depth)
-        return write(file, run, Path(command[0]).name, islice(taken, samples), not plain)
+        return write(file, run, Path(installed or command[0]).name, islice(taken, samples), not plain)
+
+
+def repeat(recording: Path, output: Path, copies: int) -> None:
+    """Writes one of our recordings as if the program had run that many times in a row."""
+    whole = recording.read_bytes()
+    *head, start, size, _, _, bits = HEADER.unpack_from(whole)
+    data, clocks, at = bytearray(whole[start : start + size]), [], 0
+    while at < size:
+        kind, _, length = struct.unpack_from("<IHH", data, at)
+        if kind != _FINISHED_ROUND:
+            clocks.append(at + (24 if kind == _SAMPLE else length - 8))
+        at += length
+    words = memoryview(data).cast("Q")
+    duration, features = words[clocks[-1] // 8], int.from_bytes(bits, "little").bit_count()
+    with output.open("wb") as file:
+        file.write(HEADER.pack(*head, start, copies * size, 0, 0, bits) + whole[HEADER.size : start])
+        for _ in range(copies):
+            file.write(data)
+            for clock in clocks:
+                words[clock // 8] += duration
+        for offset, length in struct.iter_unpack("<QQ", whole[start + size :][: 16 * features]):
+            file.write(struct.pack("<QQ", offset + (copies - 1) * size, length))
+        file.write(whole[start + size + 16 * features :])
 
 
 def main() -> None:

@@ -56,7 +56,7 @@ def _no_counts(profile: Store) -> str | None:
     if profile.is_sample and "aggregator" in profile.header.origin:
         return (
             "the profile's counts are all zero, as perf2bolt writes them when it makes YAML of plain samples; "
-            "have it write fdata with -o, and give that to llvm-bolt or to boltprof convert"
+            "give the recording itself to boltprof convert, or have perf2bolt write fdata with -o"
         )
     return "the profile's counts are all zero; check that the workload ran this binary, and record it again"
 

@@ -81,7 +81,11 @@ def no_samples(recording: Recording, where: str) -> InputError:
     places = [_listed(busiest[:_SHOWN_FILES])] * bool(busiest) + ["other files"] * (len(busiest) > _SHOWN_FILES)
     places += ["the kernel"] * bool(recording.kernel_count) + ["no known file"] * bool(recording.unmapped_count)
     cause = f"no sample is in {where}: they are in {', '.join(places)}"
-    return InputError(recording.path, cause, "give the binary that ran, or record a run of this one")
+    has_ids = all(each.build_id for each in busiest[:1])
+    advice = (
+        "give the binary that ran" if has_ids else "it lacks build ids, so give the binary under the name that it had"
+    )
+    return InputError(recording.path, cause, f"{advice}, or record a run of this one")
 
 
 def _listed(modules: Sequence[Module]) -> str:

@@ -52,7 +52,7 @@ def profile_of(recording: Recording, program: Program, other_names: Collection[s
 def _account(recording: Recording, ours: Sequence[Module], fates: Account) -> SampleAccount:
     files = (SampledFile(path_of(each), each.build_id, each.sample_count) for each in recording.modules)
     if recording.has_stacks:
-        fitting, unfit = fates.traces_counted, fates.traces_mismatching
+        fitting, unfit = fates.traces_counted, fates.traces_mismatching + fates.in_no_function
     else:
         fitting, unfit = fates.counted, fates.in_no_function
     return SampleAccount(

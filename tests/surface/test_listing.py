@@ -152,6 +152,12 @@ def test_json_keys_of_many_repairs(run, capsys):
     assert_listed("repair --json, of many", [key for key in found if not key.startswith(".pairs[]")])
 
 
+def test_json_keys_of_samples(run, capsys):
+    assert run("match ../sampled/v1.data v1 --json") == 0
+    found = keys(capsys.readouterr().out)
+    assert_listed("match --json, of a recording", [key for key in found if key.startswith(".samples")])
+
+
 def test_json_keys_of_an_overlap(run, capsys):
     assert run("diff v1.yaml v2.yaml --binary v2 --json") == 0
     found = keys(capsys.readouterr().out)

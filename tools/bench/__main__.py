@@ -29,6 +29,7 @@ BENCHMARKS = (
     "repair",
     "merge",
     "converting",
+    "recordings",
     "editing",
     "payoff",
 )

@@ -74,7 +74,7 @@ class Corpus:
         """Two independent recordings of the case's workload. Makes those that its folder lacks."""
         paths = [case.folder / f"samples-{number}.fdata" for number in (1, 2)]
         if missing := [path for path in paths if not path.exists()]:
-            require([f"bolt-{RELEASE}"], ["perf"])
+            require([], ["perf"])
             shop = Workshop(case.folder, self.folder / "packages")
             workload = RECIPES[case.name].workload(shop)
             for path in missing:
