@@ -174,3 +174,26 @@ def test_a_fresh_recording_gives_perf2bolts_records_and_nothing_stale(tmp_path):
     for to in ("fdata", "yaml"):
         figures = Bolt().verdicts(tmp_path / "pie", tmp_path / converted("pie.data", to, "pie.bolt")[0]).summary
         assert (figures["stale"], figures["profiled"] >= 6) == (0, True)
+
+
+def test_a_trace_that_runs_backwards_is_unfit():
+    route = boltprof.open_binary(FOLDER / "pie.bolt").function("route").address
+    Path("text").write_text(f"F {route:x} {route + 0x1A:x} 7\nF {route + 0x1A:x} {route:x} 3\n")
+    account = boltprof.load_profile("text", binary=FOLDER / "pie.bolt").samples
+    assert (account.checked, account.unfit) == (10, 3)
+
+
+def test_the_jump_after_a_moved_tail_call_is_an_edge_of_its_new_block():
+    """BAT gives the tail call at the end of block 0 the offset 0x30, which is in another block."""
+    Path("records").write_text("boltedcollection\n1 route 30 1 route a 0 4\n")
+    entry = boltprof.load_profile(converted("records", "yaml", FOLDER / "pie.bolt")[0])[0]
+    assert [(block.bid, block.edges) for block in entry.blocks] == [(0, ((1, 4, 0),))]
+
+
+def test_a_block_that_bat_lacks_shifts_no_numbers():
+    from boltprof.binary.bat import Origin
+    from boltprof.matching.records.through_bat import _Sheet
+
+    sheet = _Sheet(Origin(1, 4, offsets=[0, 8, 24], bids=[0, 1, 3], hashes=[5, 6, 7], side_entries=[]))
+    sheet.add_edge(sheet.holding(30), sheet.starting_at[8], 9, 0)
+    assert [(row.bid, row.hash, row.edges) for row in sheet.rows(is_sample=False)] == [(3, 7, [(1, 9, 0)])]
