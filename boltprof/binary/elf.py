@@ -78,6 +78,14 @@ class Elf(NamedTuple):
     fixed_address: bool  # neither a PIE nor a shared library
     sections: tuple[Section, ...]
     build_id: str | None
+    original_offsets: tuple[int, ...] = ()  # of a restated file's sections
+
+    @property
+    def code_ranges(self) -> list[tuple[int, int, int]]:
+        """The file offset, the size and the address of each section of code, by offset."""
+        offsets = self.original_offsets or [section.offset for section in self.sections]
+        placed = zip(offsets, self.sections, strict=False)  # restating adds a table of names
+        return sorted((at, s.size, s.address) for at, s in placed if s.in_file and s.flags & _SHF_EXECINSTR)
 
     @property
     def is_kernel(self) -> bool:
@@ -143,10 +151,11 @@ def open_debug_file(path: str) -> Elf:
 def _parse(name: str, data: mmap.mmap | bytes) -> Elf:
     elf_type, machine_name, decodable = _identify(name, data)
     _check_type(name, elf_type)
+    offsets: tuple[int, ...] = ()
     if not decodable:
         from boltprof.binary.foreign import restate
 
-        data = restate(name, data, elf_type, _COPY_AGAIN)
+        data, offsets = restate(name, data, elf_type, _COPY_AGAIN)
 
     _, machine, *section_table = _HEADER.unpack_from(data)
     sections = _read_sections(name, data, *section_table)
@@ -154,7 +163,8 @@ def _parse(name: str, data: mmap.mmap | bytes) -> Elf:
     code = [section for section in sections if section.flags & _SHF_EXECINSTR and section.size]
     if code and not any(section.in_file for section in code):
         raise NotAProgramError(name, "this is a separate debug file, which holds no code", _WANTED)
-    return Elf(name, data, machine_name, machine, elf_type == _ET_EXEC, sections, _read_build_id(name, data, sections))
+    build_id = _read_build_id(name, data, sections)
+    return Elf(name, data, machine_name, machine, elf_type == _ET_EXEC, sections, build_id, offsets)
 
 
 def _read(path: str) -> mmap.mmap | bytes:

@@ -27,10 +27,14 @@ _MAPPING_SYMBOL = re.compile(r"\$(?:[adtx](?:\..*)?|xrv.*)")  # marks where code
 _MODE_IN_LOWEST_BIT = ("EM_ARM", "EM_MIPS")
 
 
-def restate(path: str, data: mmap.mmap | bytes, elf_type: int, remedy: str) -> bytes:
-    """The restated file. It names no machine, its code is zeros, and its sections keep their numbers."""
+def restate(path: str, data: mmap.mmap | bytes, elf_type: int, remedy: str) -> tuple[bytes, tuple[int, ...]]:
+    """The restated file, and the original's offset of each section.
+
+    The file names no machine, its code is zeros, and its sections keep their numbers.
+    """
     try:
-        return _Restatement(data).image(elf_type)
+        restatement = _Restatement(data)
+        return restatement.image(elf_type), restatement.offsets()
     # On a damaged file pyelftools raises built-in errors of many kinds beside its own.
     except Exception as error:
         raise InputError(path, f"its sections or symbols cannot be read: {error}", remedy) from error
@@ -75,6 +79,9 @@ class _Restatement:
         table_start = len(body) if self._sections else 0
         _HEADER.pack_into(body, 0, b"\x7fELF", 2, 1, 1, elf_type, 0, 1, table_start, _SECTION.size, 0, _XINDEX)
         return bytes(body + headers)
+
+    def offsets(self) -> tuple[int, ...]:
+        return tuple(section["sh_offset"] for section in self._sections)
 
     def _check_end(self, what: str, end: int) -> None:
         if end > self._file_size:

@@ -18,7 +18,6 @@ from boltprof.perf_io.recording import Module, Recording, Samples, Traces
 from boltprof.profile.record_store import MAX_RECORD_COUNT, RecordStore, Rows
 from boltprof.profile.rows import Header
 
-_SHF_ALLOC = 2
 _UNKNOWN = b"[unknown]"
 _OWNER, _TARGET, _SOURCE = 0, 3, 5  # the C core's columns that hold a function's index plus 1, or 0 for none
 _KEYS, _SUMS = 7, 2
@@ -65,9 +64,8 @@ def linked_samples(modules: Sequence[Module], elf: Elf) -> Samples:
 def _joined(
     tables: Sequence[tuple[bool, Sequence["array[int]"]]], elf: Elf, address_columns: int, width: int
 ) -> list["array[int]"]:
-    # Every function lies in a section, and a section is at the same place in its segment as in the file.
-    loaded = sorted((s.offset, s.size, s.address) for s in elf.sections if s.in_file and s.flags & _SHF_ALLOC)
-    ranges = array("Q", chain.from_iterable(loaded))
+    # A section has the same place in its segment as in the file, so this agrees with the program headers.
+    ranges = array("Q", chain.from_iterable(elf.code_ranges))
     joined = [array("Q") for _ in range(width)]
     for in_file_offsets, table in tables:
         for field, column in enumerate(table):
