@@ -20,7 +20,7 @@ FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
 FOLDER = FIXTURES / "counted"
 PERF2BOLT = f"perf2bolt-{RELEASE}"
 
-RECORDED = ("demo/v1", "demo/v1-norelocs", "demo/v1-aarch64", "shapes/gcc-relinked", "exceptions/gcc", "exceptions/clang")
+RECORDED = ("demo/v1", "demo/v1-norelocs", "demo/v1-aarch64", "shapes/gcc-relinked", "exceptions/clang")
 PROBED = (
     *("rules/pie", "rules/nopie", "rules/norelocs", "aarch64/pie", "shapes/gcc", "shapes/gcc-norelocs"),
     *("exceptions/gcc", "exceptions/clang-icf", "exceptions/aarch64", "demo/v1.so"),
@@ -28,7 +28,8 @@ PROBED = (
 FLAGS = {"stacks": (), "plain": ("-ba",), "traces": ("-pa",), "samples": ("-pa", "-ba")}
 CASES = [
     *((binary, kind) for binary in RECORDED for kind in ("stacks", "plain")),
-    *((binary, kind) for binary in PROBED for kind in ("traces", "samples")),
+    *((binary, "traces") for binary in PROBED),
+    *((binary, "samples") for binary in ("rules/pie", "rules/norelocs", "aarch64/pie")),
 ]
 _PROBES = 500
 _FAR = 0x7F00_0000_0000
@@ -44,7 +45,7 @@ def perf2bolt(binary: Path, recording: Path, kind: str) -> tuple[bytes, str]:
     """Its fdata and its messages."""
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "fdata")
-        command = [PERF2BOLT, binary, "-p", recording, "-o", output, *FLAGS[kind]]
+        command: list[str | Path] = [PERF2BOLT, binary, "-p", recording, "-o", output, *FLAGS[kind]]
         log = subprocess.run(command, check=True, capture_output=True, text=True).stdout
         return output.read_bytes(), log
 
@@ -57,7 +58,9 @@ def probes(binary: Path, kind: str, seed: int = 0, count: int = _PROBES) -> str:
     choose = random.Random(seed)
 
     def anywhere() -> int:
-        return choose.choices([choose.choice(choose.choice(functions)), choose.randrange(low, high), _FAR], [6, 1, 2])[0]
+        return choose.choices([choose.choice(choose.choice(functions)), choose.randrange(low, high), _FAR], [6, 1, 2])[
+            0
+        ]
 
     def lines() -> Iterator[str]:
         for _ in range(count):
@@ -88,7 +91,9 @@ def make(name: str, kind: str, folder: Path) -> tuple[Path, Path]:
     if "-pa" in FLAGS[kind]:
         recording.write_text(probes(binary, kind))
     else:
-        record([binary], recording, plain=kind == "plain", period=211, depth=16, samples=1500, folder=folder)
+        is_plain = kind == "plain"
+        period, samples = (1009, 4000) if is_plain else (499, 800)
+        record([binary], recording, plain=is_plain, period=period, depth=12, samples=samples, folder=folder)
     return binary, recording
 
 

@@ -32,6 +32,7 @@ class Fate(IntEnum):
     TRACE_COUNTED = ...
     TRACE_OUT_OF_RANGE = ...
     TRACE_MISMATCHING = ...
+    TRACE_WITHOUT_CFG = ...
 
 class Fault(IntEnum):
     FITS = ...
@@ -159,8 +160,8 @@ def count_samples(
 ) -> tuple[tuple[memoryview, ...], list[int]]:
     """As `Code.count_traces`."""
 
-def functions_hit(table: Functions, addresses: tuple[object, object], /) -> memoryview:
-    """A byte for each function: whether it holds an address of either column."""
+def functions_hit(table: Functions, addresses: object, /) -> tuple[memoryview, bool]:
+    """A byte for each function: whether it holds one of the addresses. And whether any of them is in padding."""
 
 def link_offsets(ranges: object, offsets: object, /) -> memoryview:
     """The address of each file offset. `ranges` has an offset, a size and an address for each loaded part, sorted."""
@@ -330,6 +331,7 @@ class Code:
         families: memoryview,
         has_relocations: bool,
         release: int = ...,
+        aggregates: bool = ...,
         /,
     ) -> Code: ...
     def scan(self, first: int, end: int, /) -> None: ...
@@ -359,6 +361,9 @@ class Code:
     ) -> tuple[dict[str, memoryview], int]: ...
     def count_traces(self, traces: tuple[object, ...], bat: object, /) -> tuple[tuple[memoryview, ...], list[int]]:
         """The columns of `bp_counted`, and the sum for each `Fate`."""
+
+    def disown_padding(self, addresses: object, /) -> None:
+        """Changes the column in place. See core/samples/addresses.h."""
 
     def entry_costs(
         self, derivations: bytes, columns: tuple[memoryview, ...], depth_first: bool, /

@@ -36,6 +36,8 @@ class Code:
     next known one starts. All code is scanned once, when the first CFG is needed.
     """
 
+    aggregates = False
+
     def __init__(self, elf: Elf, table: FunctionTable, selected: bytes | None = None) -> None:
         self._table = table
         self._elf = elf
@@ -164,12 +166,20 @@ class Code:
         scan: Callable[[_core.Code, int, int], None] = _core.Code.scan,
     ) -> _core.Code:
         count, families = len(self._table), _families(self._table)
-        native = _core.Code(self._table.native, self._skipped(), families, self._elf.has_relocations, release)
+        native = _core.Code(
+            self._table.native, self._skipped(), families, self._elf.has_relocations, release, self.aggregates
+        )
         tasks: list[Callable[[], None]] = [native.scan_relocations]
         tasks += (partial(scan, native, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
         run_all(tasks, progress)
         native.settle()
         return native
+
+
+class AggregatedCode(Code):
+    """As perf2bolt sees it: a function with several entry points keeps its CFG even without relocations."""
+
+    aggregates = True
 
 
 class UnreadCode(Code):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from boltprof._native import _core
 from boltprof.binary.bat import lasting_name, read_bat
-from boltprof.binary.code import Code
+from boltprof.binary.code import AggregatedCode
 from boltprof.binary.elf import Elf
 from boltprof.binary.program import Program
 from boltprof.diagnostics import about
@@ -22,6 +22,8 @@ _UNKNOWN = b"[unknown]"
 _OWNER, _TARGET, _SOURCE = 0, 3, 5  # the C core's columns that hold a function's index plus 1, or 0 for none
 _KEYS, _SUMS = 7, 2
 
+_Columns = tuple[tuple[memoryview, ...], list[int]]  # the records, and the fields of an `Account`
+
 
 class Account(NamedTuple):
     """What became of a binary's counts, in the order of the core's `Fate`. A branch and its trace are judged apart."""
@@ -31,7 +33,8 @@ class Account(NamedTuple):
     in_no_function: int  # plain samples, or branches at both ends
     traces_counted: int
     traces_out_of_range: int  # with an end in no function
-    traces_mismatching: int  # the code cannot run that way, or has no CFG
+    traces_mismatching: int  # the code cannot run that way
+    traces_without_cfg: int  # in a function that BOLT leaves alone; perf2bolt calls these mismatching too
 
 
 class Counted(NamedTuple):
@@ -44,10 +47,9 @@ def count(recording: Recording, modules: Sequence[Module], program: Program) -> 
     bat = read_bat(program.elf)
     tables = bat.native if bat else None
     if recording.has_stacks:
-        traces = linked_traces(modules, program.elf)
-        columns, fates = _code_for(recording, traces, program).scanned().count_traces(traces, tables)
+        columns, fates = _count_traces(recording, linked_traces(modules, program.elf), program, tables)
     else:
-        columns, fates = _core.count_samples(program.table.native, linked_samples(modules, program.elf), tables)
+        columns, fates = _count_samples(linked_samples(modules, program.elf), program, tables)
     name_of = partial(lasting_name, program.table) if bat else program.table.primary_name
     return Counted(to_store(recording, columns, name_of, bolted=bool(bat)), Account(*fates))
 
@@ -74,14 +76,30 @@ def _joined(
     return joined
 
 
-def _code_for(recording: Recording, traces: Traces, program: Program) -> Code:
-    """perf2bolt decodes every function of a binary with relocations, and otherwise is in lite mode."""
+def _count_traces(recording: Recording, traces: Traces, program: Program, tables: object) -> _Columns:
     if not program.decodable:
         cause = f"its branches cannot be followed in {program.path}, since {program.elf.machine} code is not decoded"
         raise InputError(recording.path, cause, "record plain samples, or use perf2bolt")
-    if program.elf.has_relocations:
-        return program.code()
-    return program.code(_core.functions_hit(program.table.native, (traces.source, traces.target)).tobytes())
+    hit, _ = _core.functions_hit(program.table.native, traces.source + traces.target)
+    code = _scanned(program, hit)
+    for addresses in (traces.source, traces.target, traces.end):
+        code.disown_padding(addresses)
+    return code.count_traces(traces, tables)
+
+
+def _count_samples(samples: Samples, program: Program, tables: object) -> _Columns:
+    hit, in_padding = _core.functions_hit(program.table.native, samples.address)
+    if in_padding and program.decodable:  # or else no code is read
+        _scanned(program, hit).disown_padding(samples.address)
+    return _core.count_samples(program.table.native, samples, tables)
+
+
+def _scanned(program: Program, hit: memoryview) -> _core.Code:
+    """perf2bolt decodes every function of a binary with relocations, and otherwise is in llvm-bolt's default mode."""
+    elf = program.elf
+    if elf.has_relocations:
+        return program.code().scanned()
+    return AggregatedCode(elf, program.table, hit.tobytes() if elf.lite_by_default else None).scanned()
 
 
 def to_store(

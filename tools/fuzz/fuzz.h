@@ -50,6 +50,9 @@ void check_code(const bp_function_table *table, scan_choices choices);
 /* checks/placing.c. The CFG has blocks, and the default dialect. */
 void check_placing(const bp_cfg *cfg);
 
+/* checks/counting.c. The CFG has blocks. */
+void check_counting(const bp_cfg *cfg);
+
 /* checks/program.c. Makes a binary of the input, checks it, and returns the part of the input that is code. */
 bp_bytes check_program(bp_bytes input, uint16_t machine, uint32_t relative_relocation);
 

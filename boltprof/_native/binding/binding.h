@@ -69,7 +69,8 @@ PyObject *bp_entry_costs_in(const bp_code *code, PyObject *arguments);
 PyObject *bp_entry_transfers_in(const bp_code *code, PyObject *arguments);
 PyObject *bp_record_costs_in(const bp_code *code, PyObject *arguments);
 
-/* `Code.count_traces`, on settled code. */
+/* `Code.count_traces` and `Code.disown_padding`, on settled code. */
+PyObject *bp_disown_padding_in(const bp_code *code, PyObject *arguments);
 PyObject *bp_count_traces_in(const bp_code *code, PyObject *arguments);
 
 /* `Code.outline`, on settled code whose relocations are indexed. */

@@ -60,15 +60,16 @@ static int read_release(PyObject *given, void *release) {
 static PyObject *code_new(PyTypeObject *type, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     PyObject *table, *families;
     Py_buffer skipped;
-    int has_relocations;
+    int has_relocations, aggregates = false;
     uint8_t release = 0;
-    if (!PyArg_ParseTuple(arguments, "Oy*Op|O&", &table, &skipped, &families, &has_relocations, read_release, &release))
+    if (!PyArg_ParseTuple(arguments, "Oy*Op|O&p", &table, &skipped, &families, &has_relocations, read_release, &release,
+                          &aggregates))
         return NULL;
     Code *self = (Code *)PyType_GenericAlloc(type, 0);
     if (self) self->table = Py_NewRef(table);
     if (self && !(bp_borrow_column(families, 4, &self->families) && prepare(self, &skipped, has_relocations)))
         Py_CLEAR(self);
-    if (self) self->code.release = release;
+    if (self) self->code.release = release, self->code.aggregates = aggregates;
     PyBuffer_Release(&skipped);
     return (PyObject *)self;
 }
@@ -370,6 +371,11 @@ static PyObject *code_count_traces(PyObject *self, PyObject *arguments) {
     return code ? bp_count_traces_in(code, arguments) : NULL;
 }
 
+static PyObject *code_disown_padding(PyObject *self, PyObject *arguments) {
+    const bp_code *code = bp_code_of(self);
+    return code ? bp_disown_padding_in(code, arguments) : NULL;
+}
+
 static PyObject *code_entry_costs(PyObject *self, PyObject *arguments) {
     const bp_code *code = bp_code_of(self);
     return code ? bp_entry_costs_in(code, arguments) : NULL;
@@ -415,6 +421,7 @@ WATCHED(survey)
 WATCHED(place_records)
 WATCHED(records_to_blocks)
 WATCHED(count_traces)
+WATCHED(disown_padding)
 WATCHED(entry_costs)
 WATCHED(entry_transfers)
 WATCHED(record_costs)
@@ -438,6 +445,7 @@ bool bp_add_code(PyObject *module) {
         {"place_records", watched_place_records, METH_VARARGS, NULL},
         {"records_to_blocks", watched_records_to_blocks, METH_VARARGS, NULL},
         {"count_traces", watched_count_traces, METH_VARARGS, NULL},
+        {"disown_padding", watched_disown_padding, METH_VARARGS, NULL},
         {"entry_costs", watched_entry_costs, METH_VARARGS, NULL},
         {"entry_transfers", watched_entry_transfers, METH_VARARGS, NULL},
         {"record_costs", watched_record_costs, METH_VARARGS, NULL},

@@ -1,6 +1,6 @@
 /* A recording's sums by address, counted as fdata's records. */
 #include "binding/binding.h"
-#include "core/samples/counting.h"
+#include "core/samples/addresses.h"
 
 enum { SOURCE, TARGET, END, FLAGS, COUNT, MISPREDICTED, RUN_COLUMNS };
 
@@ -57,6 +57,15 @@ PyObject *bp_count_traces_in(const bp_code *code, PyObject *arguments) {
     return hand_over(&counted, done);
 }
 
+PyObject *bp_disown_padding_in(const bp_code *code, PyObject *arguments) {
+    Py_buffer view;
+    if (!bp_borrow_columns(arguments, wide, 1, &view)) return NULL;
+    bool done = view.readonly || bp_disown_padding(code, view.buf, (size_t)view.len / 8);
+    if (view.readonly) PyErr_SetString(PyExc_TypeError, "expected a column that can be changed");
+    PyBuffer_Release(&view);
+    return !done ? PyErr_NoMemory() : PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *count_samples(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *functions, *columns;
     Py_buffer views[2];
@@ -73,19 +82,22 @@ static PyObject *count_samples(PyObject *Py_UNUSED(module), PyObject *arguments)
 }
 
 static PyObject *functions_hit(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *functions, *columns;
-    Py_buffer views[2];
-    if (!PyArg_ParseTuple(arguments, "OO!", &functions, &PyTuple_Type, &columns)) return NULL;
+    PyObject *functions, *column;
+    Py_buffer view;
+    if (!PyArg_ParseTuple(arguments, "OO", &functions, &column)) return NULL;
     const bp_function_table *table = bp_function_table_of(functions);
-    if (!table || !borrow_rows(columns, 2, views)) return NULL;
+    if (!table || !bp_borrow_column(column, 8, &view)) return NULL;
     uint8_t *hit = calloc(table->functions.count + 1, 1);
-    for (size_t i = 0; hit && i < (size_t)views[0].len / 8; i++)
-        for (size_t column = 0; column < 2; column++) {
-            uint32_t function = bp_code_place_of(table, FIELD(column)).function;
-            if (function != BP_NONE) hit[function] = 1;
-        }
-    bp_release_columns(views, 2);
-    return hit ? bp_column(hit, table->functions.count, "B") : PyErr_NoMemory();
+    bool in_padding = false;
+    for (size_t i = 0; hit && i < (size_t)view.len / 8; i++) {
+        bp_code_place place = bp_code_place_of(table, ((const uint64_t *)view.buf)[i]);
+        if (place.function == BP_NONE) continue;
+        hit[place.function] = 1;
+        in_padding |= place.offset >= table->functions.items[place.function].size;
+    }
+    PyBuffer_Release(&view);
+    if (!hit) return PyErr_NoMemory();
+    return Py_BuildValue("NN", bp_column(hit, table->functions.count, "B"), PyBool_FromLong(in_padding));
 }
 
 static PyObject *link_offsets(PyObject *Py_UNUSED(module), PyObject *columns) {

@@ -145,6 +145,7 @@ void check_code(const bp_function_table *table, scan_choices choices) {
         REQUIRE(same_bytes(&actual, &expected));
         if (reused.block_count) check_orders_and_spelling(&reused);
         if (reused.block_count && choices.dialect == 0) check_placing(&reused);
+        if (reused.block_count && choices.dialect == 0) check_counting(&reused);
         bp_cfg_deinit(&fresh);
     }
     bp_cfg_deinit(&reused);

@@ -171,7 +171,7 @@ static bool settle_reference(bp_code *code, const bp_reference *reference) {
     if (!bp_starts_instruction(code, index, offset)) {
         *obstacle = BP_OBSTACLE_BAD_TARGET;
         if (reference->kind == BP_REFERENCE_BRANCH) obstruct(code, reference->source, BP_OBSTACLE_BAD_TARGET);
-    } else if (bp_makes_entry(reference) && !code->has_relocations) {
+    } else if (bp_makes_entry(reference) && !code->has_relocations && !code->aggregates) {
         *obstacle = BP_OBSTACLE_ENTRIES_WITHOUT_RELOCATIONS;
     }
     return true;

@@ -81,6 +81,7 @@ typedef struct {
     const bp_architecture *architecture;
     const uint32_t *families; /* per function: a number shared with its fragments and parents, or 0 */
     bool has_relocations;
+    bool aggregates; /* set before the scan: as in perf2bolt, a second entry point needs no relocations */
     uint8_t release; /* set before the scan, for one that finds other tables and pointers */
 
     uint8_t *obstacles;  /* per function; once settled, BP_OBSTACLE_NONE promises a CFG unless the LSDA is unreadable */

@@ -1,9 +1,8 @@
 #include "core/arch/architecture.h"
+#include "core/samples/addresses.h"
 #include "core/samples/rewritten.h"
 #include "core/samples/walking.h"
 #include "core/sorted.h"
-
-enum { LONGEST_INSTRUCTION = 16 };
 
 void bp_counted_deinit(bp_counted *counted) {
     BP_FREE(&counted->owner);
@@ -58,39 +57,6 @@ bool bp_count_samples(const bp_function_table *table, const bp_bat *bat, const u
     return true;
 }
 
-/* It decodes on the spot, so it needs no CFG. False when memory runs out. */
-static bool decode_return(const bp_code *code, uint64_t address, bp_instruction_vector *scratch, bool *is_return) {
-    *is_return = false;
-    if (bp_code_place_of(code->table, address).function == BP_NONE) return true;
-    bp_bytes bytes = bp_bytes_at(&code->table->image, address);
-    if (bytes.size > LONGEST_INSTRUCTION) bytes.size = LONGEST_INSTRUCTION;
-    size_t position = 0, at = scratch->count = 0;
-    if (!code->architecture->sweep(bytes, &position, scratch)) return false;
-    while (at < scratch->count && scratch->items[at].flow == BP_FLOW_PREFIX) at++;
-    *is_return = at < scratch->count && scratch->items[at].flow == BP_FLOW_RETURN;
-    return true;
-}
-
-/* Flags each run whose source is a return by its code, or by the word of any run from there. */
-static bool mark_returns(const bp_code *code, bp_run *runs, size_t count) {
-    bp_u64_vector declared = {0};
-    bp_instruction_vector scratch = {0};
-    bool done = true;
-    for (size_t i = 0; done && i < count; i++)
-        if (runs[i].flags & BP_RUN_FROM_RETURN && runs[i].source && runs[i].source < BP_ADDRESS_NO_BRANCH)
-            done = BP_PUSH(&declared, runs[i].source);
-    done = done && BP_SORT_BY_ADDRESS(&declared);
-    for (size_t i = 0; done && i < count; i++) {
-        size_t at = BP_LOWER_BOUND(&declared, runs[i].source);
-        bool is_return = at < declared.count && declared.items[at] == runs[i].source;
-        done = is_return || decode_return(code, runs[i].source, &scratch, &is_return);
-        if (is_return) runs[i].flags |= BP_RUN_FROM_RETURN;
-    }
-    BP_FREE(&declared);
-    BP_FREE(&scratch);
-    return done;
-}
-
 static bool count_branch(const bp_code *code, const bp_bat *bat, const bp_run *run, bp_counted *counted) {
     if (run->source == BP_ADDRESS_NO_BRANCH) return true;
     bp_code_place source = bp_original_place(bat, code->table, run->source, true);
@@ -114,7 +80,7 @@ static bool count_traces(const bp_code *code, uint32_t function, const bp_run *r
             fate = BP_FATE_TRACE_OUT_OF_RANGE;
         } else if (last == function) {
             if (!begun && !(begun = bp_begin_walks(walker, code, function))) return false;
-            if (bp_walk(walker, run)) fate = BP_FATE_TRACE_COUNTED;
+            fate = bp_walk(walker, run);
         }
         bp_note_fate(counted, fate, run->count);
     }
@@ -123,7 +89,7 @@ static bool count_traces(const bp_code *code, uint32_t function, const bp_run *r
 
 bool bp_count_runs(const bp_code *code, const bp_bat *bat, bp_run *runs, size_t count, bp_counted *counted) {
     if (bat && code->architecture->may_repeat_newest_branch) count = bp_drop_newest_branches(runs, count);
-    bool done = bp_sort_by_address(runs, count, sizeof *runs) && mark_returns(code, runs, count);
+    bool done = bp_sort_by_address(runs, count, sizeof *runs) && bp_mark_returns(code, runs, count);
     for (size_t i = 0; done && i < count; i++) done = count_branch(code, bat, &runs[i], counted);
     bp_walker walker = {0};
     for (size_t first = 0, end; done && first < count; first = end) {

@@ -27,7 +27,8 @@ BP_SHARED_ENUM(bp_fate,
     BP_FATE_NO_FUNCTION,
     BP_FATE_TRACE_COUNTED,
     BP_FATE_TRACE_OUT_OF_RANGE,
-    BP_FATE_TRACE_MISMATCHING
+    BP_FATE_TRACE_MISMATCHING,
+    BP_FATE_TRACE_WITHOUT_CFG
 );
 
 /* Records, among which equal ones are still to be added up. A function is its index plus 1, or 0 for none. */
@@ -37,7 +38,7 @@ typedef struct {
     bp_u32_vector source, target;
     bp_u64_vector source_offset, target_offset, count, mispredicted;
     bp_u8_vector kinds;
-    uint64_t fates[BP_FATE_TRACE_MISMATCHING + 1];
+    uint64_t fates[BP_FATE_TRACE_WITHOUT_CFG + 1];
 } bp_counted;
 
 void bp_counted_deinit(bp_counted *counted);

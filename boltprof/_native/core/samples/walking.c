@@ -45,18 +45,19 @@ static bool continues_call(const bp_cfg *cfg, const bp_run *run, uint32_t block)
            bp_flows(bp_last_instruction(cfg, block - 1), BP_THROWING_FLOWS | BP_FLOW_BIT(CONDITIONAL_TAIL_CALL));
 }
 
-bool bp_walk(bp_walker *walker, const bp_run *run) {
+bp_fate bp_walk(bp_walker *walker, const bp_run *run) {
     const bp_cfg *cfg = &walker->cfg;
-    if (run->target > run->end) return false;
-    if (cfg->obstacle == BP_OBSTACLE_PSEUDO) return true;
+    if (run->target > run->end) return BP_FATE_TRACE_MISMATCHING;
+    if (cfg->obstacle == BP_OBSTACLE_PSEUDO) return BP_FATE_TRACE_COUNTED;
+    if (!cfg->block_count) return BP_FATE_TRACE_WITHOUT_CFG;
     uint32_t first = block_holding(cfg, run->target), last = block_holding(cfg, run->end);
-    if (first == BP_NONE || last == BP_NONE) return false;
+    if (first == BP_NONE || last == BP_NONE) return BP_FATE_TRACE_MISMATCHING;
     first -= continues_call(cfg, run, first);
     bp_walked_block *from = &walker->blocks.items[first], *to = &walker->blocks.items[last];
-    if (from->gaps != to->gaps) return false;
+    if (from->gaps != to->gaps) return BP_FATE_TRACE_MISMATCHING;
     from->count += run->count, from->runs++;
     to->count -= run->count, to->runs--;
-    return true;
+    return BP_FATE_TRACE_COUNTED;
 }
 
 bool bp_end_walks(bp_walker *walker, bp_counted *counted) {

@@ -22,5 +22,5 @@ void bp_walker_deinit(bp_walker *walker);
 bool bp_begin_walks(bp_walker *walker, const bp_code *code, uint32_t function);
 bool bp_end_walks(bp_walker *walker, bp_counted *counted);
 
-/* `run` starts and ends in the function. False if the code cannot run that way, and then nothing is counted. */
-bool bp_walk(bp_walker *walker, const bp_run *run);
+/* `run` starts and ends in the function. It is counted whole or not at all. */
+bp_fate bp_walk(bp_walker *walker, const bp_run *run);
