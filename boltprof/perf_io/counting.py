@@ -121,6 +121,12 @@ def to_store(
 
     text = f"sums that do not fit in fdata's 63 bits were cut to {MAX_RECORD_COUNT}"
     warnings = [*recording.diagnostics, *[about("counts-capped", recording.path, text)] * tally.saturated()]
-    flag, events = ("lbr", "") if recording.has_stacks else ("sample", ",".join(recording.events))
+    flag, events = ("lbr", "") if recording.has_stacks else ("sample", _events(recording))
     header = Header("", "", (flag,), "", events, dfs_order=False, hash_func="xxh3")
     return RecordStore(recording.path, header, warnings, scanner, bolted)
+
+
+def _events(recording: Recording) -> str:
+    """perf2bolt keeps the colon that perf prints after an event, and samples merge only if their events agree."""
+    is_from_perf = any(module.in_file_offsets for module in recording.modules)
+    return ",".join(event + ":" * is_from_perf for event in recording.events)

@@ -22,7 +22,7 @@ FAR = 0x7F00_0000_0000
 
 def converted(recording, binary, folder):
     boltprof.convert(recording, folder / "ours", to="fdata", binary=binary)
-    return (folder / "ours").read_bytes()
+    return re.sub(rb"(?m)^0 boltprof:unfit=.*\n", b"", (folder / "ours").read_bytes())  # many probes do not fit
 
 
 def comparable(fdata):
@@ -94,8 +94,10 @@ def test_every_branch_and_every_trace_has_one_fate(tmp_path):
 
 def test_sums_are_capped_and_do_not_wrap(tmp_path):
     start, most = address(RULES, "jcc_then_labelled_jmp"), 2**63 - 1
-    store, _ = counted(tmp_path, RULES, *(f"F {start:x} {start + end:x} {most}" for end in (4, 5, 6)))
-    assert set(store.branches.counts) == {most}
+    (tmp_path / "text").write_text(f"T {FAR:x} {start:x} {start + 4:x} {most}\n")
+    recording = content_of(tmp_path / "text")
+    store, account = count(recording, recording.modules * 3, Program(open_elf(RULES)))
+    assert (list(store.branches.counts), account.counted) == ([most, most], 2**64 - 1)
     assert [warning.code for warning in store.diagnostics] == ["counts-capped"]
 
 
