@@ -44,7 +44,8 @@ def pytest_make_collect_report():
 
 
 def refuse_skip(report):
-    if REQUIRE_TOOLS and report.skipped and not hasattr(report, "wasxfail"):
+    is_refusable = report.skipped and not hasattr(report, "wasxfail")
+    if REQUIRE_TOOLS and is_refusable and "the kernel forbids" not in report.longrepr[2]:  # no package mends that
         report.outcome, report.longrepr = "failed", f"BOLTPROF_REQUIRE_TOOLS allows no skip. {report.longrepr[2]}"
     return report
 

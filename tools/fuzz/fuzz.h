@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "core/cfg/cfg.h"
+#include "core/perf/text.h"
 
 /* Each target defines it. */
 void check_input(const uint8_t *data, size_t size);
@@ -55,5 +56,11 @@ void check_counting(const bp_cfg *cfg);
 
 /* checks/program.c. Makes a binary of the input, checks it, and returns the part of the input that is code. */
 bp_bytes check_program(bp_bytes input, uint16_t machine, uint32_t relative_relocation);
+
+/* checks/recording.c. Reads the input twice, with batches of two sizes, the second time in pieces of `piece` bytes.
+ * Both must end alike. */
+typedef bool recording_reader(bp_recording *recording, bp_bytes input, size_t piece, bp_error *error);
+void check_recording(recording_reader *read, bp_bytes input);
+bool read_text(bp_line_reader *read_line, bp_recording *recording, bp_bytes input, size_t piece, bp_error *error);
 
 #endif

@@ -14,6 +14,8 @@ from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
+from tools import perf_file
+
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 
 # The layout that checks/program.c reads.
@@ -100,12 +102,51 @@ def debug_sections() -> Iterator[bytes]:
         yield struct.pack(f"<{len(parts)}H", *map(len, parts)) + b"".join(parts)
 
 
+def perf_records() -> Iterator[bytes]:
+    for fields in (perf_file.USUAL, perf_file.EVERY_FIELD):
+        event, other = perf_file.Event(fields, 1), perf_file.Event(fields, 2, branch_type=0)
+        records = [
+            event.mmap(7, 0x1000, 0x3000, b"/app", time=2),
+            event.mmap(7, 0x2000, 0x1000, b"/lib", build_id=b"id", time=1),
+            event.sample(7, 0x1010, [(0x1004, 0x2000, 1), (0x3008, 0x1000, 2)] * 3, time=3),
+            perf_file.ROUND_END,
+            event.fork(8, 7, time=4),
+            event.sample(8, 0x2010, time=6),
+            event.exec(8, time=5),
+            event.exit(8, time=7),
+        ]
+        yield event.record() + b"".join(records)
+        yield event.record() + other.record() + b"".join(records) + other.sample(7, 0x1020, time=9)
+
+
+def script_texts() -> Iterator[bytes]:
+    mapping = b"a 7 1.000000: PERF_RECORD_MMAP2 7/7: [0x1000(0x2000) @ 0x1000 fe:00 1 2]: r-xp /app\n"
+    tasks = (
+        b"PERF_RECORD_FORK(8:8):(7:7)\nPERF_RECORD_COMM exec: a:8/8\nPERF_RECORD_EXIT(8:8):(7:7)\n"
+        b"PERF_RECORD_MMAP2 7/9: [0x2000(0x2000) @ 0 <abcd>]: r-xp /lib\nPERF_RECORD_LOST lost 3\n"
+    )
+    samples = (
+        b"  a b  7/9 [001] 2.000000:      10 cycles:u:             1010 f+0x1 (/app)\n",
+        b"    7  0x1010/0x2020/P/-/-/0/  0x1030(/app)/0x1000(/app)/M/-/-/0/\n",
+        b"a 7 cycles: \n\t    10 g (inlined)\n\t    10 f (/app)\n 0x1010/0x1020/P/-/-/0/\n\n",
+    )
+    return (start + sample for start, sample in product((b"", mapping, mapping + tasks), samples))
+
+
+def pre_aggregated() -> Iterator[bytes]:
+    yield b"T 10 20 30 4\nR abcd:10 X:20 ffffffffffffffff 1\nB 1 2 3 1\nF 1 2 3\nf 1 2 3\nr 1 2 0\nT -1 0x2 3 4 1\n"
+    yield b"E cycles\nS 10 2\nS abcd:10 3\n"
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "aarch64": partial(programs, "EM_AARCH64"),
     "bat": bat_notes,
     "dwarf": debug_sections,
     "elf": binaries,
     "fdata": partial(profiles, "*.fdata", b"\n"),
+    "perf_data": perf_records,
+    "perf_script": script_texts,
+    "pre_aggregated": pre_aggregated,
     "probes": probe_sections,
     "x86": partial(programs, "EM_X86_64"),
     "yaml": partial(profiles, "*.yaml", b"\n  - name:"),

@@ -1,6 +1,7 @@
 #include "core/perf/recording.h"
 
 enum { KIND_SHIFT = 4, PROCESS_SHIFT = 8, LONGEST_PROBE = 64, AHEAD = 32 };
+enum { FLAGS_OF_NEWEST = BP_AMONG_NEWEST | (BP_AMONG_NEWEST | BP_ENDS_AMONG_NEWEST) << 8 | BP_ENDS_AMONG_NEWEST << 16 };
 
 bool bp_recording_init(bp_recording *recording, unsigned batch_bits) {
     *recording = (bp_recording){
@@ -125,46 +126,50 @@ static size_t without_kernel(bp_branch *branches, size_t count) {
     return kept;
 }
 
-static inline bool add_branch(bp_recording *recording, const bp_branch *branch, uint64_t end, uint64_t tag) {
+/* For a key that is not at home. If it is hotter than the key there, they swap, which keeps both findable. */
+static bp_raw_sum *displaced_slot(bp_recording *recording, bp_raw_sum *home, const bp_branch *branch, uint64_t end,
+                                  uint64_t tag) {
     bp_raw_sum *sum = slot_of(recording, branch->source, branch->target, end, tag);
-    if (sum) sum->count++, sum->mispredicted += branch->flags & BP_MISPREDICTED;
-    return sum;
+    if (!sum || sum->count <= 2 * home->count) return sum;
+    bp_raw_sum colder = *home;
+    *home = *sum, *sum = colder;
+    return home;
 }
 
-/* The hot loop. Each branch has a newer one before it. */
-static bool add_older(bp_recording *recording, const bp_branch *branches, size_t count, uint64_t tag) {
+/* The hot loop, for up to AHEAD branches. `flags` has a byte for each of the first, the lowest first. */
+static bool add_branches(bp_recording *recording, const bp_branch *branches, size_t count, uint64_t first_end,
+                         uint64_t tag, uint64_t flags) {
     bp_raw_sum *batch = recording->batch, *homes[AHEAD];
     unsigned bits = recording->batch_bits;
-    const bp_branch *newer = branches - 1;
-    for (size_t i = 0; i < count; i++) {
-        homes[i] = &batch[home_of(branches[i].source, branches[i].target, newer[i].source, tag, bits)];
+    uint64_t end = first_end, rest = flags;
+    for (size_t i = 0; i < count; end = branches[i++].source, rest >>= 8) {
+        homes[i] = &batch[home_of(branches[i].source, branches[i].target, end, tag | (uint8_t)rest, bits)];
         __builtin_prefetch(homes[i], 1);
         __builtin_prefetch(&homes[i]->mispredicted, 1);
     }
-    for (size_t i = 0; i < count; i++) {
+    end = first_end;
+    for (size_t i = 0; i < count; end = branches[i++].source, flags >>= 8) {
         bp_raw_sum *sum = homes[i];
-        if (holds(sum, branches[i].source, branches[i].target, newer[i].source, tag))
-            sum->count++, sum->mispredicted += branches[i].flags & BP_MISPREDICTED;
-        else if (!add_branch(recording, &branches[i], newer[i].source, tag)) return false;
+        if (__builtin_expect(!holds(sum, branches[i].source, branches[i].target, end, tag | (uint8_t)flags), 0) &&
+            !(sum = displaced_slot(recording, sum, &branches[i], end, tag | (uint8_t)flags)))
+            return false;
+        sum->count++, sum->mispredicted += branches[i].flags & BP_MISPREDICTED;
     }
     return true;
 }
 
 static bool add_stack(bp_recording *recording, const bp_process *process, const bp_sample *sample,
                       bp_branch *branches) {
-    static const uint8_t newest[] = {BP_AMONG_NEWEST, BP_AMONG_NEWEST | BP_ENDS_AMONG_NEWEST, BP_ENDS_AMONG_NEWEST};
     recording->has_stacks |= sample->branch_count > 0;
     if (!process) return true;
-    size_t count = without_kernel(branches, sample->branch_count), at = 0;
+    size_t count = without_kernel(branches, sample->branch_count), step = sample->has_gaps ? 1 : AHEAD;
     recording->saw_stack_of_32 |= count == 32;
-    uint64_t tag = tag_of(recording, process, BP_TRACE);
-    for (; at < count && (at < BP_LENGTH(newest) || sample->has_gaps); at++) {
-        uint64_t flags = recording->saw_stack_of_32 && at < BP_LENGTH(newest) ? newest[at] : 0;
+    uint64_t tag = tag_of(recording, process, BP_TRACE), flags = recording->saw_stack_of_32 ? FLAGS_OF_NEWEST : 0;
+    for (size_t at = 0; at < count; at += step, flags = sample->has_gaps ? flags >> 8 : 0) {
         uint64_t end = at && !sample->has_gaps ? branches[at - 1].source : BP_NO_END;
-        if (!add_branch(recording, &branches[at], end, tag | flags)) return false;
+        if (!add_branches(recording, branches + at, count - at < step ? count - at : step, end, tag, flags))
+            return false;
     }
-    for (; at < count; at += AHEAD)
-        if (!add_older(recording, branches + at, count - at < AHEAD ? count - at : AHEAD, tag)) return false;
     return true;
 }
 
