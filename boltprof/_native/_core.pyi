@@ -559,8 +559,8 @@ class RecordingScanner:
     def scan_lines(self, text: bytes | memoryview, line: int, is_script: bool, /) -> int:
         """Takes whole lines and the number of the first. Returns that of the next. Damaged has a line as offset."""
 
-    def end_lines(self) -> tuple[bytes, bool, int]:
-        """The events, a line each; whether there were mappings; and the samples whose frames name no file."""
+    def end_lines(self) -> tuple[bytes, bool, int, int]:
+        """The events, a line each; whether there were mappings; the samples with no address, and with no file."""
 
     def files(self) -> list[tuple[bytes, bytes, tuple[int, int], int, bool, int]]:
         """The fields of `boltprof.perf_io.modules.MappedFile`."""

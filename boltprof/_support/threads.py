@@ -114,7 +114,11 @@ def pass_on(items: Iterator[Result], use: Callable[[Result], object]) -> None:
     try:
         while following:
             permits.put(True)
-            use(following[0])
+            try:
+                use(following[0])
+            except Exception:
+                made.get()  # so that the caller may go on with `items`
+                raise
             if isinstance(outcome := made.get(), BaseException):
                 raise outcome
             following = outcome

@@ -64,9 +64,12 @@ class _Forward:
             raise _damaged("its parts overlap")
         if size > limits.MAX_ENTRY_SIZE:
             raise _damaged(f"a table in it is larger than the limit of {limits.in_units(limits.MAX_ENTRY_SIZE)}")
-        for _ in self.pieces(start):
-            pass
+        self.skip_to(start)
         return b"".join(self.pieces(start + size))
+
+    def skip_to(self, position: int) -> None:
+        for _ in self.pieces(position):
+            pass
 
 
 class _Reader:
@@ -134,6 +137,8 @@ class _Reader:
         for (offset, size), feature in sorted(zip(table, present, strict=True)):
             if size and feature in (BUILD_IDS, EVENT_NAMES):
                 self._features.add(feature, self._stream.take(offset, size))
+            elif size:
+                self._stream.skip_to(offset + size)  # which shows a copy that lacks its end
 
     def _scan(self, data: memoryview, is_inner: bool = False) -> None:
         while data:

@@ -14,8 +14,11 @@ def read_recording(name: str, source: Source) -> Recording:
     assert source.recording_kind
     try:
         try:
-            return _READERS[source.recording_kind](name, source.read)
-        finally:
+            recording = _READERS[source.recording_kind](name, source.read)
+        except StreamError:
             source.verify()  # corrupt compressed data yields wrong bytes before it fails, and is the better complaint
+            raise
+        source.verify()
+        return recording
     except StreamError as error:
         raise InputError(name, error.cause, error.advice, error.line) from error.__cause__

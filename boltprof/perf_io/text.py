@@ -20,13 +20,13 @@ def read_script(name: str, read: Callable[[int], bytes]) -> Recording:
     scanner, window = RecordingScanner(), LineWindow(read)
     _scan(scanner, window, True, _SCRIPT)
     scanner.scan_lines(b"\n", window.line, True)  # ends the last sample
-    events, has_mappings, unnamed = scanner.end_lines()
+    events, has_mappings, bare, unnamed = scanner.end_lines()
     sums = Sums(scanner, {})
     warnings = []
     if window.lacks_final_newline:
         text = "the last line has no end, so perf may have been killed; the lines before it are read"
         warnings.append(located("recording-cut-short", name, text, window.line))
-    if not sums.modules and sums.totals.unmapped and not sums.totals.strangers and not unnamed and not has_mappings:
+    if 0 < bare == sums.totals.samples:
         raise StreamError("the samples have neither addresses nor branches", _SCRIPT)
     gaps = []
     if not has_mappings and sums.totals.strangers and not sums.modules:
@@ -44,7 +44,7 @@ def read_script(name: str, read: Callable[[int], bytes]) -> Recording:
 def read_pre_aggregated(name: str, read: Callable[[int], bytes]) -> Recording:
     scanner, window = RecordingScanner(), LineWindow(read)
     _scan(scanner, window, False, "correct the line, or write the file again")
-    events, _, _ = scanner.end_lines()
+    events, *_ = scanner.end_lines()
     text = "the last line has no end, so its count may be cut short"
     warnings = [located("maybe-cut-short", name, text, window.line - 1)] if window.lacks_final_newline else []
     return Sums(scanner, {}).recording(name, _names(events), warnings)

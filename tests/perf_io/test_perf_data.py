@@ -194,6 +194,12 @@ def test_refusals(content, message):
         read(content)
 
 
+def test_damage_far_into_a_compressed_copy_is_named():
+    filler = [record(99, bytes(60000))] * 60
+    with pytest.raises(InputError, match="no known type"):
+        read(lzma.compress(as_file([E], [*filler, record(0x1234), *filler]), preset=0))
+
+
 def test_a_bomb_in_compressed_records_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "RATIO_FREE_SIZE", 1 << 20)
     with pytest.raises(InputError, match="expand more than 1,000 times"):

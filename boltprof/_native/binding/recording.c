@@ -90,8 +90,9 @@ static PyObject *scan_lines(PyObject *self, PyObject *arguments) {
 static PyObject *end_lines(PyObject *self, PyObject *Py_UNUSED(none)) {
     const bp_text_reader *reader = &((RecordingScanner *)self)->text;
     return Py_BuildValue(
-        "NNK", PyBytes_FromStringAndSize((const char *)reader->events.items, (Py_ssize_t)reader->events.count),
-        PyBool_FromLong(reader->has_mappings), (unsigned long long)reader->unnamed_count);
+        "NNKK", PyBytes_FromStringAndSize((const char *)reader->events.items, (Py_ssize_t)reader->events.count),
+        PyBool_FromLong(reader->has_mappings), (unsigned long long)reader->bare_count,
+        (unsigned long long)reader->unnamed_count);
 }
 
 static PyObject *files(PyObject *self, PyObject *Py_UNUSED(none)) {

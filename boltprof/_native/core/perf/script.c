@@ -10,6 +10,7 @@ enum { ADDRESS_WIDTH = 17, PERIOD_WIDTH = 10, MAX_BRANCHES = 1 << 16 }; /* width
 #define LINKED_LIMIT (UINT64_C(1) << 32) /* programs with fixed addresses lie below, and all that moves lies above */
 
 static const char bad_record[] = "a PERF_RECORD line is damaged";
+static const char bad_branch[] = "a branch is not of the form 0xFROM/0xTO/P";
 
 static bool take_id(bp_bytes *text, uint32_t *id) {
     uint64_t value = BP_NONE;
@@ -152,7 +153,7 @@ static bool read_branches(bp_text_reader *reader, bp_bytes text, fixed_program *
               bp_take_hex(&text, &branch.target) &&
               (bp_take(&text, "/") || (bp_take(&text, "(") && bp_take_until(&text, ")/", &to))) && text.size &&
               (*text.data == 'P' || *text.data == 'M' || *text.data == '-')))
-            return bp_fail(error, "a branch is not of the form 0xFROM/0xTO/P", 0);
+            return bp_fail(error, bad_branch, 0);
         branch.flags = *text.data == 'M' ? BP_MISPREDICTED : 0;
         if (reader->branches.count == MAX_BRANCHES) return bp_fail(error, "a stack has over 65,536 branches", 0);
         if (!BP_PUSH(&reader->branches, branch)) return bp_no_memory(error);
@@ -160,7 +161,7 @@ static bool read_branches(bp_text_reader *reader, bp_bytes text, fixed_program *
             !(note_fixed(program, branch.source, from, error) && note_fixed(program, branch.target, to, error)))
             return false;
     }
-    return true;
+    return !bp_take_until(&text, "/0x", &(bp_bytes){0}) || bp_fail(error, bad_branch, 0);
 }
 
 /* Splits `text` before its branches. */
@@ -225,6 +226,7 @@ static heading read_heading(const bp_text_reader *reader, bp_bytes text) {
 
 static bool end_sample(bp_text_reader *reader, bp_recording *recording) {
     bool is_unplaced = reader->stage == BP_BEFORE_FRAMES || reader->stage == BP_IN_INLINED_FRAMES;
+    reader->bare_count += reader->stage == BP_BEFORE_FRAMES;
     reader->unnamed_count += reader->stage == BP_IN_INLINED_FRAMES;
     reader->stage = BP_BETWEEN_SAMPLES;
     return !is_unplaced || bp_record_place(recording, (bp_file_place){BP_NONE, BP_OUTSIDE}, 1, false);

@@ -14,6 +14,7 @@ typedef struct {
     uint32_t pid;           /* of the sample whose call chain is being read */
     uint64_t frame_address; /* of its inlined frames */
     bool has_mappings;
+    uint64_t bare_count;    /* of samples with no address, frame or branch */
     uint64_t unnamed_count; /* of samples whose frames do not name their file */
 } bp_text_reader;
 
