@@ -23,7 +23,7 @@ class Traces(NamedTuple):
     target: "array[int]"  # Q
     end: "array[int]"  # Q
     flags: "array[int]"  # Q
-    count: "array[int]"  # Q
+    count: "array[int]"  # type: ignore[assignment]  # Q; it hides tuple.count
     mispredicted: "array[int]"  # Q
 
 
@@ -31,7 +31,7 @@ class Samples(NamedTuple):
     """Columns, of plain samples."""
 
     address: "array[int]"  # Q
-    count: "array[int]"  # Q
+    count: "array[int]"  # type: ignore[assignment]  # Q; it hides tuple.count
 
 
 class Module(NamedTuple):
