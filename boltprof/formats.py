@@ -54,6 +54,8 @@ def content_of(given: GivenProfile) -> Content:
         cause = f"cannot read the profile: {error.strerror or error}"
         is_folder = isinstance(error, IsADirectoryError)
         advice = "name one file, or merge the folder's profiles" if is_folder else "check the path and its permissions"
+        if is_folder and os.path.isfile(os.path.join(name, "data.0")):
+            advice = "if it is from 'perf record --threads', record without that, or give the text of 'perf script'"
         raise InputError(name, cause, advice) from error
 
 

@@ -114,11 +114,7 @@ def pass_on(items: Iterator[Result], use: Callable[[Result], object]) -> None:
     try:
         while following:
             permits.put(True)
-            try:
-                use(following[0])
-            except Exception:
-                made.get()  # so that the caller may go on with `items`
-                raise
+            use(following[0])
             if isinstance(outcome := made.get(), BaseException):
                 raise outcome
             following = outcome

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from boltprof._native._core import Damaged, RecordingScanner
 from boltprof._support import limits
-from boltprof._support.threads import pass_on
 from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import StreamError
 from boltprof.files.compression import EndlessZstd
@@ -86,7 +85,8 @@ class _Reader:
             raise StreamError("this recording is from a big-endian machine, which is not supported", _AS_TEXT)
         is_pipe = header_size == _PIPE_HEADER_SIZE
         data_end, features = (None, 0) if is_pipe else self._read_header(start, header_size)
-        pass_on(self._stream.pieces(data_end), self._scan)
+        for piece in self._stream.pieces(data_end):
+            self._scan(piece)
         sampled, is_cut, late = self._scanner.end_records()
         warnings: list[Diagnostic] = []
         if data_end is not None:

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from boltprof import load_profile
 from boltprof._support import limits
 from boltprof.errors import InputError
 from boltprof.perf_io.recording import AMONG_NEWEST, ENDS_AMONG_NEWEST, NO_END, OUTSIDE
@@ -198,6 +199,12 @@ def test_damage_far_into_a_compressed_copy_is_named():
     filler = [record(99, bytes(60000))] * 60
     with pytest.raises(InputError, match="no known type"):
         read(lzma.compress(as_file([E], [*filler, record(0x1234), *filler]), preset=0))
+
+
+def test_a_folder_of_perfs_threads_is_named(tmp_path):
+    (tmp_path / "data.0").touch()
+    with pytest.raises(InputError, match="perf record --threads"):
+        load_profile(tmp_path)
 
 
 def test_a_bomb_in_compressed_records_is_refused(monkeypatch):
