@@ -33,7 +33,7 @@ def test_the_name_plays_no_part(tmp_path):
         (b"Some prose.\n", "not a BOLT profile"),
         (b"\n\n", "lacks the required key 'header'"),
     ],
-    ids=range(12),
+    ids=range(11),
 )
 def test_other_files_are_named_for_what_they_are(content, cause, tmp_path):
     path = tmp_path / "profile.yaml"

@@ -250,7 +250,9 @@ def test_repaired_inputs_that_disagree_on_a_function_are_settled_by_a_last_repai
     odd = load_profile(DEMO / "v1.yaml")
     odd.header = boltprof.repair(odd, DEMO / "v2").profile.header
     monkeypatch.setattr(
-        Target, "carry", lambda self, profile: profile if profile.header is odd.header else carry(self, profile)
+        Target,
+        "carry",
+        lambda self, profile, _ran=None: profile if profile.header is odd.header else carry(self, profile),
     )
     fresh = load_profile(DEMO / "v2.yaml")
     total = merge([odd, fresh], binary=DEMO / "v2").profile
