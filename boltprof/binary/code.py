@@ -43,6 +43,7 @@ class Code:
         self._elf = elf
         self.selected = selected
         self._scans: dict[int, _core.Code] = {}  # by release
+        self._prepared: dict[int, _core.Code] = {}  # by release, until it is scanned
         self._cfgs: dict[tuple[int, Dialect], Cfg] = {}
         self._hashes: dict[tuple[int, HashScheme], int] = {}
 
@@ -153,6 +154,15 @@ class Code:
             skipped[init.function] = Obstacle.STATIC_INIT
         return skipped
 
+    def prepare(self) -> None:
+        """Does now what the first scan would do on one core, for a caller that has work for another."""
+        if CURRENT.release not in self._scans:
+            self._prepared[CURRENT.release] = self._unscanned(CURRENT.release)
+
+    def _unscanned(self, release: int) -> _core.Code:
+        table, has_relocations = self._table, self._elf.has_relocations
+        return _core.Code(table.native, self._skipped(), _families(table), has_relocations, release, self.aggregates)
+
     def scanned(self, progress: Progress | None = None, dialect: Dialect = CURRENT) -> _core.Code:
         release = dialect.release if TRAITS[dialect.release].needs_own_scan else CURRENT.release
         if release not in self._scans:
@@ -165,10 +175,7 @@ class Code:
         release: int = CURRENT.release,
         scan: Callable[[_core.Code, int, int], None] = _core.Code.scan,
     ) -> _core.Code:
-        count, families = len(self._table), _families(self._table)
-        native = _core.Code(
-            self._table.native, self._skipped(), families, self._elf.has_relocations, release, self.aggregates
-        )
+        count, native = len(self._table), self._prepared.pop(release, None) or self._unscanned(release)
         tasks: list[Callable[[], None]] = [native.scan_relocations]
         tasks += (partial(scan, native, at, min(at + _SCAN_BATCH, count)) for at in range(0, count, _SCAN_BATCH))
         run_all(tasks, progress)
@@ -190,6 +197,9 @@ class UnreadCode(Code):
 
     def obstacle(self, function: int) -> Obstacle:
         return Obstacle.NO_DECODER
+
+    def prepare(self) -> None:
+        pass
 
     def survey(self, functions: Sequence[int], *_: Any, **__: Any) -> Examinations:
         return Examinations(len(functions), Obstacle.NO_DECODER)

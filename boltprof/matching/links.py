@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import deque
+from functools import cached_property
 from itertools import chain, compress, count
 from typing import Any, NamedTuple
 
@@ -21,13 +22,9 @@ class LtoGroup(NamedTuple):
 class Links:
     """Where each entry's name leads in the binary."""
 
-    __slots__ = ("function_of", "holder_of", "lto_groups", "named", "needs_file_symbols", "own_name")
-
     def __init__(self, profile: Store, table: FunctionTable) -> None:
         self.function_of, self.own_name = table.link(profile.names, profile.name_starts)
         """By entry: the function that its name leads to, and whether it is one of that function's own names."""
-        self.holder_of = _first_entries(self.function_of)
-        """By function: the first entry that leads to it. Later ones lose their link."""
         self.named = [function for function in compress(self.function_of, self.own_name) if function is not None]
         """Functions with an entry under a name of their own, as opposed to a label's or an entry point's."""
 
@@ -44,6 +41,14 @@ class Links:
         )
         """Whether an entry is named `name/FILE/N` although the binary has no FILE symbols."""
 
+    @cached_property
+    def holder_of(self) -> dict[int, int]:
+        """By function: the first entry that leads to it. Later ones lose their link."""
+        first: dict[Any, int] = {}
+        deque(map(first.setdefault, self.function_of, count()), maxlen=0)  # a loop that runs in C
+        first.pop(None, None)
+        return first
+
     def _looked_up(self, name: bytes) -> bytes:
         return lookup_name(name)
 
@@ -53,13 +58,6 @@ class Links:
                 if common is not None and common in self.lto_groups:
                     self.lto_groups[common].functions.append(function)
         table.drop_pages()
-
-
-def _first_entries(function_of: list[int | None]) -> dict[int, int]:
-    first: dict[Any, int] = {}
-    deque(map(first.setdefault, function_of, count()), maxlen=0)  # a loop that runs in C
-    first.pop(None, None)
-    return first
 
 
 def entries_with(profile: Store, pattern: re.Pattern[bytes]) -> list[int]:

@@ -90,7 +90,9 @@ class BlockStore(Store):
             bounds = pick(block_first, bounds)
         halves = sum_ranges(counts, bounds)
         lows, highs = halves[::2], halves[1::2]
-        return [high << 64 | low for low, high in zip(lows, highs, strict=True)] if any(highs) else lows
+        if highs.tobytes() == bytes(highs.nbytes):  # much quicker than `any`
+            return lows
+        return [high << 64 | low for low, high in zip(lows, highs, strict=True)]
 
 
 def block_rows(columns: Columns, entry: int) -> list[BlockRow]:

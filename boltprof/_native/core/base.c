@@ -1,5 +1,8 @@
 #include "core/base.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -13,6 +16,16 @@ void *bp_grow(void *items, size_t *capacity, size_t needed, size_t item_size) {
     if (!grown) return items;
     *capacity = wanted;
     return grown;
+}
+
+void bp_will_fill(void *items, size_t size) {
+#ifdef MADV_POPULATE_WRITE
+    if (size < 1 << 18) return;
+    size_t before_page = -(uintptr_t)items % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((uint8_t *)items + before_page, size - before_page, MADV_POPULATE_WRITE); /* only advice */
+#else
+    (void)items, (void)size;
+#endif
 }
 
 void *bp_shrink(void *items, size_t *capacity, size_t count, size_t item_size) {

@@ -72,6 +72,9 @@ typedef BP_VECTOR(uint64_t) bp_u64_vector;
 void *bp_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 void *bp_shrink(void *items, size_t *capacity, size_t count, size_t item_size);
 
+/* For fresh memory that is about to be written in full. One call is much cheaper than a fault for each page. */
+void bp_will_fill(void *items, size_t size);
+
 /* BP_RESERVE and BP_PUSH are false when memory runs out. */
 #define BP_RESERVE(vector, needed)                                                                        \
     ((needed) <= (vector)->capacity ||                                                                    \

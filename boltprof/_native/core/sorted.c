@@ -34,6 +34,7 @@ bool bp_sort_by_address(void *items, size_t count, size_t item_size) {
 
     uint8_t *spare = malloc(bytes), *to = spare;
     if (!spare) return false;
+    bp_will_fill(spare, bytes);
     for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
         if ((differing >> shift) % DIGITS == 0) continue;
         distribute(to, from, bytes, item_size, shift);

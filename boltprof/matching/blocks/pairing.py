@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from boltprof._support.threads import Progress
+from boltprof._support.threads import Progress, run_all
 from boltprof.binary import HashScheme, Program
 from boltprof.binary.examinations import Examinations
 from boltprof.matching.links import Links, select_lite
@@ -41,6 +41,7 @@ class Pairing:
         """By function, in the order in which the pairs were formed."""
         self._maybe_free: Sequence[int] = range(len(profile))
 
+        run_all([self.code.prepare, lambda: self.links.holder_of])  # one in C, and one in Python
         holders = self.links.holder_of
         entries = list(holders.values())
         self.linked = Examinations(len(profile))

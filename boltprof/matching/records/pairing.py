@@ -22,8 +22,6 @@ _PRIVATE_LABEL = re.compile(rb"\.L")
 class RecordLinks(Links):
     """Where fdata's rules for names differ from YAML's."""
 
-    __slots__ = ()
-
     def __init__(self, profile: RecordStore, table: FunctionTable) -> None:
         super().__init__(profile, table)
         own_name = bytearray(self.own_name)

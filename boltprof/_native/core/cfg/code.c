@@ -57,6 +57,7 @@ bool bp_code_init(bp_code *code, const bp_function_table *table, const bp_archit
         .table = table, .architecture = architecture, .families = families, .has_relocations = has_relocations};
     size_t count = table->functions.count, start_bytes = 0;
     if (!(code->obstacles = malloc(count + 1)) || !BP_RESERVE(&code->first_start_byte, count)) return false;
+    bp_will_fill(code->first_start_byte.items, count * sizeof *code->first_start_byte.items);
     for (uint32_t i = 0; i < count; i++) {
         code->obstacles[i] = obstacle_before_decoding(code, i, skipped[i]);
         code->first_start_byte.items[code->first_start_byte.count++] = start_bytes;

@@ -169,6 +169,7 @@ static bool add_symbol_functions(builder *b) {
     if (!BP_RESERVE(&table->functions, roomy) || !BP_RESERVE(&table->names.all, roomy) ||
         !BP_RESERVE(&table->objects, count - in_code) || !BP_RESERVE(&table->names.unindexed, 2 * roomy))
         return bp_no_memory(b->error);
+    bp_will_fill(table->names.all.items, in_code * sizeof *table->names.all.items);
     for (size_t i = 0; i < count; i++)
         if (!visit_symbol(b, &b->symbols.all.items[i])) return false;
     BP_FREE(&b->symbols.stems);

@@ -26,6 +26,7 @@ static inline void *bp_empty_slots(size_t count, size_t slot_size, size_t *capac
     while (wanted / 4 * 3 < count && wanted <= UINT32_MAX) wanted *= 2;
     if (wanted > UINT32_MAX || wanted > SIZE_MAX / slot_size) return NULL;
     void *slots = malloc((size_t)wanted * slot_size);
+    if (slots) bp_will_fill(slots, (size_t)wanted * slot_size);
     if (slots) memset(slots, 0xFF, (size_t)wanted * slot_size);
     *capacity = (size_t)wanted;
     return slots;
