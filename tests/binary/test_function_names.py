@@ -1,6 +1,7 @@
 """One test for each of BOLT's naming rules."""
 
 import struct
+from array import array
 
 import pytest
 
@@ -162,3 +163,16 @@ def test_folded_and_orphan_fragments():
 def test_dots_in_file_names_do_not_count():
     table = table_of([file("a.cold.c"), local("f", TEXT, 1), local("g.llvm.7", TEXT + 1, 1)])
     assert (list(table.dotted()), table.fragment_parents) == ([1], {})
+
+
+def test_a_function_counts_once_in_a_size():
+    table = table_of([Symbol("f", TEXT, 1), Symbol("g", TEXT + 1, 2), Symbol("h", TEXT + 3, 4)])
+    assert table.native.size_of(array("I", [2, 0, 2])) == 5
+    with pytest.raises(IndexError):
+        table.native.size_of(array("I", [len(table)]))
+
+
+def test_only_cold_and_warm_make_a_fragment():
+    names = ["f", "f.cold.1", "f.warm", "f.part.0", "fcold"]
+    table = table_of([Symbol(name, TEXT + offset, 1) for offset, name in enumerate(names)])
+    assert table.fragment_parents == {1: (0,), 2: (0,)}
