@@ -59,12 +59,12 @@ $(BIN)/python:
 	@touch $@
 
 # These compile as well, so a target asks for its extra before it asks for the build.
-.venv/extra-test .venv/extra-bench: .venv/extra-%: pyproject.toml | $(BIN)/python
+.venv/extra-test .venv/extra-bench .venv/extra-fuzz: .venv/extra-%: pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[$*]'
 	@touch $@ .venv/built
 
 .venv/extra-all: pyproject.toml | $(BIN)/python
-	$(INSTALL) '.[memray,test,browser,bench,dev]'
-	@touch $@ .venv/extra-test .venv/extra-bench .venv/built
+	$(INSTALL) '.[memray,test,browser,bench,fuzz,dev]'
+	@touch $@ .venv/extra-test .venv/extra-bench .venv/extra-fuzz .venv/built
 
 include tools/fuzz/fuzz.mk

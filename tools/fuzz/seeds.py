@@ -1,9 +1,15 @@
 """Writes a fuzz target's first inputs, made from the fixtures: python -m tools.fuzz.seeds TARGET FOLDER"""
 
 import argparse
+import gzip
 import hashlib
+import lzma
+import re
+import stat
 import struct
 import subprocess
+import tarfile
+import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
@@ -15,6 +21,7 @@ from typing import Any
 from elftools.elf.elffile import ELFFile
 
 from tools import perf_file
+from tools.fuzz.embedded import scenes
 
 FIXTURES = Path(__file__).resolve().parents[2] / "fixtures"
 
@@ -138,9 +145,36 @@ def pre_aggregated() -> Iterator[bytes]:
     yield b"E cycles\nS 10 2\nS abcd:10 3\n"
 
 
+def archives() -> Iterator[bytes]:
+    content = b"1 main 0 1 f 0 0 1\n"
+    for dialect in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
+        for kind in (tarfile.REGTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE, tarfile.DIRTYPE, tarfile.GNUTYPE_SPARSE):
+            member = tarfile.TarInfo("folder/" * 16 + "a")
+            member.type, member.linkname, member.size = kind, "b", len(content) * (kind == tarfile.REGTYPE)
+            packed = member.tobuf(dialect) + content.ljust(512, b"\0") * bool(member.size) + bytes(1024)
+            yield re.sub(rb"[0-7]{6}\0 ", 8 * b" ", packed)  # archives.py fills in the checksums
+    member = tarfile.TarInfo("a")
+    for sparse in ({"map": "0,1,9,1", "size": "10"}, {"major": "1", "minor": "0", "realsize": "10"}):
+        member.size, member.pax_headers = 514, {f"GNU.sparse.{key}": value for key, value in sparse.items()}
+        packed = member.tobuf() + b"2\n0\n1\n9\n1\n".ljust(2048, b"\0")
+        yield re.sub(rb"[0-7]{6}\0 ", 8 * b" ", packed)
+    yield from (gzip.compress(packed, mtime=0), lzma.compress(packed))
+    for method, is_large in product((zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED), (False, True)):
+        stream = BytesIO()
+        with zipfile.ZipFile(stream, "w") as archive:
+            for name, mode in (("a", stat.S_IFREG), ("folder/é", stat.S_IFLNK), ("folder/", stat.S_IFDIR)):
+                info = zipfile.ZipInfo(name)
+                info.compress_type, info.external_attr = method, mode << 16
+                with archive.open(info, "w", force_zip64=is_large) as file:
+                    file.write(content)
+        yield stream.getvalue()
+
+
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "aarch64": partial(programs, "EM_AARCH64"),
+    "archives": archives,
     "bat": bat_notes,
+    "commands": scenes.seeds,
     "dwarf": debug_sections,
     "elf": binaries,
     "fdata": partial(profiles, "*.fdata", b"\n"),
@@ -148,6 +182,7 @@ SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "perf_script": script_texts,
     "pre_aggregated": pre_aggregated,
     "probes": probe_sections,
+    "repair": scenes.seeds,
     "x86": partial(programs, "EM_X86_64"),
     "yaml": partial(profiles, "*.yaml", b"\n  - name:"),
 }

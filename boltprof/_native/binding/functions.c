@@ -101,7 +101,8 @@ static PyObject *index_or_none(uint32_t index) {
 }
 
 #define FIELD_METHOD(field)                                                    \
-    static PyObject *functions_##field(Functions *self, PyObject *index) {     \
+    static PyObject *functions_##field(PyObject *object, PyObject *index) {    \
+        Functions *self = (Functions *)object;                                 \
         const bp_function *function = function_argument(self, index);          \
         return function ? PyLong_FromUnsignedLongLong(function->field) : NULL; \
     }
@@ -118,7 +119,8 @@ static PyObject *spell(Functions *self, const bp_name *name, bool with_file) {
     return PyUnicode_DecodeUTF8((char *)self->spelling.items, (Py_ssize_t)self->spelling.count, "surrogateescape");
 }
 
-static PyObject *functions_names(Functions *self, PyObject *index) {
+static PyObject *functions_names(PyObject *object, PyObject *index) {
+    Functions *self = (Functions *)object;
     const bp_function *function = function_argument(self, index);
     if (!function) return NULL;
     PyObject *names = PyList_New(0);
@@ -130,13 +132,15 @@ static PyObject *functions_names(Functions *self, PyObject *index) {
     return names;
 }
 
-static PyObject *functions_primary_name(Functions *self, PyObject *index) {
+static PyObject *functions_primary_name(PyObject *object, PyObject *index) {
+    Functions *self = (Functions *)object;
     const bp_function *function = function_argument(self, index);
     if (!function) return NULL;
     return spell(self, bp_next_own_name(&self->table.names, &(bp_own_names){.address = function->address}), false);
 }
 
-static PyObject *functions_stems(Functions *self, PyObject *index) {
+static PyObject *functions_stems(PyObject *object, PyObject *index) {
+    Functions *self = (Functions *)object;
     const bp_function *function = function_argument(self, index);
     if (!function) return NULL;
     PyObject *stems = PyList_New(0);
@@ -151,7 +155,8 @@ static PyObject *functions_stems(Functions *self, PyObject *index) {
     return stems;
 }
 
-static PyObject *functions_find(Functions *self, PyObject *argument) {
+static PyObject *functions_find(PyObject *object, PyObject *argument) {
+    Functions *self = (Functions *)object;
     char *text;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(argument, &text, &size) < 0) return NULL;
@@ -180,7 +185,8 @@ static PyObject *link_names(const bp_function_table *table, bp_bytes text, const
     return PyErr_NoMemory();
 }
 
-static PyObject *functions_link(Functions *self, PyObject *arguments) {
+static PyObject *functions_link(PyObject *object, PyObject *arguments) {
+    Functions *self = (Functions *)object;
     Py_buffer text, starts;
     PyObject *starts_column, *links = NULL;
     if (!PyArg_ParseTuple(arguments, "y*O", &text, &starts_column)) return NULL;
@@ -193,21 +199,24 @@ static PyObject *functions_link(Functions *self, PyObject *arguments) {
     return links;
 }
 
-static PyObject *functions_containing(Functions *self, PyObject *argument) {
+static PyObject *functions_containing(PyObject *object, PyObject *argument) {
+    Functions *self = (Functions *)object;
     uint64_t address;
     if (!address_argument(argument, &address)) return none_unless_raised();
     return index_or_none(bp_function_containing(&self->table, address));
 }
 
-static PyObject *functions_object_containing(Functions *self, PyObject *argument) {
+static PyObject *functions_object_containing(PyObject *object, PyObject *argument) {
+    Functions *self = (Functions *)object;
     uint64_t address;
-    bp_extent object;
-    if (!address_argument(argument, &address) || !bp_object_containing(&self->table, address, &object))
+    bp_extent found;
+    if (!address_argument(argument, &address) || !bp_object_containing(&self->table, address, &found))
         return none_unless_raised();
-    return Py_BuildValue("KK", (unsigned long long)object.address, (unsigned long long)object.size);
+    return Py_BuildValue("KK", (unsigned long long)found.address, (unsigned long long)found.size);
 }
 
-static PyObject *functions_with_flags(Functions *self, PyObject *argument) {
+static PyObject *functions_with_flags(PyObject *object, PyObject *argument) {
+    Functions *self = (Functions *)object;
     unsigned long flags = PyLong_AsUnsignedLong(argument);
     if (PyErr_Occurred()) return NULL;
     bp_u32_vector found = {0};
@@ -219,21 +228,24 @@ static PyObject *functions_with_flags(Functions *self, PyObject *argument) {
     return BP_TAKE_COLUMN(&found, "I");
 }
 
-static PyObject *functions_symbol_entries(Functions *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *functions_symbol_entries(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    Functions *self = (Functions *)object;
     PyObject *entries = PyList_New(0);
     for (size_t i = 0; entries && i < self->table.symbol_entries.count; i++)
         bp_list_append(&entries, PyLong_FromUnsignedLongLong(self->table.symbol_entries.items[i]));
     return entries;
 }
 
-static PyObject *functions_repeated_globals(Functions *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *functions_repeated_globals(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    Functions *self = (Functions *)object;
     PyObject *names = PyList_New(0);
     for (size_t i = 0; names && i < self->table.repeated_globals.count; i++)
         bp_list_append(&names, spell(self, &(bp_name){.stem = self->table.repeated_globals.items[i]}, false));
     return names;
 }
 
-static PyObject *functions_code_size(Functions *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *functions_code_size(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    Functions *self = (Functions *)object;
     const bp_function *functions = self->table.functions.items;
     uint64_t size = 0;
     for (size_t i = 0; i < self->table.functions.count; i++)
@@ -241,7 +253,8 @@ static PyObject *functions_code_size(Functions *self, PyObject *Py_UNUSED(nothin
     return PyLong_FromUnsignedLongLong(size);
 }
 
-static PyObject *functions_size_of(Functions *self, PyObject *column) {
+static PyObject *functions_size_of(PyObject *object, PyObject *column) {
+    Functions *self = (Functions *)object;
     Py_buffer view;
     if (!bp_borrow_column(column, 4, &view)) return NULL;
     const uint32_t *functions = view.buf;
@@ -260,11 +273,13 @@ static PyObject *functions_size_of(Functions *self, PyObject *column) {
     return PyLong_FromUnsignedLongLong(size);
 }
 
-static PyObject *functions_file_count(Functions *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *functions_file_count(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    Functions *self = (Functions *)object;
     return PyLong_FromSize_t(self->table.names.files.count);
 }
 
-static PyObject *functions_bytes_held(Functions *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *functions_bytes_held(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    Functions *self = (Functions *)object;
     const bp_function_table *table = &self->table;
     const bp_names *names = &table->names;
     size_t data =
@@ -276,14 +291,15 @@ static PyObject *functions_bytes_held(Functions *self, PyObject *Py_UNUSED(nothi
                          (Py_ssize_t)BP_BYTES_HELD(&names->made));
 }
 
-static PyObject *functions_drop_pages(Functions *self, PyObject *Py_UNUSED(nothing)) {
+static PyObject *functions_drop_pages(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    Functions *self = (Functions *)object;
     bp_meter_drop_pages(&self->meter);
     Py_RETURN_NONE;
 }
 
-#define WATCHED(name)                                                                                              \
-    static PyObject *watched_##name(PyObject *self, PyObject *arguments) {                                         \
-        return bp_call_watched(bp_watch_of(self), (PyCFunction)(void (*)(void))functions_##name, self, arguments); \
+#define WATCHED(name)                                                                 \
+    static PyObject *watched_##name(PyObject *self, PyObject *arguments) {            \
+        return bp_call_watched(bp_watch_of(self), functions_##name, self, arguments); \
     }
 
 WATCHED(names)
@@ -294,7 +310,7 @@ WATCHED(link)
 WATCHED(repeated_globals)
 
 #define WATCHED_METHOD(name, convention) {#name, watched_##name, convention, NULL}
-#define METHOD(name, convention) {#name, (PyCFunction)(void (*)(void))functions_##name, convention, NULL}
+#define METHOD(name, convention) {#name, functions_##name, convention, NULL}
 
 bool bp_add_functions(PyObject *module) {
     static PyMethodDef methods[] = {

@@ -1,0 +1,1 @@
+"""Targets that take a profile through the whole library, in a Python that host.c embeds."""
