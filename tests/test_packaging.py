@@ -49,5 +49,5 @@ def test_ruamel_finds_the_c_parser_that_is_declared_for_it():
 
 def test_the_other_extras_are_exactly_what_tests_and_tools_add():
     for_users = declared(PROJECT["dependencies"], EXTRAS["memray"])
-    run_as_commands = declared(EXTRAS["dev"]) | {"pytest-xdist"}
+    run_as_commands = declared(EXTRAS["dev"]) | {"coverage", "pytest-xdist"}
     assert imported("tests", "tools") - for_users == declared(*EXTRAS.values()) - for_users - run_as_commands
