@@ -59,6 +59,17 @@ def content_of(given: GivenProfile) -> Content:
         raise InputError(name, cause, advice) from error
 
 
+def is_recording(path: str) -> bool:
+    """By its start. Anything but a plain file that can be read is none."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb") as file:
+            return bool(Source(file, takes_recordings=True).recording_kind)
+    except (OSError, StreamError):
+        return False
+
+
 def read_content(name: str, file: BinaryIO, charge: Callable[[int], None] | None = None) -> Content:
     """The profile or the recording in an open file. `charge` is that of `Source`."""
     try:
@@ -158,3 +169,14 @@ def sum_type(profile: Store) -> "type[Sum]":
     from boltprof.profile.sums import blocks, records
 
     return blocks.BlockSum if isinstance(profile, BlockStore) else records.RecordSum
+
+
+def spare_what_ran(output: str, profile: Store) -> None:
+    """Refuses an output that is a binary of the profile's recording, which a command may find without being given it."""
+    if profile.samples and os.path.isfile(output):
+        from boltprof.perf_io.choosing import is_among
+
+        if is_among(output, profile.samples.files):
+            raise InputError(
+                output, "the output would replace a binary that the recording was made on", "give another path"
+            )

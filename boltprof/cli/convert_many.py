@@ -12,7 +12,7 @@ from boltprof.converting import write_converted
 from boltprof.errors import InputError
 from boltprof.files.paths import spare_inputs
 from boltprof.files.writing import whole_file
-from boltprof.formats import content_of
+from boltprof.formats import content_of, spare_what_ran
 from boltprof.many.binaries import binaries_in
 from boltprof.many.leftovers import failed
 from boltprof.many.profiles import FoundRecording
@@ -44,6 +44,7 @@ def run(options: argparse.Namespace) -> int:
             path = os.path.join(options.output, output_name(each.name, names, options.to))
             try:
                 _check_output(path, inputs)
+                spare_what_ran(path, store)
                 make_folder(options.output)
                 with whole_file(path) as stream:
                     found = write_converted(store, stream, options.to, Binary(recorded.program), options.bolt_version)

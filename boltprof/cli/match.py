@@ -128,12 +128,14 @@ def _match(options: argparse.Namespace) -> Outcome:
 
 
 def _match_with_page(options: argparse.Namespace, path: str) -> Outcome:
+    from boltprof.formats import spare_what_ran
     from boltprof.reports import html
 
     spare_inputs(path, "page", "give --html another path", profile=options.profile, binary=options.binary)
     # The file is opened first, so that a bad path does not cost a whole match.
     with whole_file(path) as stream:
         result = _match(options)
+        spare_what_ran(path, result.profile)
         stream.writelines(piece.encode() for piece in html.render(result))
     return result
 

@@ -13,6 +13,7 @@ from boltprof.cli.spool import Spool
 from boltprof.cli.tracking import Tracker
 from boltprof.files.paths import spare_inputs
 from boltprof.files.writing import whole_file
+from boltprof.formats import spare_what_ran
 from boltprof.many.leftovers import warnings_of
 from boltprof.many.matches import Matches, match_all
 from boltprof.matching import Match, outcome_of
@@ -33,6 +34,8 @@ def run(options: argparse.Namespace, page: str | None, is_piped: bool, tracker: 
         tracker.add(outcome, (with_place(each, match.profile.path) for each in outcome.diagnostics))
         if account := outcome.profile.samples:
             accounts[match.profile.path] = account
+        if page:
+            spare_what_ran(page, outcome.profile)
         if options.json:
             documents.add(json.render(outcome))
         if page and len(match):

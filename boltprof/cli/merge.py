@@ -48,17 +48,18 @@ def add_parser(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
-    from boltprof.files.paths import replaces, spare_counts, spare_inputs
+    from boltprof.files.paths import spare_counts, spare_inputs
     from boltprof.files.writing import whole_file
-    from boltprof.formats import content_of, store_of, write_profile
+    from boltprof.formats import is_recording, spare_what_ran, store_of, write_profile
     from boltprof.merging.inputs import expand, read_list
     from boltprof.merging.steps import merge
-    from boltprof.profile import Store
     from boltprof.reports.merge import render_json, render_text
 
     if options.old_binary and not options.binary:
         raise BoltprofError("--old-binary needs --binary, the build to merge onto")
     path, is_piped = destination(options.output, options.binary, options.old_binary, json=options.json)
+    if is_recording(path):  # named as an input or not: a folder of inputs is read without the output
+        raise InputError(path, "the output would replace the recording", "give -o another path")
     for file in options.list:
         spare_inputs(path, "output", "give -o another path", list=file)
     listed = (each for file in options.list for each in read_list(file))
@@ -78,9 +79,7 @@ def run(options: argparse.Namespace) -> int:
             )
         skipped = [located("input-skipped", each.path, f"skipped {each}", each.line, "") for each in result.skipped]
         spare_counts(path, (*skipped, *result.warnings))
-        is_input = result.profile.samples and any(replaces(path, str(given)) for given, _ in inputs)
-        if is_input and not isinstance(content_of(path), Store):
-            raise InputError(path, "the output would replace the recording", "give -o another path")
+        spare_what_ran(path, store_of(result.profile))
         notes = write_profile(store_of(result.profile), stream, options.bolt_version)
     result = result._replace(warnings=(*result.warnings, *notes))
     misnamed = name_warnings(options.output, result.profile.format)

@@ -78,7 +78,7 @@ def run(options: argparse.Namespace) -> int:
     from boltprof.cli.progress import DelayedProgress
     from boltprof.files.paths import spare_counts, spare_inputs
     from boltprof.files.writing import whole_file
-    from boltprof.formats import content_of, store_of, write_profile
+    from boltprof.formats import content_of, spare_what_ran, store_of, write_profile
     from boltprof.profile import Store
     from boltprof.reports.repair import render_json, render_text
 
@@ -92,6 +92,7 @@ def run(options: argparse.Namespace) -> int:
             if not isinstance(content, Store):
                 spare_inputs(path, "output", "give -o another path", recording=content.path)
             source, result = _repair(content, binary, options, path, progress)
+        spare_what_ran(path, source)
         if failure := _failure(result, program_of(binary), options.fail_under):
             raise _GateError
         result.diagnostics += tuple(write_profile(store_of(result.profile), stream, options.bolt_version))

@@ -16,7 +16,7 @@ from boltprof.errors import InputError
 from boltprof.files.lines import CHUNK_SIZE
 from boltprof.files.paths import spare_counts, spare_inputs
 from boltprof.files.writing import whole_file
-from boltprof.formats import store_of, write_profile
+from boltprof.formats import spare_what_ran, store_of, write_profile
 from boltprof.many.binaries import FoundBinary, binaries_in
 from boltprof.many.leftovers import Leftover, warnings_of
 from boltprof.many.loop import for_each_pair
@@ -55,6 +55,7 @@ def run(options: argparse.Namespace) -> int:
         (name, source, _), (_, program, paired_by), result, old_path = repaired
         path = os.path.join(folder, output_name(name, names))
         spare_counts(path, source.diagnostics)
+        spare_what_ran(path, source)
         with temporary_space():
             start = waiting.tell()
             result.diagnostics += tuple(write_profile(store_of(result.profile), waiting, options.bolt_version))

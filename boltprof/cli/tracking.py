@@ -75,8 +75,11 @@ class Tracker:
 
     def add(self, outcome: Outcome, warnings: Iterable[str]) -> None:
         if self._is_wanted:
+            from boltprof.formats import spare_what_ran
             from boltprof.tracking.snapshots import snapshot_of
 
+            if self._summary_file:
+                spare_what_ran(self._options.markdown, outcome.profile)
             self._pairs.append(snapshot_of(outcome))
             self._refused += self._pairs[-1:] if outcome.refusals else ()
             self._of_matches += warnings

@@ -11,7 +11,7 @@ from boltprof.diagnostics import Diagnostic, about
 from boltprof.errors import InputError
 from boltprof.files.paths import spare_counts, spare_inputs
 from boltprof.files.writing import whole_file
-from boltprof.formats import GivenProfile, content_of, store_on, write_profile
+from boltprof.formats import GivenProfile, content_of, spare_what_ran, store_on, write_profile
 from boltprof.matching import BlockOutcome, Outcome, place
 from boltprof.matching.records.outcome import RecordOutcome
 from boltprof.matching.records.through_bat import needs_bat, through_bat
@@ -67,6 +67,7 @@ def convert_file(
             spare_inputs(path, "output", "give -o another path", recording=source.path)
             program = None if binary is None else program_of(binary)
             source, binary = store_on(source, program), Binary(program) if program else None
+            spare_what_ran(path, source)
         if to == "callgrind":
             spare_inputs(path, "export, which cannot be read back,", "give -o another path", profile=source.path)
         warnings = write_converted(source, stream, to, binary, bolt_version, progress)

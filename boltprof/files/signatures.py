@@ -35,7 +35,13 @@ _PERF_SCRIPT = (
 )
 _PLACE = rb"[ \t]+(?:\w+:)?(?:-|0x)?[0-9a-fA-F]+"
 _PRE_AGGREGATED = rb"\A[ \t]*(?:E +\S+\s+)*(?:S(?:%b){2}|[TRBFfr](?:%b){3,5})[ \t]*\r?$" % (_PLACE, _PLACE)
-_PROFILE_LINE = rb"(?m)^(?:---|header:|no_lbr|no_brstack|symbols|%b)" % _FDATA_RECORD
+_PROFILE_LINE = (
+    rb"(?m)^(?:---|header:|no_lbr|no_brstack|symbols|%b)" % _FDATA_RECORD
+    # As a hand or another tool lays them out: indented, quoted, in another order or in columns.
+    + rb"|^[ \t{?]*+[\"']?(?:header|functions)[\"']?[ \t]*+:[ \t]*+(?:[\[{#&!\r]|$)"
+    + rb"|^[ \t]*+(?:(?:no_lbr|no_brstack|boltedcollection)\s"
+    + rb"|[0-5][ \t]++\S++[ \t]++[0-9a-fA-F]++[ \t]++[0-5][ \t]++\S++[ \t]++[0-9a-fA-F]++(?:[ \t]++-?\d++){1,2}[ \t\r]*+$)"
+)
 _OTHER_TEXTS = (
     (
         _PRE_AGGREGATED,
@@ -90,6 +96,8 @@ def recording_kind(head: bytes) -> RecordingKind | None:
     """Judges decompressed content by its first HEAD_SIZE bytes."""
     if head.startswith(PERF_MAGICS):
         return "perf.data"
+    if head.startswith((b"0 PERF_RECORD_", b"1 PERF_RECORD_")):
+        return "perf script"  # without its indent, a process's number looks like the start of fdata
     if head.startswith((b"---", b"0 ", b"1 ", b"no_lbr", b"boltedcollection")) or b"\0" in head:
         return None  # which spares most runs the patterns
     if head.startswith((b"# ========\n# captured on", b"# ========\r\n# captured on")):

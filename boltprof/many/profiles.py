@@ -101,7 +101,7 @@ def _read(member: Member) -> Iterator[Found]:
             sample = stream.read(SAMPLE_SIZE)
             try:
                 start = start_of(sample)
-                start = start if start.startswith(PERF_MAGICS) else _as_utf8(start)
+                start = start if start.startswith(PERF_MAGICS) else _as_plain_text(start)
             except StreamError:  # there is no telling what it held, so the reader is left to refuse it
                 start, is_named = b"", True
             if archive_kind(start) and not is_named:
@@ -130,9 +130,13 @@ def _is_profile(name: str, start: bytes, is_named: bool) -> bool:
     return bool(".fdata" in name.rpartition("/")[2] or _OF_BOLT.search(content) or not _OTHER_YAML.match(content))
 
 
-def _as_utf8(start: bytes) -> bytes:
+def _as_plain_text(start: bytes) -> bytes:
+    """In UTF-8 with LF line ends, as its reader would see it."""
+    if archive_kind(start):
+        return start
     encoding = detect_encoding(start)
-    return start if encoding == "utf-8" or archive_kind(start) else start.decode(encoding, "replace").encode()
+    text = start if encoding == "utf-8" else start.decode(encoding, "replace").encode()
+    return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
 class _Rewound(io.RawIOBase):

@@ -6,7 +6,7 @@ from functools import partial
 from os.path import basename
 
 from boltprof.binary import Program
-from boltprof.binary.elf import open_elf
+from boltprof.binary.elf import Elf, open_elf
 from boltprof.errors import InputError
 from boltprof.files.paths import same_file
 from boltprof.many.binaries import FoundBinary
@@ -15,7 +15,7 @@ from boltprof.perf_io.choosing import RECORD_IDS, Wanted, modules_of, no_samples
 from boltprof.perf_io.profiles import has_counts, profile_of
 from boltprof.perf_io.recording import Module, Recording
 from boltprof.perf_io.rewritten import counterpart, find_rewritten, modules_across_bolt
-from boltprof.repairing.recorded import still_in_place
+from boltprof.repairing.recorded import busiest_if_rewritten, still_in_place
 
 
 def profiles_of(found: FoundRecording, binaries: Sequence[FoundBinary]) -> Iterator[FoundProfile | InputError]:
@@ -67,14 +67,23 @@ def profile_for(recording: Recording, new: str, old: Sequence[FoundBinary]) -> F
 
 
 def builds_that_ran(recording: Recording, new: Sequence[FoundBinary]) -> list[FoundBinary]:
-    """For each new binary, the build that ran and is still in its place, or else itself."""
+    """For each new binary, the build that ran and is still in its place, or else itself. And BOLT's output, if it ran."""
     found = {}
     for binary in new:
         wanted = _wanted(binary)
         elf = None if any(map(wanted.has_id_of, recording.modules)) else next(still_in_place(recording, wanted), None)
-        old = binary._replace(path=elf.path, build_id=elf.build_id, open=partial(open_elf, elf.path)) if elf else binary
+        old = _in_place_of(binary, elf) if elf else binary
         found[old.path] = old
-    return list(found.values())
+    builds = list(found.values())
+    if elf := next(filter(None, (busiest_if_rewritten(recording, each.path) for each in new)), None):
+        rewritten = _in_place_of(new[0], elf)._replace(names=(basename(elf.path),))
+        if not any(each.build_id == elf.build_id or _is_across_bolt(each, rewritten) for each in builds):
+            builds.append(rewritten)
+    return builds
+
+
+def _in_place_of(binary: FoundBinary, elf: Elf) -> FoundBinary:
+    return binary._replace(path=elf.path, build_id=elf.build_id, open=partial(open_elf, elf.path))
 
 
 def _rewritten_elsewhere(recording: Recording, binaries: Sequence[FoundBinary]) -> Iterator[FoundBinary]:
@@ -83,7 +92,7 @@ def _rewritten_elsewhere(recording: Recording, binaries: Sequence[FoundBinary]) 
         modules = modules_across_bolt(recording, _wanted(binary))
         if modules and not any(_is_across_bolt(each, binary) for each in binaries):
             for elf in filter(None, (find_rewritten(recording, each, binary.path) for each in modules)):
-                yield binary._replace(path=elf.path, build_id=elf.build_id, open=partial(open_elf, elf.path))
+                yield _in_place_of(binary, elf)
 
 
 def _is_across_bolt(first: FoundBinary, second: FoundBinary) -> bool:

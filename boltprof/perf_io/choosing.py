@@ -1,14 +1,16 @@
 """Which of a recording's modules a binary is: by build id first and name second, and never two builds at once."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from boltprof._support.plurals import and_more
+from boltprof.binary.elf import open_elf
 from boltprof.errors import InputError
 from boltprof.files.paths import same_file
 from boltprof.perf_io.recording import Module, Recording
 from boltprof.profile.history import same_build
+from boltprof.profile.samples import SampledFile
 
 _ID_DIGITS = 40  # perf has room for no more, and its older releases fill that room with zeros
 _SHOWN_DIGITS = 16
@@ -34,6 +36,15 @@ class Wanted(NamedTuple):
 
 def _as_recorded(build_id: str) -> str:
     return build_id.lower().ljust(_ID_DIGITS, "0")[:_ID_DIGITS]
+
+
+def is_among(path: str, files: Iterable[SampledFile]) -> bool:
+    """Whether the file is a binary with the build id of one of these."""
+    try:
+        build_id = open_elf(path).build_id
+    except InputError:
+        return False
+    return bool(build_id and _as_recorded(build_id) in {_as_recorded(each.build_id) for each in files if each.build_id})
 
 
 def path_of(module: Module) -> str:

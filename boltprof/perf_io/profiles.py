@@ -8,6 +8,7 @@ from boltprof.diagnostics import about
 from boltprof.errors import InputError
 from boltprof.perf_io.choosing import RECORD_IDS, Wanted, modules_of, no_samples, path_of, why_absent
 from boltprof.perf_io.counting import Account, count
+from boltprof.perf_io.elsewhere import Elsewhere, elsewhere
 from boltprof.perf_io.recording import Module, Recording
 from boltprof.perf_io.rewritten import rewritten_from
 from boltprof.profile import RecordStore
@@ -30,7 +31,7 @@ def profile_of(recording: Recording, program: Program, other_names: Collection[s
     if not any(map(has_counts, modules)):
         raise no_samples(recording, program.path)
     store, fates = count(recording, modules, program)
-    samples = _account(recording, modules, fates)
+    samples = _account(recording, modules, fates, elsewhere(recording, modules, program.elf))
     if not store.branches.counts:
         raise _nothing_counted(recording, program, fates)
 
@@ -49,17 +50,23 @@ def profile_of(recording: Recording, program: Program, other_names: Collection[s
     return store
 
 
-def _account(recording: Recording, ours: Sequence[Module], fates: Account) -> SampleAccount:
-    files = (SampledFile(path_of(each), each.build_id, each.sample_count) for each in recording.modules)
+def _account(recording: Recording, ours: Sequence[Module], fates: Account, foreign: Elsewhere) -> SampleAccount:
+    files = (
+        SampledFile(
+            path_of(each), each.build_id, each.sample_count - (0 if each.path or each.build_id else foreign.samples)
+        )
+        for each in recording.modules
+    )
     if recording.has_stacks:
         fitting, unfit = fates.traces_counted, fates.traces_mismatching + fates.in_no_function
     else:
         fitting, unfit = fates.counted, fates.in_no_function
+    unfit -= foreign.in_no_function
     return SampleAccount(
         total=recording.sample_count,
-        in_binary=sum(each.sample_count for each in ours),
+        in_binary=sum(each.sample_count for each in ours) - foreign.samples,
         in_kernel=recording.kernel_count,
-        unmapped=recording.unmapped_count,
+        unmapped=recording.unmapped_count + foreign.samples,
         files=tuple(sorted((each for each in files if each.samples), key=lambda each: -each.samples)),
         checked=fitting + unfit,
         unfit=unfit,

@@ -54,3 +54,4 @@ class Recording(NamedTuple):
     kernel_count: int
     unmapped_count: int  # of samples in no file
     diagnostics: tuple[Diagnostic, ...]
+    is_aggregated: bool = False  # then each count of a branch or a trace is one of its samples

@@ -47,7 +47,7 @@ def read_pre_aggregated(name: str, read: Callable[[int], bytes]) -> Recording:
     events, *_ = scanner.end_lines()
     text = "the last line has no end, so its count may be cut short"
     warnings = [located("maybe-cut-short", name, text, window.line - 1)] if window.lacks_final_newline else []
-    return Sums(scanner, {}).recording(name, _names(events), warnings)
+    return Sums(scanner, {}).recording(name, _names(events), warnings)._replace(is_aggregated=True)
 
 
 def _scan(scanner: RecordingScanner, window: LineWindow, is_script: bool, advice: str) -> None:

@@ -22,7 +22,7 @@ def recorded_on(recording: Recording, new: Program, old: GivenBinary | None) -> 
     wanted = Wanted(new.path, new.build_id)
     if any(map(wanted.has_id_of, recording.modules)) or modules_across_bolt(recording, wanted):
         return new
-    if elf := next(still_in_place(recording, wanted), None) or _busiest_if_rewritten(recording, new):
+    if elf := next(still_in_place(recording, wanted), None) or busiest_if_rewritten(recording, new.path):
         return Program(elf)
     if named := wanted.namesakes(recording):
         ran = path_of(named[0])
@@ -38,10 +38,10 @@ def recorded_on(recording: Recording, new: Program, old: GivenBinary | None) -> 
     raise InputError(recording.path, cause, "name that binary with --old-binary, even if it is the same file")
 
 
-def _busiest_if_rewritten(recording: Recording, new: Program) -> Elf | None:
+def busiest_if_rewritten(recording: Recording, beside: str) -> Elf | None:
     """BOLT's output seldom has its input's name."""
     busiest = max(recording.modules, key=lambda each: each.sample_count, default=None)
-    return find_rewritten(recording, busiest, new.path) if busiest else None
+    return find_rewritten(recording, busiest, beside) if busiest else None
 
 
 def before_bolt(profile: Store, old: Program, new: Program) -> tuple[Store, Binary | None]:

@@ -91,6 +91,8 @@ def warnings_of(changes: Changes) -> Iterator[Diagnostic]:
 
 
 def _compared(earlier: Snapshot, now: Snapshot, by_trust: bool) -> PairChange:
+    if not now.binary and not now.weight:  # as of a recording, which has a weight only on its binary
+        now = now._replace(weight=earlier.weight)
     olds, news = _by_name(_entries(earlier, now)), _by_name(_entries(now, earlier))
     same = (earlier.weight, len(olds)) == (now.weight, len(news))
     same = same and all(key in olds and olds[key].weight == new.weight for key, new in news.items())

@@ -248,3 +248,107 @@ def test_yaml_imports_nothing_for_recordings():
     for binary in ("v1", "."):
         command = [sys.executable, "-c", code, "match", DEMO / "v1.yaml", DEMO / binary]
         assert not subprocess.run(command, cwd=FIXTURES.parent, stdout=subprocess.DEVNULL).returncode
+
+
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_addresses_outside_the_code_are_a_librarys_even_without_a_prefix(is_plain, run):
+    block = next(each for each in boltprof.open_binary("old/app").function("insert").blocks if each.successors)
+    here, library = f"{block.address:x}", "7f0000001000"
+    ours = f"S {here} 10\n" if is_plain else f"F {here} {here} 6\nB {library} {here} 4 0\n"
+    theirs = f"S {library} 90\n" if is_plain else f"T {library} {library} {library} 60\nF {library} {library} 30\n"
+    Path("text").write_text(ours + theirs)
+    account = load_profile("text", binary="old/app").samples
+    assert (account.total, account.in_binary, account.unmapped, account.unfit) == (100, 10, 90, 0)
+    assert [each.samples for each in account.files] == [10]
+    assert "10.0% in an unnamed file, 90.0% in no file" in run("match text old/app")[1]
+    Path("text").write_text(theirs)
+    with pytest.raises(InputError, match="no function of old/app holds any"):
+        load_profile("text", binary="old/app")
+
+
+def test_a_merge_of_a_folder_replaces_no_recording_in_it(run):
+    Path("runs").mkdir()
+    shutil.copy("old.data", "runs/perf.data")
+    shutil.copy(DEMO / "v1.fdata", "runs")
+    status, _, err = run("merge runs --binary old/app -o runs/perf.data")
+    assert status == 2 and "would replace the recording" in err
+    assert Path("runs/perf.data").read_bytes() == Path("old.data").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "convert perf.data --to fdata --binary pie -o",
+        "match perf.data pie --html",
+        "match perf.data pie --markdown",
+        "match perf.data bin --html",
+        "match perf.data bin --markdown",
+        "repair perf.data pie -o",
+        "repair perf.data pie-next --old-binary pie -o",
+        "merge perf.data --binary pie -o",
+    ],
+)
+def test_no_output_replaces_a_binary_that_was_found_and_not_given(line, run):
+    for name in ("pie", "pie.bolt", "pie-next"):
+        shutil.copy(FIXTURES / "bolted" / name, name)
+    shutil.copy(FIXTURES / "bolted/pie.data.xz", "perf.data")
+    Path("bin").mkdir()
+    shutil.copy("pie", "bin")
+    status, _, err = run(f"{line} pie.bolt")
+    assert status == 2 and "would replace a binary" in err
+    assert Path("pie.bolt").read_bytes() == (FIXTURES / "bolted/pie.bolt").read_bytes()
+
+
+def test_a_repair_onto_a_folder_finds_bolts_output_of_another_name(run):
+    Path("bin").mkdir()
+    shutil.copy(FIXTURES / "bolted/pie-next", "bin/server")
+    recording = FIXTURES / "bolted/pie.data.xz"
+    assert run(f"repair {recording} bin -o out")[0] == 0
+    [written] = Path("out").iterdir()
+    assert weights(load_profile(written)) == weights(boltprof.repair(recording, "bin/server").profile)
+
+
+def test_a_stub_leaves_a_repair_in_no_doubt():
+    functions = boltprof.repair("old.data", "new/app", old_binary="old/app").functions
+    assert {(each.action, each.confidence) for each in functions if each.name.endswith("@PLT")} == {("kept", 1)}
+
+
+def test_a_recording_that_has_lost_its_binary_is_all_lost_since_the_baseline(run):
+    Path("runs").mkdir()
+    shutil.copy("old.data", "runs/perf.data")
+    Path("earlier.json").write_text(run("match runs old --json")[1])
+    status, out, err = run("match runs new --baseline earlier.json --max-drop 50")
+    assert status == 1 and "Down 100.00 points" in out and "another profile" not in err
+
+
+def test_a_recording_with_cr_line_ends_is_not_passed_over_in_a_folder():
+    Path("runs").mkdir()
+    shutil.copy(DEMO / "v1.yaml", "runs")
+    address = boltprof.open_binary("old/app").function("insert").address
+    Path("runs/text").write_bytes(b"S %x 5\r" % address * 3)
+    assert [pair.summary.weight for pair in boltprof.match_all("runs", "old").pairs] == [15, 428079]
+
+
+HEADER = "profile-version: 1, binary-name: app, binary-build-id: '', profile-flags: [lbr]"
+ENTRY = "  - name: f\n    fid: 1\n    hash: 1\n    exec: 1234567\n    nblocks: 0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"functions:\n{ENTRY * 100}header: {{{HEADER}}}\n",
+        f'"header": {{{HEADER}}}\nfunctions:\n{ENTRY}',
+        f" header: {{{HEADER}}}\n functions:\n{ENTRY}",
+        "  1   f   0010   1   g   0000   0   1234567\n",
+        "  no_lbr\n  1   f   0010   1234567\n",
+    ],
+    ids=["functions first", "quoted", "indented", "columns", "samples in columns"],
+)
+def test_a_profile_in_an_odd_layout_is_not_taken_for_a_recording(text):
+    assert {each.name: each.weight for each in load_profile(io.StringIO(text))}["f"] == 1234567
+
+
+def test_script_text_without_its_indent_is_not_taken_for_fdata():
+    from boltprof.files.signatures import recording_kind
+
+    assert recording_kind(b"0 PERF_RECORD_MMAP -1/0: [0x1000(0x1000) @ 0x1000]: x [kernel.kallsyms]\n") == "perf script"

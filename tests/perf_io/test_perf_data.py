@@ -39,7 +39,7 @@ def test_branches_become_offsets_in_each_file_that_they_touch():
     assert traces(app) == {(0x1030, OUTSIDE, NO_END, 0): (3, 3), (0x1010, 0x1020, 0x1030, 0): (3, 0)}
     assert traces(lib) == {(OUTSIDE, 0x10, NO_END, 0): (3, 3)}
     assert (app.sample_count, lib.sample_count, samples(lib)) == (0, 3, {0x14: 3})
-    assert recording[2:] == (("cycles:u",), True, 3, 0, 0, ())
+    assert recording[2:8] == (("cycles:u",), True, 3, 0, 0, ())
 
 
 def compressed(records, kind, piece=37):
@@ -169,11 +169,17 @@ def test_a_copy_that_is_cut_anywhere_is_refused():
         read(content[:-1])
 
 
+def with_events_last(content):
+    start, size = struct.unpack_from("<QQ", content, 24)
+    return content[:24] + words(len(content)) + content[32:] + content[start : start + size]
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (b"2ELIFREP" + struct.pack(">Q", 104) + bytes(200), "big-endian.*perf script"),
         (as_file([E], [], more_features={24: words(1)}), "--threads"),
+        (with_events_last(as_file([E], story())), "events only after their samples.*perf inject"),
         (as_file([E], [record(70, words(1))]), r"Intel PT.*perf inject --itrace=i100usl --strip"),
         (as_pipe([E], [record(70, words(4))]), r"Arm SPE.*perf inject --itrace=bl"),
         (as_pipe([E], [record(71, bytes(40))]), "hardware trace"),

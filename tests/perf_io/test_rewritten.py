@@ -197,3 +197,13 @@ def test_a_block_that_bat_lacks_shifts_no_numbers():
     sheet = _Sheet(Origin(1, 4, offsets=[0, 8, 24], bids=[0, 1, 3], hashes=[5, 6, 7], side_entries=[]))
     sheet.add_edge(sheet.holding(30), sheet.starting_at[8], 9, 0)
     assert [(row.bid, row.hash, row.edges) for row in sheet.rows(is_sample=False)] == [(3, 7, [(1, 9, 0)])]
+
+
+def test_an_indirect_jump_on_aarch64_has_no_edges_as_in_llvm_bolt():
+    name, jump = "deregister_tm_clones/1", 0x28
+    function = boltprof.open_binary(FOLDER / "aarch64").function(name)
+    target = function.blocks[-1].address - function.address
+    Path("records").write_text(f"boltedcollection\n1 {name} {jump:x} 1 {name} {target:x} 0 4\n")
+    ours, warnings = converted("records", "yaml", FOLDER / "aarch64.bolt")
+    assert [text.split(" with ")[0] for text in warnings] == ["left out: 1 record"]
+    assert [each.usable for each in boltprof.match(ours, FOLDER / "aarch64")] == [True]

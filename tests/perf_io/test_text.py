@@ -36,7 +36,7 @@ AGGREGATED = "T 10 20 30 4\nB 10 20 2 1\n"
 def test_a_plain_sample_with_any_fields(line):
     recording = read(MAPPING + line + "\n")
     assert samples_by_path(recording) == {PATH: {0x1010: 1}}
-    assert recording[2:] == (("cycles:u",) * ("cycles" in line), False, 1, 0, 0, ())
+    assert recording[2:8] == (("cycles:u",) * ("cycles" in line), False, 1, 0, 0, ())
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_each_pre_aggregated_record():
 def test_build_ids_keep_pre_aggregated_addresses_apart():
     recording = read("E cycles\nS 10 2\nS ABcd:10 3\nE other\nS X:10 4\nS 10 1\n")
     assert {each.build_id: samples(each) for each in recording.modules} == {None: {0x10: 3}, "abcd": {0x10: 3}}
-    assert recording[2:] == (("cycles", "other"), False, 10, 0, 4, ())
+    assert recording[2:8] == (("cycles", "other"), False, 10, 0, 4, ())
 
 
 @pytest.mark.parametrize("text", [AGGREGATED, f"{MAPPING}    7 {BRANCHES}\n"])

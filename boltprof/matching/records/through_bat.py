@@ -92,6 +92,8 @@ class _Placer:
     def __init__(self, pairing: RecordPairing, bat: Bat) -> None:
         self._pairing, self._records, self._table, self._bat = pairing, pairing.profile, pairing.table, bat
         self._rows = pairing.profile.branches
+        # llvm-bolt follows no jump table there, so an indirect jump has no edges.
+        self._has_switches = pairing.program.elf.machine == "x86-64"
         self._callees: dict[tuple[int, int], tuple[int, int]] = {}
         self.unplaced: list[int] = []
         """The counts of the records that are on no block, edge or call."""
@@ -134,9 +136,10 @@ class _Placer:
             is_call = rows.target[row] != entry or (not end and flow in (Flow.CALL, Flow.INDIRECT_CALL))
             # What follows a tail call that BOLT moved up is a jump of the block that it was moved to.
             block = sheet.holding(home if flow == Flow.CONDITIONAL_TAIL_CALL and not is_call else start)
+            is_edge = not is_call and start != end and (self._has_switches or flow != Flow.INDIRECT_JUMP)
             if block >= 0 and is_call and flow != Flow.PLAIN:
                 sheet.calls[block].append(EntryCall(start - sheet.origin.offsets[block], *self._callee(row), *counts))
-            elif block >= 0 and not is_call and start != end and end in sheet.starting_at:
+            elif block >= 0 and is_edge and end in sheet.starting_at:
                 sheet.add_edge(block, sheet.starting_at[end], *counts)
             else:
                 self.unplaced.append(counts[0])

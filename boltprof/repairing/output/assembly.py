@@ -95,7 +95,8 @@ class Assembly:
         keeps_probes = is_intact and job.scale == 1 and shape.has_cfg and old.has_probes(entry)
         if keeps_probes and old.is_sample:
             keeps_probes = not any(block.edges or block.calls for block in old.blocks(entry))
-        return Fate(inferred, job.paired, keeps_probes=keeps_probes)
+        # Without a CFG there is only the execution count, as of a PLT stub, and no blocks to be unsure of.
+        return Fate(inferred, job.paired if shape.has_cfg else 1.0, keeps_probes=keeps_probes)
 
     def _fates_of_inlined(self, others: dict[int, Fate]) -> dict[int, Fate]:
         inlined = self._drafting.inlined.items()
