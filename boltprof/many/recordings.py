@@ -67,7 +67,7 @@ def profile_for(recording: Recording, new: str, old: Sequence[FoundBinary]) -> F
 
 
 def builds_that_ran(recording: Recording, new: Sequence[FoundBinary]) -> list[FoundBinary]:
-    """For each new binary, the build that ran and is still in its place, or else itself. And BOLT's output, if it ran."""
+    """For each new binary, the build that ran and is still in its place, or else itself; and BOLT's output."""
     found = {}
     for binary in new:
         wanted = _wanted(binary)
