@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 NATIVE = "boltprof/_native/"
+_RUNS = 4  # the field of a region in llvm-cov's JSON
 
 # The files that each target is for, by how their paths start below core/.
 SUBJECTS = {
@@ -101,7 +102,9 @@ def main() -> None:
     ours = [
         each for each in report["functions"] if NATIVE in each["filenames"][0] and each["filenames"][0].endswith(".c")
     ]
-    missed = {each["name"] for each in ours} - {each["name"] for each in ours if each["count"]}
+    missed = {each["name"] for each in ours} - {
+        each["name"] for each in ours if any(region[_RUNS] for region in each["regions"])
+    }
     print("never called:", *sorted(missed))
 
 

@@ -83,12 +83,15 @@ def seeds() -> Iterator[bytes]:
             for part in _parts(lzma.decompress(content) if name.endswith(".xz") else content):
                 yield HEADER.pack(index, step % 256, *8 * [0]) + part
                 step += 1
+    whole = (FIXTURES / SCENES[0].profiles[0]).read_bytes()
+    for name in (b"insert", b"main"):  # a function under another name is looked for in the call graph
+        yield HEADER.pack(0, 0, *8 * [0]) + _stale(whole).replace(name, b"other")
 
 
 def _parts(content: bytes) -> Iterator[bytes]:
     """The start and the middle of a long profile, each with what comes before the records."""
     if content.startswith(b"PERFILE2") or len(content) <= LONGEST_SEED:
-        yield from (content, content)
+        yield from (content, _stale(content))
         return
     head, *entries = re.split(rb"(?m)^(?=  - name:)", content)
     if not entries:
@@ -98,3 +101,7 @@ def _parts(content: bytes) -> Iterator[bytes]:
         for entry in entries[first:]:
             part += entry if len(part) + len(entry) <= LONGEST_SEED else b""
         yield part
+
+
+def _stale(content: bytes) -> bytes:
+    return re.sub(rb"(?m)^(    hash: +0x)..", rb"\1", content)
