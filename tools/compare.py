@@ -168,7 +168,7 @@ def _survey(bolt: Bolt, binary: Path) -> Survey:
         return read_survey(Path(scratch), binary.name)
 
 
-def _compare(bolt: Bolt, binary: Path, profile: Path | None, listing: Path | None) -> Comparison:
+def compare(bolt: Bolt, binary: Path, profile: Path | None = None, listing: Path | None = None) -> Comparison:
     comparison = Comparison()
     if profile:
         match = boltprof.match(boltprof.load_profile(profile), boltprof.open_binary(binary))
@@ -194,7 +194,7 @@ def main() -> None:
     parser.add_argument("--show", type=int, default=5, metavar="N", help="disagreements to show for each check")
     arguments = parser.parse_args()
     try:
-        comparison = _compare(Bolt(arguments.release), arguments.binary, arguments.profile, arguments.listing)
+        comparison = compare(Bolt(arguments.release), arguments.binary, arguments.profile, arguments.listing)
     except (boltprof.InputError, OracleError, OSError) as error:
         parser.exit(2, f"{error}\n")
     print(comparison.report(arguments.show))

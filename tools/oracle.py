@@ -151,9 +151,17 @@ class Bolt:
         llvm-bolt writes only the blocks that have a count, so each instruction gets a sample. No code runs.
         """
         disassembled, _ = self.run(binary, "--lite=0", "--print-disasm")
+        printed = self._write_sampled(binary, disassembled, output, dfs)
+        # A veneer without a symbol is found after disassembly, so it is printed only now.
+        known = {function.address for function in disassembled}
+        if veneers := [function for function in printed if function.address not in known]:
+            return self._write_sampled(binary, disassembled + veneers, output, dfs)
+        return printed
+
+    def _write_sampled(self, binary: Path, functions: list[Printed], output: Path, dfs: bool) -> list[Printed]:
         with tempfile.NamedTemporaryFile("w", suffix=".fdata", errors="surrogateescape") as samples:
             samples.write("no_lbr\n")
-            for function in disassembled:
+            for function in functions:
                 name = re.sub(r"([ \\])", r"\\\1", function.name)
                 samples.writelines(f"1 {name} {offset:x} 1\n" for offset in function.instruction_offsets)
             samples.flush()

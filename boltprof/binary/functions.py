@@ -26,7 +26,7 @@ class NameLink(NamedTuple):
 
 
 class FunctionTable:
-    """The functions that llvm-bolt finds from symbols, PLT stubs and FDEs.
+    """The functions that llvm-bolt finds from symbols, PLT stubs, FDEs and veneers.
 
     Three kinds of binary stop llvm-bolt and are read here all the same. `has_symbols`, `repeated_globals` and
     `orphan_fragments` tell of them.

@@ -11,6 +11,7 @@ DESCRIPTIONS = {
     Obstacle.HOLDS_OBJECT: "a data symbol lies inside it",
     Obstacle.OVERLAPS: "it overlaps another function",
     Obstacle.UNDECODABLE: "some of its bytes are no instruction",
+    Obstacle.REENCODED: "it has an AVX-512 or APX instruction that LLVM would encode differently",
     Obstacle.UNSUPPORTED_BRANCH: "it has, or is the target of, a jrcxz or loop instruction",
     Obstacle.BAD_TARGET: "a branch or pointer to or from it aims at the middle of an instruction",
     Obstacle.BAD_PADDING: "the bytes after it are not padding",

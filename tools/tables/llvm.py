@@ -67,6 +67,7 @@ def _load_shim(version: int) -> ctypes.CDLL:
         (shim.shim_opcodes, c_char_p, [c_void_p]),
         (shim.shim_registers, c_char_p, [c_void_p]),
         (shim.shim_decode, c_size_t, [c_void_p, c_char_p, c_size_t, c_void_p]),
+        (shim.shim_encode_again, c_size_t, [c_void_p, c_char_p, c_size_t, c_void_p]),
         (shim.shim_decode_words, None, [c_void_p, c_char_p, c_size_t, c_size_t, c_void_p]),
         (shim.shim_scan, None, [c_void_p, c_char_p, c_size_t, c_char_p, c_size_t, c_size_t, c_void_p]),
     ]
@@ -105,6 +106,11 @@ class Llvm:
             return None
         opcode, size, register_bits, *operands = self._answer[:count]
         return Decoded(opcode, size, register_bits, tuple(operands))
+
+    def encode_again(self, code: bytes) -> bytes:
+        """What LLVM's encoder makes of the instruction at the start of `code`; nothing if there is none."""
+        size = self._shim.shim_encode_again(self._machine, code, len(code), self._answer)
+        return ctypes.string_at(self._answer, size)
 
     def decode_words(self, words: bytes, width: int) -> bytearray:
         """Gives `width` 64-bit numbers a word: operand count + 3 (0 if invalid), then the fields of a `Decoded`."""

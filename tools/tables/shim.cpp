@@ -1,8 +1,10 @@
 // A C face for the parts of LLVM's MC layer that no LLVM command prints. `llvm.py` builds and loads it.
 #include "llvm/Config/llvm-config.h"
 #include "llvm/MC/MCAsmInfo.h"
+#include "llvm/MC/MCCodeEmitter.h"
 #include "llvm/MC/MCContext.h"
 #include "llvm/MC/MCDisassembler/MCDisassembler.h"
+#include "llvm/MC/MCFixup.h"
 #include "llvm/MC/MCInst.h"
 #include "llvm/MC/MCInstPrinter.h"
 #include "llvm/MC/MCInstrInfo.h"
@@ -22,6 +24,7 @@ struct Machine {
     MCInstrInfo *opcodes;
     MCDisassembler *disassembler;
     MCInstPrinter *printer;
+    MCCodeEmitter *emitter;
     std::string text; // the last description handed out
 };
 
@@ -54,6 +57,7 @@ Machine *shim_open(const char *triple_name) {
     auto *context = new MCContext(triple, syntax, machine->registers, subtarget);
     machine->disassembler = target->createMCDisassembler(*subtarget, *context);
     machine->printer = target->createMCInstPrinter(triple, 0, *syntax, *machine->opcodes, *machine->registers);
+    machine->emitter = target->createMCCodeEmitter(*machine->opcodes, *context);
     return machine;
 }
 
@@ -116,6 +120,22 @@ size_t shim_decode(Machine *machine, const uint8_t *bytes, size_t size, int64_t 
         out[3 + i] = operand.isReg() ? int64_t(unsigned(operand.getReg())) : operand.getImm();
     }
     return 3 + instruction.getNumOperands();
+}
+
+// Decodes an instruction and encodes it again. Returns the size of the result, or 0.
+size_t shim_encode_again(Machine *machine, const uint8_t *bytes, size_t size, uint8_t *out) {
+    MCInst instruction;
+    if (!decode(machine, bytes, size, instruction)) return 0;
+    SmallVector<char> code;
+    SmallVector<MCFixup> fixups;
+#if LLVM_VERSION_MAJOR >= 17
+    auto &sink = code;
+#else
+    raw_svector_ostream sink(code);
+#endif
+    machine->emitter->encodeInstruction(instruction, sink, fixups, machine->disassembler->getSubtargetInfo());
+    std::copy(code.begin(), code.end(), out);
+    return code.size();
 }
 
 // Decodes `count` words of four bytes. Each has a row of `width` numbers: its operand count + 3, then as shim_decode.

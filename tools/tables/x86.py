@@ -104,11 +104,11 @@ def _decoding(llvm: Llvm, survey: Survey) -> Iterator[str]:
         pages.add(braces(rows.add(braces(nodes[i] for i in page[start : start + 16])) for start in range(0, 256, 16)))
         for page in survey.pages.values()
     ]
-    recipes, steps = Numbering(INVALID.recipe), Runs[Step]()
+    recipes, steps, evex = Numbering(INVALID.recipe), Runs[Step](), Numbering(INVALID.recipe.evex)
     form_rows = [braces([form.opcode, recipes.add(form.recipe)]) for form in forms.values]
     recipe_rows = [
-        braces([steps.add(recipe.steps), len(recipe.steps), recipe.immediate_size, int(recipe.can_fail)])
-        for recipe in recipes.values
+        braces([steps.add(each.steps), len(each.steps), each.immediate_size, int(each.can_fail), evex.add(each.evex)])
+        for each in recipes.values
     ]
     numbers = {register.name: number for number, register in enumerate(llvm.registers)} | {"": 0}
     alone = {byte: llvm.decode(bytes([byte])) for byte in sorted(PREFIXES)}
@@ -119,6 +119,7 @@ def _decoding(llvm: Llvm, survey: Survey) -> Iterator[str]:
     yield array("x86_form forms[]", form_rows)
     yield array("uint16_t lone_prefixes[256]", (f"[{byte:#x}]={one.opcode}" for byte, one in alone.items() if one))
     yield array("x86_recipe recipes[]", recipe_rows)
+    yield array("x86_evex_bits evex_bits[]", (braces(bits or [0]) for bits in evex.values))
     yield array("x86_step steps[]", map(_step, steps.items))
     yield array(
         "uint16_t banks[][X86_BANK_SIZE]",

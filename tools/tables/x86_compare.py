@@ -39,6 +39,25 @@ def random_encoding(rng: random.Random) -> bytes:
     return code[: rng.randrange(1, len(code))] if rng.random() < 0.1 else code
 
 
+def random_evex(rng: random.Random) -> bytes:
+    """An EVEX instruction, or nearly. Most bits are as an assembler sets them, so that one odd bit decides."""
+    first, second, third, byte, modrm, sib = rng.randbytes(6)
+    rare = [rng.getrandbits(8) & rng.getrandbits(8) & rng.getrandbits(8) for _ in range(3)]
+    first = (0xF0 ^ rare[0]) & 0xF8 | first & 7
+    second = (0x7C ^ rare[1]) & 0x7C | second & 0x83
+    third = (8 ^ rare[2]) & 0x9F | third & rng.choice((0, 0x60))
+    modrm = rng.choice((modrm, modrm | 0xC0, modrm & 0xF8 | 4))
+    sib = rng.choice((sib, sib & 7 | 0x20))
+    number = rng.choice((0, 1, -1, 127, 128, -128, -129, rng.randrange(-200, 200))) << rng.randrange(7)
+    address = bytes([sib]) * (modrm < 0xC0 and modrm & 7 == 4) + number.to_bytes(4, "little", signed=True)
+    prefixes = rng.choices(PREFIXES[:13], k=rng.choice((0, 0, 0, 0, 0, 0, 1, 2, 3)))
+    return bytes([*prefixes, 0x62, first, second, third, byte, modrm]) + address + rng.randbytes(4)
+
+
+def _is_evex(code: bytes) -> bool:
+    return code.lstrip(bytes(PREFIXES)).startswith(b"\x62")
+
+
 def _overflows_a_bank(code: bytes) -> bool:
     """Whether an EVEX prefix adds 16 to a register's number twice. LLVM then names a register of another kind."""
     _, first, second, third, _, modrm = code.lstrip(bytes(PREFIXES))[:6].ljust(6, b"\0")
@@ -53,19 +72,23 @@ class Comparison(DecoderComparison):
         self._rip = [register.name for register in llvm.registers].index("RIP")
 
     def _sweep(self, code: bytes) -> Iterator[tuple[Decoded, bool]]:
-        """Each instruction, and whether the sweep's summary of it fits its operands."""
-        for _, size, opcode, _, relative, pc_relative, memory, operands in _core.decode(EM_X86_64, code):
+        """Each instruction, and whether the sweep's summary of it fits its operands and LLVM's encoder."""
+        for offset, size, opcode, flow, relative, pc_relative, memory, operands in _core.decode(EM_X86_64, code):
             values = tuple(operand[0] for operand in operands)
             register_bits = sum(operand[1] << i for i, operand in enumerate(operands))
             if memory >= 0 and values[memory] == self._rip:
                 expected = (True, values[memory + 3])
             else:
                 expected = (False, values[0] if "relative" in self._llvm.opcodes[opcode].properties else 0)
-            yield Decoded(opcode, size, register_bits, values), (pc_relative, relative) == expected
+            is_marked_right = (flow == _core.Flow.REENCODED) == self._is_reencoded(code[offset : offset + size])
+            yield Decoded(opcode, size, register_bits, values), is_marked_right and (pc_relative, relative) == expected
+
+    def _is_reencoded(self, code: bytes) -> bool:
+        return _is_evex(code) and self._llvm.encode_again(code) != code
 
     def _llvm_misreads(self, code: bytes) -> bool:
         """LLVM accepts some EVEX instructions that are cut short or overflow a bank. The decoder refuses them."""
-        if not code.lstrip(bytes(PREFIXES)).startswith(b"\x62"):
+        if not _is_evex(code):
             return False
         with_more_bytes = self._llvm.decode(code + bytes(16))
         return not with_more_bytes or with_more_bytes.size > len(code) or _overflows_a_bank(code)
@@ -92,6 +115,7 @@ class Comparison(DecoderComparison):
 
     def check_one_random(self, rng: random.Random) -> None:
         self.check(random_encoding(rng))
+        self.check(random_evex(rng))
 
 
 if __name__ == "__main__":

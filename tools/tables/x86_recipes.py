@@ -57,6 +57,7 @@ class Step(NamedTuple):
 class Recipe(NamedTuple):
     steps: tuple[Step, ...]
     immediate_size: int
+    evex: tuple[int, ...] = ()  # an `x86_evex_bits`
 
     @property
     def can_fail(self) -> bool:
@@ -149,6 +150,17 @@ def _field_step(probe: _Probe, name: str, value: int, earlier: list[Step]) -> St
     return Step(source)
 
 
+def _evex_bits(llvm: Llvm, probe: _Probe) -> tuple[int, ...]:
+    """What LLVM's encoder writes where no operand decides. Its decoder may accept other values too."""
+    if probe.context.encoding != "evex":
+        return ()
+    code = llvm.encode_again(probe.before_immediate() + IMMEDIATE).lstrip(b"\x67")
+    escape, first, second, third, byte, modrm = code[:6].ljust(6, b"\0")
+    if (escape, first & 7, byte) != (0x62, probe.context.map, probe.byte):
+        raise ValueError(f"LLVM encodes {probe.before_immediate().hex()} as {code.hex()}")
+    return second & 0x87, third & 0xF7, modrm & 0x3F
+
+
 def learn(llvm: Llvm, opcode: int, context: Context, byte: int, modrm: int | None) -> Recipe:
     """The recipe of `opcode`, which these bytes are known to encode."""
     probe = _mark_fields(llvm, opcode, _Probe(context, byte, modrm))
@@ -175,4 +187,4 @@ def learn(llvm: Llvm, opcode: int, context: Context, byte: int, modrm: int | Non
         at += 1
     if unread:
         raise ValueError(f"{name}: no operand explains its last {len(unread)} bytes")
-    return Recipe(tuple(steps), immediate_size)
+    return Recipe(tuple(steps), immediate_size, _evex_bits(llvm, probe))

@@ -27,6 +27,10 @@ struct bp_architecture {
     const bp_plt_kind *plt_kinds;                /* optional; the last has no name */
     bool (*find_stubs)(const bp_section *section, size_t stub_size, bp_stubs *stubs);
 
+    /* Optional: whether that many bytes are the one kind of linker veneer that BOLT knows by sight. */
+    bool (*is_veneer)(const uint8_t *bytes);
+    size_t veneer_size;
+
     uint32_t resolver_relocation;     /* R_*_IRELATIVE */
     uint32_t load_address_relocation; /* R_*_RELATIVE */
     /* BOLT takes addresses from all static relocations, also in a PIE, and one within its own function only labels. */

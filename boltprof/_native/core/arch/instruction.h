@@ -14,6 +14,7 @@ BP_SHARED_ENUM(bp_flow,
     BP_FLOW_INDIRECT_JUMP,
     BP_FLOW_RETURN,
     BP_FLOW_TRAP,        /* any other terminator */
+    BP_FLOW_REENCODED,   /* plain, but BOLT gives up on its function, because LLVM would write other bytes for it */
     BP_FLOW_UNSUPPORTED, /* BOLT gives up on a function that has one, such as `jrcxz` */
     /* Decoders never yield these: a jump becomes one when it is found to leave its function. */
     BP_FLOW_TAIL_CALL,

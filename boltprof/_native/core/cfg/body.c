@@ -39,8 +39,10 @@ bool bp_decode_body(bp_body *body, const bp_code *code, uint32_t function) {
 /* Compilers branch just past the body for __builtin_unreachable(). */
 static bool aims_at_padding(const bp_body *body, uint64_t target) {
     const bp_function *function = bp_function_of(body->code, body->function);
-    return target == function->address + function->size &&
-           (function->size < function->max_size || !bp_section_at(&body->code->table->image, target));
+    if (target != function->address + function->size) return false;
+    bool has_next = body->function + 1 < body->code->table->functions.count;
+    if (has_next && function[1].address == target && function[1].flags & BP_FUNCTION_VENEER) return false;
+    return function->size < function->max_size || !bp_section_at(&body->code->table->image, target);
 }
 
 static void classify_direct(bp_body *body, bp_instruction *branch) {

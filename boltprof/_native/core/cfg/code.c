@@ -191,6 +191,7 @@ static bool ends_scan(const bp_code *code, const bp_reference *branch) {
     case BP_OBSTACLE_BAD_TARGET:
     case BP_OBSTACLE_BAD_PADDING: return is_later || bp_starts_instruction(code, index, offset);
     case BP_OBSTACLE_UNDECODABLE:
+    case BP_OBSTACLE_REENCODED:
     case BP_OBSTACLE_UNSUPPORTED_BRANCH: return is_later;
     default: return false;
     }

@@ -75,6 +75,7 @@ static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
     uint8_t *starts = code->instruction_starts.items + code->first_start_byte.items[body->function];
     mark_starts(body->instructions.items, body->instructions.count, starts);
     if (!bp_classify_branches(body)) return false;
+    size_t references = findings->references.count, tables = findings->tables.count;
     for (size_t n = 0; n < body->notable.count; n++) {
         const bp_instruction *instruction = &body->instructions.items[body->notable.items[n]];
         uint64_t target = bp_target_of(body, instruction);
@@ -82,6 +83,11 @@ static bool scan_selected(bp_code *code, bp_body *body, bp_findings *findings) {
         if (instruction->flow == BP_FLOW_UNSUPPORTED) {
             *obstacle = BP_OBSTACLE_UNSUPPORTED_BRANCH;
             scanned = refer(findings, target, 0, BP_REFERENCE_UNSUPPORTED);
+        } else if (instruction->flow == BP_FLOW_REENCODED) { /* too rare to look for beforehand */
+            *obstacle = BP_OBSTACLE_REENCODED;
+            findings->references.count = references;
+            findings->tables.count = tables;
+            return bp_decode_body(body, code, body->function) && scan_outgoing_branches(body, findings);
         } else if (!bp_flows(instruction, BP_DIRECT_FLOWS)) {
             scanned = !instruction->pc_relative || scan_address(body, target, findings);
         } else if (!bp_body_holds(body, target)) {

@@ -1,5 +1,5 @@
 /* Builds the function table. Functions are made from symbols, then PLT stubs, then leftover FDEs, and a function's
- * fid is its place in that order. Their ends are settled last, when every start is known. */
+ * fid is its place in that order. Their ends are settled when every start is known. Nameless veneers come last. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -10,6 +10,7 @@
 #include "core/elf/plt.h"
 #include "core/elf/relocations.h"
 #include "core/elf/symbols.h"
+#include "core/elf/veneers.h"
 
 typedef struct {
     bp_function_table *table;
@@ -314,6 +315,24 @@ static bool settle_ends(builder *b) {
     return true;
 }
 
+static bool add_veneer_functions(builder *b) {
+    bp_function_table *table = b->table;
+    size_t sorted = table->functions.count, size = bp_architecture_for(table->image.machine)->veneer_size;
+    bp_u64_vector veneers = {0};
+    bool done = bp_find_veneers(table, &b->meter, &veneers) || bp_no_memory(b->error);
+    for (size_t i = 0; done && i < veneers.count; i++) {
+        uint64_t address = veneers.items[i];
+        if (bp_bytes_at(&table->image, address).size < size || function_at(b, sorted, address)) continue;
+        char digits[24];
+        snprintf(digits, sizeof digits, "%" PRIx64, address);
+        done = add_function(b, address, size, BP_FUNCTION_VENEER) &&
+               bp_names_add_made(&table->names, address, "FUNCat0x", digits, b->error);
+        if (done) table->functions.items[table->functions.count - 1].max_size = (uint32_t)size;
+    }
+    BP_FREE(&veneers);
+    return done && (BP_MERGE_BY_ADDRESS(&table->functions, sorted) || bp_no_memory(b->error));
+}
+
 static bool find_relative_data(bp_function_table *table) {
     const bp_image *image = &table->image;
     const bp_architecture *architecture = bp_architecture_for(image->machine);
@@ -354,7 +373,7 @@ bool bp_function_table_build(bp_function_table *table, bp_error *error) {
         bp_symbols_read(&b.symbols, &table->names, &b.meter, error) && bp_read_frames(&b.meter, &b.frames, error);
     bp_meter_drop_pages(&b.meter);
     done = done && add_islands(&b) && add_symbol_functions(&b) && add_plt_functions(&b) && add_frame_functions(&b) &&
-           settle_ends(&b) && bp_names_finish(&table->names, &b.meter, error);
+           settle_ends(&b) && add_veneer_functions(&b) && bp_names_finish(&table->names, &b.meter, error);
 
     bp_symbols_deinit(&b.symbols);
     bp_name_table_deinit(&b.file_counts);

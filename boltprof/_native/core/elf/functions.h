@@ -1,4 +1,4 @@
-/* A binary's functions as BOLT discovers them, from symbols, PLT stubs and FDEs. Read-only once built. */
+/* A binary's functions as BOLT discovers them, from symbols, PLT stubs, FDEs and veneers. Read-only once built. */
 #pragma once
 
 #include "core/elf/image.h"
@@ -10,7 +10,8 @@ BP_SHARED_ENUM(bp_function_flag,
     BP_FUNCTION_HOLDS_OBJECT = 4, /* a sized symbol that is no function lies inside it */
     BP_FUNCTION_OVERLAPS = 8,     /* it starts inside another's FDE, or reaches into what follows it */
     BP_FUNCTION_DOTTED_NAME = 16, /* one of its symbols has a dot: it may be a fragment or an LTO clone */
-    BP_FUNCTION_PART_NAME = 32    /* one of its symbols has `.cold` or `.warm` */
+    BP_FUNCTION_PART_NAME = 32,   /* one of its symbols has `.cold` or `.warm` */
+    BP_FUNCTION_VENEER = 64       /* it has no symbol, and may lie in the padding of the function before it */
 );
 
 typedef struct {

@@ -57,7 +57,7 @@ static bool decode(bp_body *body, size_t *end) {
     return true;
 }
 
-/* Padding is breakpoints, then any mix of nops, zeros and islands. */
+/* Padding is breakpoints, then any mix of nops, zeros, islands and veneers. */
 static bool padding_is_valid(bp_body *body, bp_bytes padding) {
     uint64_t start = body->address + body->bytes.size;
     size_t at = 0;
@@ -66,6 +66,10 @@ static bool padding_is_valid(bp_body *body, bp_bytes padding) {
         const bp_extent *island = bp_island_from(body->code->table, start + at);
         if (island && island->address <= start + at) {
             at = island->address + island->size - start;
+            continue;
+        }
+        if (at + BP_A64_VENEER_SIZE <= padding.size && bp_a64_is_veneer(padding.data + at)) {
+            at += BP_A64_VENEER_SIZE;
             continue;
         }
         if (at + WORD > padding.size) return false;
@@ -133,6 +137,8 @@ const bp_architecture bp_aarch64_architecture = {
     .is_mapping_symbol = is_mapping_symbol,
     .plt_kinds = (const bp_plt_kind[]){{".plt", WORD}, {".plt.got", WORD}, {".iplt", WORD}, {0}},
     .find_stubs = find_stubs,
+    .is_veneer = bp_a64_is_veneer,
+    .veneer_size = BP_A64_VENEER_SIZE,
     .resolver_relocation = R_AARCH64_IRELATIVE,
     .load_address_relocation = R_AARCH64_RELATIVE,
     .trusts_relocations = true,

@@ -39,6 +39,14 @@ static inline uint64_t bp_a64_page(uint32_t word, uint64_t address) {
     return (address & ~(uint64_t)0xfff) + (((pages ^ sign) - sign) << 12);
 }
 
+enum { BP_A64_VENEER_SIZE = 12 };
+
+/* `adrp x16, page; add x16, x16, offset; br x16` */
+static inline bool bp_a64_is_veneer(const uint8_t *bytes) {
+    return (bp_load(bytes, 4) & 0x9f00001f) == 0x90000010 && (bp_load(bytes + 4, 4) & 0xff8003ff) == 0x91000210 &&
+           bp_load(bytes + 8, 4) == 0xd61f0200;
+}
+
 bp_relocation_class bp_aarch64_classify_relocation(uint32_t type);
 bool bp_aarch64_spell_operands(const bp_body *body, const bp_relocation_range *relocations, uint32_t instruction,
                                bp_u8_vector *text);

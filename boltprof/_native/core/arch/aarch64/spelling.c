@@ -58,13 +58,25 @@ static bool spell_relative(const bp_body *body, uint32_t position, int64_t dista
     return bp_body_holds(body, target) || bp_spell_address(body->code, target, 0, text);
 }
 
+/* A veneer has no relocations, but BOLT works out its target. */
+static bool spell_unrelocated(const bp_body *body, uint32_t position, int64_t value, bp_u8_vector *text) {
+    uint32_t word = bp_a64_word(body, position);
+    size_t start = (size_t)body->instructions.items[position].offset - (bp_a64_is_adrp(word) ? 0 : 4);
+    if (start > body->bytes.size || body->bytes.size - start < BP_A64_VENEER_SIZE ||
+        !bp_a64_is_veneer(body->bytes.data + start))
+        return bp_spell_number((uint64_t)value, text);
+    uint64_t words = bp_load(body->bytes.data + start, 8);
+    uint64_t target = bp_a64_page((uint32_t)words, body->address + start) + (words >> 42 & 0xfff);
+    return bp_spell_number(part_of(word, 0), text) && spell_target(body->code, target, text);
+}
+
 static bool spell_relocated(const bp_body *body, const bp_relocation_range *relocations, uint32_t position,
                             int64_t value, bp_u8_vector *text) {
     const bp_image *image = &body->code->table->image;
     uint64_t place = body->address + body->instructions.items[position].offset;
     uint32_t word = bp_a64_word(body, position);
     bp_relocation relocation;
-    if (!bp_relocation_at(relocations, place, &relocation)) return bp_spell_number((uint64_t)value, text);
+    if (!bp_relocation_at(relocations, place, &relocation)) return spell_unrelocated(body, position, value, text);
     bp_relocation_symbol symbol = bp_symbol_of(image, relocations->code->table, &relocation);
     uint64_t target = symbol.value + (uint64_t)relocation.addend;
     uint64_t field = bp_a64_is_adrp(word) ? bp_a64_page(word, place) : (uint64_t)value << (is_add(word) ? 0 : 3);

@@ -19,6 +19,7 @@ typedef struct {
     uint16_t first_step;
     uint8_t step_count, immediate_size;
     bool can_fail;
+    uint16_t evex;
 } x86_recipe;
 
 #include "generated/x86_decode.inc"
@@ -230,6 +231,7 @@ bool bp_x86_split(bp_bytes code, x86_fields *fields) {
     unsigned size = in.at + recipe->immediate_size;
     fields->opcode = form.opcode;
     fields->steps = &steps[recipe->first_step];
+    if (first == 0x62) fields->evex = &evex_bits[recipe->evex];
     fields->step_count = recipe->step_count;
     fields->immediate_at = (uint8_t)in.at;
     fields->size = (uint8_t)size;

@@ -56,10 +56,16 @@ typedef struct {
     uint8_t source, argument, scale;
 } x86_step;
 
+/* What LLVM's encoder writes in the last two bytes of an EVEX prefix and in ModRM, where no operand decides. */
+typedef struct {
+    uint8_t second, third, modrm;
+} x86_evex_bits;
+
 /* An instruction taken apart. Positions count from its first byte; bits that the encoding inverts are upright. */
 typedef struct {
     const uint8_t *bytes;
     const x86_step *steps;
+    const x86_evex_bits *evex; /* NULL for other encodings */
     uint16_t opcode, segment;
     uint8_t step_count, size, opcode_byte, modrm, sib;
     uint8_t displacement_at, displacement_size, immediate_at;
@@ -75,6 +81,9 @@ bool bp_x86_split(bp_bytes code, x86_fields *fields);
 
 /* False when a field has a value that the instruction does not allow. */
 bool bp_x86_build_operands(const x86_fields *fields, bp_operands *operands);
+
+/* For a valid EVEX instruction: whether LLVM's encoder gives the same bytes back. */
+bool bp_x86_evex_is_kept(const x86_fields *fields);
 
 /* LLVM's number for a register of a bank, or 0. */
 unsigned bp_x86_bank_register(x86_bank bank, unsigned index);

@@ -104,7 +104,8 @@ static __attribute__((noinline)) size_t decode_fully(bp_bytes code, bp_instructi
     *instruction = (bp_instruction){
         .opcode = fields.opcode,
         .size = fields.size,
-        .flow = (uint8_t)bp_x86_flow(fields.opcode),
+        .flow =
+            (uint8_t)(fields.evex && !bp_x86_evex_is_kept(&fields) ? BP_FLOW_REENCODED : bp_x86_flow(fields.opcode)),
         .pc_relative = fields.rip_relative && !fields.short_addresses,
     };
     if (instruction->pc_relative)
