@@ -78,6 +78,8 @@ NO_RETURN = 6.0
 # Where few blocks pair.
 LEAST_WORK = 0.45  # with less than this share of the old edges' sum, the rest is spread over the loops
 OLD_WORK = 2.0  # the cost of straying from that
+MOST_WORK = 2.3  # times the old edges' sum; with more, every edge gets dearer
+EXCESS_WORK = 0.05  # by this much, then by twice and four times as much
 TAKEN_BRANCH = 0.5  # its odds against falling through
 TO_COLD_CALL = 0.03  # the odds of a branch to a call of a function that nothing called
 LEFTOVER_SHARE = 0.2  # with more of the old counts left over, the code is looked for in other functions

@@ -93,6 +93,28 @@ def test_calls_through_a_table_keep_their_shares_as_direct_calls(tmp_path):
     assert repaired(old, new)[1].calls > 0.95
 
 
+def test_a_function_shares_its_counts_with_its_new_clones(tmp_path):
+    source = """
+    volatile unsigned sum;
+    __attribute__((noinline)) static void work(unsigned turn, unsigned mode) {
+        for (unsigned step = turn % 16; step; step--) sum = mode ? sum * 3 + step : sum / (step + 2);
+    }
+    int main(int count, char **words) {
+        for (unsigned turn = 0; turn < 3000u * count; turn++) {
+            work(turn, 0);
+            if (sum % 3) work(turn, 1);
+        }
+    }
+    """
+    old, new = recorded(tmp_path, "old", source, "-O2"), recorded(tmp_path, "new", source, "-O2", "-fipa-cp-clone")
+    before, after = (
+        [entry.exec_count for entry in profile if entry.name.startswith("work")]
+        for profile in (boltprof.load_profile(f"{old}.yaml"), repaired(old, new)[0].profile)
+    )
+    assert (len(before), len(after)) == (1, 2)
+    assert sum(after) == pytest.approx(before[0], rel=0.01)
+
+
 def test_a_hot_function_stays_hot_when_nothing_pairs(builds, tmp_path):
     rewritten = """
     volatile double sum;

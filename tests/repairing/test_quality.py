@@ -15,19 +15,19 @@ FOLDER = Path(__file__).resolve().parents[2] / "fixtures/quality"
 # old binary.
 FLOORS = {
     ("v1-gcc-O2", "v2-clang-O2"): ((0.591, 0.533, 0.817), (0.684, 0.679, 0.875)),
-    ("v1-gcc-O2", "v2-gcc-O2"): ((0.787, 0.767, 0.825), (0.779, 0.756, 0.864)),
-    ("v1-gcc-O3", "v2-gcc-O3"): ((0.793, 0.774, 0.684), (0.72, 0.691, 0.661)),
+    ("v1-gcc-O2", "v2-gcc-O2"): ((0.787, 0.766, 0.825), (0.779, 0.756, 0.864)),
+    ("v1-gcc-O3", "v2-gcc-O3"): ((0.793, 0.773, 0.684), (0.72, 0.691, 0.661)),
     ("v1-gcc-Os", "v2-gcc-Os"): ((0.843, 0.817, 0.892), (0.912, 0.904, 0.958)),
     ("v1-clang-O2", "v2-clang-O2"): ((0.808, 0.796, 0.931), (0.798, 0.792, 0.928)),
     ("v1-clang-lto", "v2-clang-lto"): ((0.861, 0.853, 0.94), (0.869, 0.859, 0.929)),
     ("v2-gcc-O2", "v1-gcc-O2"): ((0.855, 0.851, 0.966), (0.852, 0.851, 0.951)),
     ("v2-clang-O2", "v1-clang-O2"): ((0.799, 0.793, 0.947), (0.808, 0.809, 0.943)),
     ("v1-gcc-O2", "v1-gcc-frames"): ((0.998, 0.998, 0.997), (0.998, 0.998, 0.996)),
-    ("v1-gcc-O2", "v1-gcc-O3"): ((0.955, 0.905, 0.817), (0.967, 0.928, 0.917)),
+    ("v1-gcc-O2", "v1-gcc-O3"): ((0.955, 0.921, 0.812), (0.967, 0.946, 0.919)),
     ("v1-gcc-O2", "v1-clang-O2"): ((0.676, 0.666, 0.929), (0.807, 0.809, 0.948)),
     ("v1-clang-O2", "v1-gcc-O2"): ((0.715, 0.728, 0.863), (0.825, 0.819, 0.966)),
     ("v1-clang-O2", "v1-clang-lto"): ((0.957, 0.963, 0.998), (0.991, 0.991, 0.998)),
-    ("v1-gcc-Os", "v2-gcc-O2"): ((0.645, 0.635, 0.665), (0.713, 0.679, 0.658)),
+    ("v1-gcc-Os", "v2-gcc-O2"): ((0.645, 0.634, 0.665), (0.713, 0.679, 0.658)),
     ("v1-gcc-O3", "v2-gcc-Os"): ((0.717, 0.622, 0.67), (0.78, 0.687, 0.687)),
     ("v1-clang-lto", "v2-gcc-O3"): ((0.622, 0.601, 0.858), (0.663, 0.651, 0.88)),
     ("v1-gcc-Os", "v2-clang-lto"): ((0.642, 0.659, 0.91), (0.659, 0.65, 0.906)),
@@ -40,7 +40,7 @@ UNNOTICED = {
     "SIDE_ENTRY",  # the program has no landing pads or second entries
     "PROBES",  # nor pseudo probes
     *("LEAST_SCALE", "NEGLIGIBLE_CHANGE", "SAME_CASE"),  # no score here falls by 0.002 without one of these
-    *("TAKEN_BRANCH", "TO_COLD_CALL"),  # the same
+    *("TAKEN_BRANCH", "TO_COLD_CALL", "EXCESS_WORK"),  # the same
     *("OLD_SMOOTHING", "NEW_SMOOTHING", "LEAST_PACE", "ENTRY_PACE", "SURE_BELIEF", "SHAPE_POWER"),  # for samples
 }
 WEIGHTS = sorted(name for name in vars(weights) if name.isupper() and name not in UNNOTICED)

@@ -24,7 +24,7 @@ from boltprof.repairing.output.carrying import in_address_order, recut
 from boltprof.repairing.output.engine import NONE, Draft, Job, Links, View, by_call, run_jobs
 from boltprof.repairing.output.named_functions import NamedFunctions
 from boltprof.repairing.output.sampled_calls import with_old_callees
-from boltprof.repairing.output.scaling import amounts, follow_calls, take_out_inlined
+from boltprof.repairing.output.scaling import amounts, follow_calls, share_with_clones, take_out_inlined
 
 
 class Drafting:
@@ -216,3 +216,7 @@ class Drafting:
                 job.notes = [note for note in job.notes if job.task == Task.GUESS or note[0] == Note.CALLED]
             guessed.update(zip(wanted, latest, strict=True))
         self.jobs += guessed.values()
+        lost: dict[int, float] = defaultdict(float)
+        for clone in sorted(guessed.keys() & self._clones.keys()):
+            lost[self._functions[self._clones[clone]]] += guessed[clone].drafts[0].entered * guessed[clone].scale
+        share_with_clones(self.jobs, lost, self._named.function_of_fid)

@@ -39,6 +39,21 @@ def amounts(jobs: Sequence[Job], wanted: Note) -> dict[int, float]:
     return found
 
 
+def share_with_clones(jobs: Sequence[Job], lost: Mapping[int, float], function_of_fid: Mapping[int, int]) -> None:
+    """A function gives up the calls that went to its new clones, but not those that still go to itself."""
+    kept: dict[int, float] = defaultdict(float)
+    fids = {fid for fid, function in function_of_fid.items() if function in lost}
+    own: dict[int, list[Job]] = defaultdict(list)
+    for job in jobs if lost else ():
+        own[job.function].append(job)
+        for fid, count in (call for draft in job.drafts for call in draft.calls() if call[0] in fids):
+            kept[function_of_fid[fid]] += count * job.scale
+    for function, calls in lost.items():
+        before = sum(job.drafts[0].entered * job.scale for job in own[function])
+        for job in own[function] if before else ():
+            job.scale *= min(max(1 - calls / before, kept[function] / before, weights.LEAST_SCALE), 1)
+
+
 def follow_calls(jobs: Sequence[Job], function_of_fid: Mapping[int, int]) -> None:
     """Scales the functions that are now called more or less often. Their callees follow."""
     gains = amounts(jobs, Note.GAINED)

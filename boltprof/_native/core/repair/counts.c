@@ -3,6 +3,8 @@
 
 #include "core/repair/network.h"
 
+enum { MOST_TOLLS = 3 };
+
 /* The calls that the old graph made to each function. The new sites of one should together make as many. */
 typedef struct {
     bp_numbering callees;
@@ -104,6 +106,20 @@ static bool wish_for_work(bp_drafter *d, bp_network *network, const bp_pairing *
     return true;
 }
 
+/* A loop that was unrolled has a long body, and would do many times the old work if it kept the old trips. With
+ * the old code at hand, its copies find their partner and need no curb. */
+static double *curb_work(bp_drafter *d, bp_network *network, const bp_pairing *pairing, double *flows) {
+    double work = 0;
+    BP_EACH(const bp_edge, edge, &pairing->old->edges) work += edge->count;
+    float toll = d->weights->EXCESS_WORK;
+    for (int tried = 0; tried < MOST_TOLLS && sum_edges(pairing->new, flows) > d->weights->MOST_WORK * work; tried++) {
+        for (uint32_t edge = 0; edge < pairing->new->edges.count; edge++)
+            network->costs[bp_edge_arc(pairing->new, edge)] += toll;
+        flows = bp_solve(d, network), toll *= 2;
+    }
+    return flows;
+}
+
 static bp_counts counts_of(bp_drafter *d, const bp_graph *graph, double *flows) {
     return (bp_counts){flows, flows + bp_edge_arc(graph, 0), flows + bp_way_in(graph, 0),
 
@@ -143,6 +159,7 @@ bp_counts bp_infer_counts(bp_drafter *d, const bp_pairing *pairing, bool thoroug
         flows = bp_solve(d, &network);
     }
     if (wish_for_work(d, &network, pairing, flows)) flows = bp_solve(d, &network);
+    else if (thorough && !pairing->old->pieces.items->routine->has_cfg) flows = curb_work(d, &network, pairing, flows);
     bp_counts counts = counts_of(d, pairing->new, flows);
     compare_with_old(d, pairing, &counts);
     return counts;
