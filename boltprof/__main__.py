@@ -5,7 +5,6 @@ traceback or swallow. It removes the drafts and ends the process by that same si
 """
 
 import gc
-import os
 import signal
 import sys
 
@@ -24,17 +23,11 @@ def run() -> int:
     for number in stopping:
         signal.signal(number, signal.SIG_DFL)  # while importing, there is nothing to remove
 
+    from boltprof._native import _core
     from boltprof.cli import main
-    from boltprof.files.writing import remove_drafts
-
-    def stop(number: int, _frame: object) -> None:
-        remove_drafts()
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
-        os._exit(128 + number)  # a container's first process survives its own signals
 
     for number in stopping:
-        signal.signal(number, stop)
+        _core.stop_on(number)
     status = main()
     gc.freeze()  # or Python would look through everything on its way out
     return status

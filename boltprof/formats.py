@@ -9,6 +9,7 @@ from boltprof.diagnostics import Diagnostic, located
 from boltprof.errors import InputError, StreamError
 from boltprof.files.lines import CHUNK_SIZE, LineWindow
 from boltprof.files.paths import STANDARD_INPUT, input_path
+from boltprof.files.pipes import open_input
 from boltprof.files.signatures import HEAD_SIZE, is_fdata, other_text
 from boltprof.files.sources import Source
 from boltprof.files.writing import whole_file
@@ -48,7 +49,7 @@ def content_of(given: GivenProfile) -> Content:
     is_piped = given == "-"
     name = STANDARD_INPUT if is_piped else input_path(given)
     try:
-        with open(0 if is_piped else name, "rb", closefd=not is_piped) as file:
+        with open_input(0 if is_piped else name) as file:
             return read_content(name, file)
     except OSError as error:
         cause = f"cannot read the profile: {error.strerror or error}"

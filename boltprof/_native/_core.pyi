@@ -547,6 +547,14 @@ def spread(values: object, first: object, /) -> memoryview:
 def first_children(parents: object, parent_of_child: object, /) -> memoryview:
     """The `first` column for children that are sorted by parent. Of `parents`, only the length counts."""
 
+# binding/stopping.c
+
+def stop_on(signal: int, /) -> None:
+    """From now on this signal ends the process at once. Only the calling thread may then write files."""
+
+def remove_on_stop(paths: bytes, /) -> None:
+    """Sets the files that such a signal removes first. NULs separate their paths."""
+
 # binding/recording.c
 
 class RecordingScanner:

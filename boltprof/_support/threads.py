@@ -3,13 +3,17 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from queue import SimpleQueue
 
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]  # done, total
 
+MOMENT = 0.05  # seconds; a signal that lands just before a wait is noticed only when that ends
 _FEW = 4  # a thread is not worth starting for so many items
 _MOST_THREADS = 8  # each keeps a few megabytes resident, and more would only wait for Python
 
@@ -19,6 +23,20 @@ def thread_count() -> int:
     return min(cores, _MOST_THREADS)
 
 
+def _join(threads: list[threading.Thread]) -> None:
+    for thread in threads:
+        while thread.is_alive():
+            thread.join(MOMENT)
+
+
+def _take(queue: "SimpleQueue[Result]") -> Result:
+    from queue import Empty
+
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=MOMENT)
+
+
 def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = None) -> list[Result]:
     """The results in the tasks' order. The calling thread works too, and it alone reports progress.
 
@@ -26,7 +44,7 @@ def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = N
     """
     results: dict[int, Result] = {}
     failures: dict[int, BaseException] = {}
-    pending = iter(range(len(tasks)))
+    pending: Iterator[int] = iter(range(len(tasks)))
 
     def work(report: Progress | None) -> None:
         while not failures and (position := next(pending, None)) is not None:
@@ -39,12 +57,16 @@ def run_all(tasks: Sequence[Callable[[], Result]], progress: Progress | None = N
 
     count = min(thread_count(), len(tasks))
     threads = [threading.Thread(target=work, args=(None,), daemon=True) for _ in range(count - 1)]
-    for thread in threads:
-        thread.start()
-    work(progress)
-    if all(isinstance(failure, Exception) for failure in tuple(failures.values())):  # Ctrl-C waits for no task
+    try:
         for thread in threads:
-            thread.join()
+            thread.start()
+        work(progress)
+        for failure in tuple(failures.values()):
+            if not isinstance(failure, Exception):  # Ctrl-C waits for no task, and outranks their errors
+                raise failure
+        _join(threads)
+    finally:
+        pending = iter(())
     if failures:
         raise failures[min(failures)]
     return [results[position] for position in range(len(tasks))]
@@ -74,7 +96,7 @@ def in_order(tasks: Sequence[Callable[[], Result]], ahead: int = _MOST_THREADS) 
 
     def results() -> Iterator[Result]:
         for position in range(len(tasks)):
-            outcome = outcomes[position % count].get()
+            outcome = _take(outcomes[position % count])
             if isinstance(outcome, BaseException):
                 raise outcome
             permits[position % count].put(True)
@@ -89,8 +111,7 @@ def in_order(tasks: Sequence[Callable[[], Result]], ahead: int = _MOST_THREADS) 
     finally:
         for lane in permits:
             lane.put(False)
-    for thread in threads:  # a failure, like Ctrl-C, waits for no task
-        thread.join()
+    _join(threads)  # a failure, like Ctrl-C, waits for no task
 
 
 def pass_on(items: Iterator[Result], use: Callable[[Result], object]) -> None:
@@ -115,7 +136,7 @@ def pass_on(items: Iterator[Result], use: Callable[[Result], object]) -> None:
         while following:
             permits.put(True)
             use(following[0])
-            if isinstance(outcome := made.get(), BaseException):
+            if isinstance(outcome := _take(made), BaseException):
                 raise outcome
             following = outcome
     finally:

@@ -16,6 +16,7 @@ from boltprof.binary.mapping import MappedFile, unchanged
 from boltprof.binary.notes import find_build_id
 from boltprof.errors import InputError
 from boltprof.files.paths import input_path
+from boltprof.files.pipes import open_input
 from boltprof.files.signatures import HEAD_SIZE, not_a_binary
 
 _MAGIC = b"\x7fELF"
@@ -169,7 +170,7 @@ def _parse(name: str, data: mmap.mmap | bytes) -> Elf:
 
 def _read(path: str) -> mmap.mmap | bytes:
     try:
-        with open(path, "rb") as stream:
+        with open_input(path) as stream:
             magic = stream.read(len(_MAGIC))
             if magic != _MAGIC:
                 named = not_a_binary(magic + stream.read(HEAD_SIZE))

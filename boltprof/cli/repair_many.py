@@ -15,7 +15,7 @@ from boltprof.cli.spool import Spool, temporary_space
 from boltprof.errors import InputError
 from boltprof.files.lines import CHUNK_SIZE
 from boltprof.files.paths import spare_counts, spare_inputs
-from boltprof.files.writing import whole_file
+from boltprof.files.writing import signals_held, whole_file
 from boltprof.formats import spare_what_ran, store_of, write_profile
 from boltprof.many.binaries import FoundBinary, binaries_in
 from boltprof.many.leftovers import Leftover, warnings_of
@@ -70,7 +70,7 @@ def run(options: argparse.Namespace) -> int:
     with ExitStack() as stack:
         documents = stack.enter_context(Spool())
         # The profiles wait here, for the gate, and for the end of an archive that may yet prove damaged.
-        with temporary_space():
+        with temporary_space(), signals_held():
             waiting = cast(BinaryIO, tempfile.TemporaryFile())  # noqa: SIM115
         stack.callback(_discard, waiting)
         with DelayedProgress("Reading", "Repairing") as progress:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import IO, Self
 
 from boltprof.errors import BoltprofError
+from boltprof.files.writing import signals_held
 
 _CHUNK_SIZE = 256 * 1024
 
@@ -27,7 +28,8 @@ class Spool:
 
     @cached_property
     def _file(self) -> IO[str]:
-        return tempfile.TemporaryFile("w+", encoding="utf-8")
+        with signals_held():
+            return tempfile.TemporaryFile("w+", encoding="utf-8")
 
     def add(self, pieces: Iterable[str]) -> None:
         with temporary_space():

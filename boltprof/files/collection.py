@@ -10,6 +10,7 @@ from typing import BinaryIO
 from boltprof.errors import InputError, StreamError
 from boltprof.files.compression import SAMPLE_SIZE, compression_of, start_of
 from boltprof.files.member import Member
+from boltprof.files.pipes import open_input
 from boltprof.files.signatures import archive_kind
 
 _HOUSEKEEPING = frozenset((".git", ".hg", ".svn", "__MACOSX"))
@@ -52,7 +53,7 @@ def _is_housekeeping(name: str) -> bool:
 @contextmanager
 def _opened(path: str) -> Iterator[BinaryIO]:
     try:
-        with open(path, "rb") as file:
+        with open_input(path) as file:
             yield file
     except OSError as error:
         raise _unreadable(path, error) from error

@@ -6,9 +6,11 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
+from boltprof._native import _core
 from boltprof.errors import InputError
+from boltprof.files.pipes import Outlet
 
 _MOST_LINKS = 40
 _ADVICE: dict[int | None, str] = {
@@ -17,7 +19,7 @@ _ADVICE: dict[int | None, str] = {
     errno.ENOENT: "check the path, and create its folder first",
 }
 
-_drafts: set[str] = set()
+_drafts: set[bytes] = set()
 
 
 @contextmanager
@@ -36,28 +38,34 @@ def whole_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             with _replacing(target, old) as stream:
                 yield stream
         else:
-            with io.BufferedWriter(_Outlet(target, "w", closefd=isinstance(target, str))) as stream:
+            with _streaming(target) as stream:
                 yield stream
     except OSError as error:
         advice = _ADVICE.get(error.errno, "check the path and its permissions")
         raise InputError(name, f"cannot write the file: {error.strerror or error}", advice) from error
 
 
-def remove_drafts() -> None:
-    """Remove the files that are still being written, for a process that is about to end without unwinding."""
-    for draft in tuple(_drafts):
-        with suppress(OSError):
-            os.unlink(draft)
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """For making a nameless temporary file, during which `tempfile` has a named one for a moment."""
+    import signal
+
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-class _Outlet(io.FileIO):
-    """A reader that has had enough, such as `head`, is no error: the writer runs to its end, and keeps its results."""
-
-    def write(self, data: Any, /) -> int:
+@contextmanager
+def _streaming(target: str | int) -> Iterator[BinaryIO]:
+    with io.BufferedWriter(outlet := Outlet(target)) as stream:
         try:
-            return super().write(data)
-        except BrokenPipeError:
-            return memoryview(data).nbytes
+            yield stream
+            stream.flush()
+        except KeyboardInterrupt:
+            outlet.is_abandoned = True
+            raise
 
 
 def _follow(path: str) -> str | int:
@@ -87,7 +95,8 @@ def _replacing(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     if old is not None and not os.access(target, os.W_OK):
         raise _error(errno.EACCES)
     draft = os.path.join(os.path.dirname(target), f".boltprof-{os.urandom(8).hex()}.tmp")
-    _drafts.add(draft)  # before it exists, so that no moment is left uncovered
+    _drafts.add(os.fsencode(draft))
+    _core.remove_on_stop(b"\0".join(_drafts))  # before it exists, so that no moment is left uncovered
     try:
         with open(draft, "xb") as stream:
             if old is not None:
@@ -102,7 +111,8 @@ def _replacing(target: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
             os.unlink(draft)
         raise
     finally:
-        _drafts.discard(draft)
+        _drafts.discard(os.fsencode(draft))
+        _core.remove_on_stop(b"\0".join(_drafts))
 
 
 def _error(number: int) -> OSError:

@@ -18,6 +18,7 @@ from boltprof.files.compression import SAMPLE_SIZE, compression_of, decompress, 
 from boltprof.files.lines import CHUNK_SIZE
 from boltprof.files.member import Member
 from boltprof.files.signatures import ELF_MAGIC, LFS_POINTER, archive_kind, not_a_binary
+from boltprof.files.writing import signals_held
 from boltprof.many.leftovers import Leftover, failed
 
 _MOST_LINKS = 40
@@ -114,7 +115,8 @@ class _Spool:
 
         start, size = self._end + -self._end % mmap.ALLOCATIONGRANULARITY, 0
         try:
-            file = self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+            with signals_held():
+                file = self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
             file.seek(start)
             for chunk in chunks:
                 size += len(chunk)

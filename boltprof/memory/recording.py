@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
 from boltprof.errors import BoltprofError
-from boltprof.files.writing import whole_file
+from boltprof.files.writing import signals_held, whole_file
 
 if TYPE_CHECKING:
     from memray import AllocationRecord
@@ -70,7 +70,8 @@ def _scratch_file() -> BinaryIO:
     """memray needs a file that it can map, and raises nothing when the disk fills. So it gets one in memory."""
     if hasattr(os, "memfd_create"):
         return open(os.memfd_create("memray"), "w+b")
-    return tempfile.TemporaryFile()
+    with signals_held():
+        return tempfile.TemporaryFile()
 
 
 def _check_not_cut_short(capture: BinaryIO) -> None:

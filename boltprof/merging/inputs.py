@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from boltprof._support.limits import MAX_LIST_LINE_SIZE
 from boltprof.errors import InputError
 from boltprof.files.paths import STANDARD_INPUT, input_path
+from boltprof.files.pipes import open_input
 from boltprof.formats import GivenProfile
 from boltprof.profile import Profile
 
@@ -52,7 +53,7 @@ def read_list(path: str) -> Iterator[tuple[str, int]]:
     """The lines of a list file, each `PATH` or `WEIGHT,PATH`. The path "-" is standard input."""
     name = STANDARD_INPUT if path == "-" else input_path(path)
     try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
+        with open_input(0 if path == "-" else path) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LIST_LINE_SIZE + 1), b""), 1):
                 if b"\0" in line or len(line) > MAX_LIST_LINE_SIZE or (number == 1 and line.rstrip() == b"---"):
                     raise InputError(name, "this is no list of paths", "give --list a file with one a line", number)

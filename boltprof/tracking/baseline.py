@@ -10,6 +10,7 @@ from boltprof.errors import InputError, StreamError
 from boltprof.files.compression import compression_of, decompress
 from boltprof.files.lines import CHUNK_SIZE
 from boltprof.files.paths import STANDARD_INPUT, input_path
+from boltprof.files.pipes import open_input
 from boltprof.files.signatures import HEAD_SIZE, is_fdata
 from boltprof.tracking.snapshots import EntryState, Snapshot, without_binary
 
@@ -43,7 +44,7 @@ def read_baseline(given: str) -> Baseline:
     is_piped = given == "-"
     path = STANDARD_INPUT if is_piped else input_path(given)
     try:
-        with open(0 if is_piped else path, "rb", closefd=not is_piped) as file:
+        with open_input(0 if is_piped else path) as file:
             return _baseline(path, _parsed(_text(file)))
     except StreamError as error:
         raise InputError(path, error.cause, error.advice, error.line) from None

@@ -1,8 +1,10 @@
 """Signals, closed pipes and full disks, for every command, in real processes."""
 
 import errno
+import fcntl
 import os
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -114,14 +116,6 @@ def start_reading(words, tmp_path, **options):
     pytest.fail(f"it ended early: {finish(process)}")
 
 
-def interrupt(process, number):
-    process.send_signal(number)
-    try:
-        process.wait(timeout=5)
-    except subprocess.TimeoutExpired:  # Python misses a signal that lands just before a read blocks, until the next
-        process.send_signal(number)
-
-
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
@@ -135,7 +129,7 @@ def check_stopped_writer(words, number, out, tmp_path):
     process, pipe = start_reading([*words, out], tmp_path)
     with pipe:
         while_working = contents(out.parent)
-        interrupt(process, number)
+        process.send_signal(number)
         assert finish(process) == (-number, [])
     assert len(while_working) == 2, "there was no draft to remove"
     assert contents(out.parent) == {"out": BEFORE}
@@ -154,7 +148,7 @@ def test_other_signals_keep_it_too(number, out, tmp_path):
 def test_ctrl_c_ends_a_report_quietly(name, tmp_path):
     process, pipe = start_reading(PRINTERS[name], tmp_path)
     with pipe:
-        interrupt(process, signal.SIGINT)
+        process.send_signal(signal.SIGINT)
         assert finish(process) == (-signal.SIGINT, [])
 
 
@@ -173,6 +167,51 @@ runpy.run_module("boltprof", run_name="__main__")
 """
     assert finish(start([*WRITERS["merge"], out], python=("-c", script))) == (-signal.SIGINT, [])
     assert contents(out.parent) == {"out": BEFORE}
+
+
+def test_ctrl_c_on_another_thread_while_standard_input_is_idle(out):
+    script = """
+import runpy, signal, sys, threading
+def interrupt(event, details):
+    if event == "open" and details[0] == 0:
+        threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+sys.addaudithook(interrupt)
+runpy.run_module("boltprof", run_name="__main__")
+"""
+    process = start(["merge", "-", "-o", out], python=("-c", script), stdin=subprocess.PIPE)
+    process.wait(timeout=60)
+    assert finish(process) == (-signal.SIGINT, [])
+    assert contents(out.parent) == {"out": BEFORE}
+
+
+def test_ctrl_c_does_not_wait_for_a_loop_in_c(out):
+    script = """
+import runpy, sys
+def loop(event, details):
+    if event == "os.rename" and details[0].endswith(".tmp"):
+        print("looping", flush=True)
+        sum(range(10**15))
+sys.addaudithook(loop)
+runpy.run_module("boltprof", run_name="__main__")
+"""
+    process = start([*WRITERS["merge"], out], python=("-c", script), stdout=subprocess.PIPE)
+    assert process.stdout.readline() == "looping\n"
+    time.sleep(0.05)
+    process.send_signal(signal.SIGINT)
+    assert finish(process) == (-signal.SIGINT, [])
+    assert contents(out.parent) == {"out": BEFORE}
+
+
+@pytest.mark.skipif(not hasattr(fcntl, "F_SETPIPE_SZ"), reason="a pipe's size cannot be set")
+@pytest.mark.parametrize("name", ["match-json", "merge"])
+def test_ctrl_c_while_standard_output_is_full(name):
+    reading, writing = os.pipe()
+    with open(reading, "rb") as unread, open(writing, "wb") as stream:
+        fcntl.fcntl(stream, fcntl.F_SETPIPE_SZ, 4096)
+        process = start(PRINTERS[name], stdout=stream)
+        select.select([unread], [], [], 60)
+        process.send_signal(signal.SIGINT)
+        assert finish(process) == (-signal.SIGINT, [])
 
 
 def test_nohup_is_respected(out, tmp_path):

@@ -105,5 +105,6 @@ extern PyMethodDef bp_costs_functions[];
 extern PyMethodDef bp_counting_functions[];
 extern PyMethodDef bp_picking_functions[];
 extern PyMethodDef bp_probes_functions[];
+extern PyMethodDef bp_stopping_functions[];
 extern PyMethodDef bp_sums_functions[], bp_hashes_functions[], bp_fdata_writer_functions[], bp_yaml_writer_functions[],
     bp_decoders_functions[], bp_circulation_functions[];

@@ -36,7 +36,8 @@ static bool (*const parts[])(PyObject *) = {bp_add_column, bp_add_functions, bp_
 static PyMethodDef *const functions[] = {bp_sums_functions,        bp_hashes_functions,   bp_fdata_writer_functions,
                                          bp_yaml_writer_functions, bp_decoders_functions, bp_circulation_functions,
                                          bp_probes_functions,      bp_outlines_functions, bp_costs_functions,
-                                         bp_picking_functions,     bp_counting_functions, bp_bat_functions};
+                                         bp_picking_functions,     bp_counting_functions, bp_bat_functions,
+                                         bp_stopping_functions};
 
 PyMODINIT_FUNC PyInit__core(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "boltprof._native._core", .m_size = -1};
