@@ -173,7 +173,7 @@ def sum_type(profile: Store) -> "type[Sum]":
 
 
 def spare_what_ran(output: str, profile: Store) -> None:
-    """Refuses an output that is a binary of the profile's recording, which a command may find without being given it."""
+    """Refuses an output that is a binary of the profile's recording, which a command may have found by itself."""
     if profile.samples and os.path.isfile(output):
         from boltprof.perf_io.choosing import is_among
 

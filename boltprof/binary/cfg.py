@@ -122,10 +122,6 @@ class Cfg:
             for offset, kind, target in zip(numbers, numbers, numbers, strict=True)
         }
 
-    def entries_and_pads(self) -> list[int]:
-        """The blocks that control can reach other than along an edge."""
-        return [block for block, flags in enumerate(self._flags.tolist()) if flags & (_ENTRY | _LANDING_PAD)]
-
     def order(self, dfs: bool) -> Sequence[int]:
         """From a profile's `bid` to the block. Depth-first order leaves out unreachable blocks."""
         return self._depth_first if dfs else range(len(self))

@@ -2,15 +2,13 @@
 
 import argparse
 import os
-from collections.abc import Sequence
 
 from boltprof.binary import Binary
 from boltprof.cli import output
-from boltprof.cli.many import check_folder, conclude, make_folder, with_place
+from boltprof.cli.many import Inputs, check_folder, conclude, make_folder, with_place
 from boltprof.cli.progress import DelayedProgress
 from boltprof.converting import write_converted
 from boltprof.errors import InputError
-from boltprof.files.paths import spare_inputs
 from boltprof.files.writing import whole_file
 from boltprof.formats import content_of, spare_what_ran
 from boltprof.many.binaries import binaries_in
@@ -34,7 +32,7 @@ def run(options: argparse.Namespace) -> int:
             cause = f"this is a {recording.format} profile, of one binary, and only a recording can be of many"
             raise InputError(recording.path, cause, "give --binary one ELF file")
         leftovers = [each for each in others if each.kind == "failed"]
-        inputs = [recording.path, options.binary, *(each.path for each in binaries)]
+        inputs = Inputs([recording.path, options.binary, *(each.path for each in binaries)])
         for each in profiles_of(FoundRecording("", recording), binaries):
             if isinstance(each, InputError):
                 leftovers.append(failed(each))
@@ -43,7 +41,7 @@ def run(options: argparse.Namespace) -> int:
             assert recorded and account
             path = os.path.join(options.output, output_name(each.name, names, options.to))
             try:
-                _check_output(path, inputs)
+                inputs.spare(path)
                 spare_what_ran(path, store)
                 make_folder(options.output)
                 with whole_file(path) as stream:
@@ -59,10 +57,3 @@ def run(options: argparse.Namespace) -> int:
     output.warn(warnings)
     output.write(f"{line}\n" for line in lines)
     return conclude((), leftovers)
-
-
-def _check_output(path: str, inputs: Sequence[str]) -> None:
-    if os.path.islink(path):  # a member's name would lead elsewhere
-        raise InputError(path, "this is in the way, and is not a plain file", "remove it, or give -o another folder")
-    for each in inputs:
-        spare_inputs(path, "output", "give -o another folder", input=each)

@@ -36,7 +36,7 @@ def repair_failure(expected: float, weight: int, is_refused: bool, fail_under: D
     if fail_under is None:
         return None
     if is_refused:
-        return "llvm-bolt refuses this binary, so it passes no gate"
+        return REFUSED
     if not weight:
         return f"the repaired profile has no weight, so it fails --fail-under {fail_under:f}"
     tenths = round(1000 * expected)

@@ -1,13 +1,15 @@
 """What `match`, `repair` and `convert` share when they are given many pairs."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from boltprof.cli import output
 from boltprof.diagnostics import Diagnostic
 from boltprof.errors import InputError
+from boltprof.files.paths import identity, spare_inputs
 from boltprof.many.leftovers import Leftover
 
+ANOTHER_FOLDER = "give -o another folder"
 _GATE_FAILED = 1
 _BAD_INPUT = 2
 
@@ -27,11 +29,25 @@ def check_folder(folder: str) -> None:
         raise InputError(folder, "cannot write to the folder", "check its permissions, and create the one above it")
 
 
+class Inputs:
+    """The files that were read, which no output in a folder may replace."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = {identity(path): path for path in paths}
+
+    def spare(self, path: str) -> None:
+        if not os.path.lexists(path):
+            return
+        if os.path.islink(path) or not os.path.isfile(path):  # a member's name would lead elsewhere
+            raise InputError(path, "this is in the way, and is not a plain file", f"remove it, or {ANOTHER_FOLDER}")
+        spare_inputs(path, "output", ANOTHER_FOLDER, input=self._paths.get(identity(path)))
+
+
 def make_folder(folder: str) -> None:
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
-        raise InputError(folder, f"cannot create the folder: {error.strerror}", "give -o another folder") from error
+        raise InputError(folder, f"cannot create the folder: {error.strerror}", ANOTHER_FOLDER) from error
 
 
 def conclude(failures: Sequence[str], leftovers: Sequence[Leftover]) -> int:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, BinaryIO, cast
 
 from boltprof.binary import Binary
 from boltprof.cli import gates, output
-from boltprof.cli.many import check_folder, conclude, make_folder, with_place
+from boltprof.cli.many import ANOTHER_FOLDER, Inputs, check_folder, conclude, make_folder, with_place
 from boltprof.cli.progress import DelayedProgress
 from boltprof.cli.spool import Spool, temporary_space
 from boltprof.errors import InputError
 from boltprof.files.lines import CHUNK_SIZE
-from boltprof.files.paths import spare_counts, spare_inputs
+from boltprof.files.paths import spare_counts
 from boltprof.files.writing import signals_held, whole_file
 from boltprof.formats import spare_what_ran, store_of, write_profile
 from boltprof.many.binaries import FoundBinary, binaries_in
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 _Repaired = tuple[FoundProfile, Partner, Repair, str | None]
 _BAD_INPUT = 2
-_ANOTHER = "give -o another folder"
 
 
 def run(options: argparse.Namespace) -> int:
@@ -87,7 +86,9 @@ def run(options: argparse.Namespace) -> int:
                 *(path for pair in pairs for path in (pair.profile, pair.binary)),
                 *(each.path for each in leftovers),
             ]
-            _check_outputs(pairs, [*kept, *(each.path for each in (olds.found if olds else ()))])
+            inputs = Inputs([*kept, *(each.path for each in (olds.found if olds else ()))])
+            for pair in pairs:
+                inputs.spare(pair.output)
             _write(folder, pairs, sizes, waiting)
 
         output.warn((*warnings, *warnings_of(leftovers)))
@@ -109,17 +110,7 @@ def _check_folder(folder: str, profiles: str) -> None:
     check_folder(folder)
     real = os.path.realpath(folder)
     if os.path.isdir(profiles) and os.path.join(real, "").startswith(os.path.join(os.path.realpath(profiles), "")):
-        raise InputError(folder, "the repaired profiles would be among the recorded ones", _ANOTHER)
-
-
-def _check_outputs(pairs: Sequence[RepairedPair], inputs: Sequence[str]) -> None:
-    for pair in pairs:
-        if not os.path.lexists(pair.output):
-            continue
-        if os.path.islink(pair.output) or not os.path.isfile(pair.output):  # a member's name would lead elsewhere
-            raise InputError(pair.output, "this is in the way, and is not a plain file", f"remove it, or {_ANOTHER}")
-        for path in inputs:
-            spare_inputs(pair.output, "output", _ANOTHER, input=path)
+        raise InputError(folder, "the repaired profiles would be among the recorded ones", ANOTHER_FOLDER)
 
 
 def _write(folder: str, pairs: Sequence[RepairedPair], sizes: Sequence[int], waiting: BinaryIO) -> None:

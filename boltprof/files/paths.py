@@ -33,6 +33,15 @@ def same_file(first: str, second: str) -> bool:
         return False
 
 
+def identity(path: str) -> tuple[int, int] | None:
+    """Equal for all names of one file, and None if there is none."""
+    try:
+        status = os.stat(0 if path in ("-", STANDARD_INPUT) else path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
 def replaces(output: str, path: str) -> bool:
     """Whether writing `output` would change the input at `path`. A terminal or a device can serve as both."""
     try:

@@ -40,7 +40,7 @@ _PROFILE_LINE = (
     # As a hand or another tool lays them out: indented, quoted, in another order or in columns.
     + rb"|^[ \t{?]*+[\"']?(?:header|functions)[\"']?[ \t]*+:[ \t]*+(?:[\[{#&!\r]|$)"
     + rb"|^[ \t]*+(?:(?:no_lbr|no_brstack|boltedcollection)\s"
-    + rb"|[0-5][ \t]++\S++[ \t]++[0-9a-fA-F]++[ \t]++[0-5][ \t]++\S++[ \t]++[0-9a-fA-F]++(?:[ \t]++-?\d++){1,2}[ \t\r]*+$)"
+    + rb"|(?:[0-5][ \t]++\S++[ \t]++[0-9a-fA-F]++[ \t]++){2}-?\d++(?:[ \t]++\d++)?[ \t\r]*+$)"
 )
 _OTHER_TEXTS = (
     (

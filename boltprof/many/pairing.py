@@ -4,6 +4,7 @@ import posixpath
 import re
 from array import array
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from heapq import nlargest
 from typing import Literal, NamedTuple
@@ -41,6 +42,13 @@ class Pairer:
         for binary in binaries:
             for folder in {posixpath.dirname(name) for name in binary.names}:
                 self._alone_in[folder] = None if folder in self._alone_in else binary
+        self._named: dict[str, set[int]] = defaultdict(set)  # all that `_likeness` can find a sign in
+        for at, binary in enumerate(binaries):
+            for name in binary.names:
+                folder, file = posixpath.split(name)
+                of_folder = [posixpath.basename(folder)] * self._is_alone(name)
+                for key in (file, _bare(file), name.replace("/", "_"), *of_folder):
+                    self._named[key].add(at)
 
     def partner(self, profile: FoundProfile) -> Partner | str:
         """The binary, or why there is none. Raises InputError if one that it opens is damaged."""
@@ -51,7 +59,7 @@ class Pairer:
                 best = _best(built, lambda each: (each.is_input_for_bolt, self._likeness(profile, each)))[0]
                 return Partner(best, Program(best.open()), "build-id")
 
-        likeness = {each: found for each in self._binaries if (found := self._likeness(profile, each))[0]}
+        likeness = {each: found for each in self._namesakes(profile) if (found := self._likeness(profile, each))[0]}
         if likeness:
             # Which file has the very name matters less than that llvm-bolt can use it.
             named = _best(list(likeness), lambda each: (likeness[each][0] > 2, each.is_input_for_bolt, likeness[each]))
@@ -72,10 +80,14 @@ class Pairer:
             return f"it fits {first.path} and {others[0].path} equally well; name it after one of them"
         return Partner(first, Program(first.open()), "functions")
 
+    def _namesakes(self, profile: FoundProfile) -> list[FoundBinary]:
+        folder, own, recorded = _names_of(profile)
+        keys = own, _bare(own), posixpath.basename(folder), recorded
+        return [self._binaries[at] for at in sorted({at for key in keys for at in self._named.get(key, ())})]
+
     def _likeness(self, profile: FoundProfile, binary: FoundBinary) -> tuple[int, int]:
         """How well the names agree, from 0 to 5, and then how many folders' names the two have in common."""
-        folder, file = posixpath.split(profile.name)
-        own, recorded = PROFILE_SUFFIX.sub("", file), posixpath.basename(profile.store.header.binary_name)
+        folder, own, recorded = _names_of(profile)
         best = 0, 0
         for name in binary.names:
             its_folder, its_file = posixpath.split(name)
@@ -120,6 +132,12 @@ def _best(binaries: list[FoundBinary], merit: Callable[[FoundBinary], tuple[obje
     merits = list(map(merit, binaries))
     most = max(merits)
     return [binary for binary, found in zip(binaries, merits, strict=True) if found == most]
+
+
+def _names_of(profile: FoundProfile) -> tuple[str, str, str]:
+    """Its folder, its file's name without the suffix, and that of the binary in its header."""
+    folder, file = posixpath.split(profile.name)
+    return folder, PROFILE_SUFFIX.sub("", file), posixpath.basename(profile.store.header.binary_name)
 
 
 def _bare(name: str) -> str:

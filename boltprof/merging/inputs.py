@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from boltprof._support.limits import MAX_LIST_LINE_SIZE
 from boltprof.errors import InputError
-from boltprof.files.paths import STANDARD_INPUT, input_path
+from boltprof.files.paths import STANDARD_INPUT, identity, input_path
 from boltprof.files.pipes import open_input
 from boltprof.formats import GivenProfile
 from boltprof.profile import Profile
@@ -22,7 +22,7 @@ def expand(
     inputs: Iterable[GivenProfile | tuple[GivenProfile, int]], leaving_out: str | None = None
 ) -> Iterator[tuple[Profile | str, int]]:
     """Each profile with its weight. A folder gives the files below it in sorted order, except `leaving_out`."""
-    left_out = _identity(leaving_out) if leaving_out else None
+    left_out = identity(leaving_out) if leaving_out else None
     for each in inputs:
         given, weight = each if isinstance(each, tuple) else (each, 1)
         if not isinstance(weight, int) or not 1 <= weight <= MAX_WEIGHT:
@@ -79,22 +79,14 @@ def _files_below(folder: str, seen: set[tuple[int, int] | None]) -> Iterator[str
     pending = [folder]
     while pending:
         path = pending.pop()
-        identity = _identity(path)
-        if identity is None or os.path.isfile(path):
-            if identity is None or identity not in seen:
+        key = identity(path)
+        if key is None or os.path.isfile(path):
+            if key is None or key not in seen:
                 yield path
-        elif os.path.isdir(path) and identity not in seen:
-            seen.add(identity)
+        elif os.path.isdir(path) and key not in seen:
+            seen.add(key)
             try:
                 names = sorted(os.listdir(path), reverse=True)
             except OSError as error:
                 raise InputError(path, f"cannot read the folder: {error.strerror}", "check its permissions") from error
             pending += (os.path.join(path, name) for name in names if not _DRAFT.fullmatch(name))
-
-
-def _identity(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino

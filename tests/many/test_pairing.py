@@ -6,6 +6,7 @@ import pytest
 
 import boltprof
 from tests.many.packing import COMPRESS, KINDS, Link, content, folder, pack
+from tests.matching.editing import FIXTURES
 
 
 @pytest.fixture
@@ -121,3 +122,15 @@ def test_the_library_raises_for_a_damaged_file_unless_told(tmp_path):
     both = folder(tmp_path, {"a.yaml": "demo/v1.yaml", "b.yaml": b"", "a": "demo/v1"})
     with pytest.raises(boltprof.InputError, match=r"b\.yaml: the file is empty"):
         boltprof.match_all(both, both)
+
+
+def test_a_profile_is_compared_only_with_binaries_of_a_like_name(tmp_path, monkeypatch):
+    from boltprof.many.pairing import Pairer
+
+    for number in range(12):
+        (tmp_path / f"app{number}").write_bytes((FIXTURES / "demo/v1").read_bytes() + bytes(number))
+        (tmp_path / f"app{number}.fdata").write_bytes((FIXTURES / "demo/v1.fdata").read_bytes())
+    compared, likeness = [], Pairer._likeness
+    monkeypatch.setattr(Pairer, "_likeness", lambda *given: compared.append(given) or likeness(*given))
+    pairs = boltprof.match_all(tmp_path, tmp_path).pairs
+    assert all(pair.profile == f"{pair.binary}.fdata" for pair in pairs) and len(pairs) == len(compared) == 12

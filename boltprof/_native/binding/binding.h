@@ -6,6 +6,7 @@
 
 #include "core/base.h"
 #include "core/cfg/code.h"
+#include "core/cfg/fit.h"
 
 /* Raises MemoryError or Damaged, and returns NULL. */
 PyObject *bp_raise(const bp_error *error);
@@ -57,6 +58,9 @@ bool bp_unchanged(PyObject *watch);
 
 /* Every method that reads the file is called through this, which checks before and after. */
 PyObject *bp_call_watched(PyObject *watch, PyCFunction method, PyObject *self, PyObject *arguments);
+
+/* From six columns of 4-byte items, in the order of the shape's fields. Their lengths are the caller's to check. */
+bp_profile_shape bp_shape_of(const Py_buffer *views);
 
 /* `Code.place_records`, on settled code. */
 PyObject *bp_place_records_in(const bp_code *code, PyObject *arguments);

@@ -133,19 +133,9 @@ static bool read_request(const Py_buffer *views, bool with_profile, bp_survey_re
         views[FIRST_CALL].len != firsts)
         return refuse("the columns' lengths disagree");
     request->entries = views[ENTRIES].buf;
-    request->profile = (bp_profile_shape){
-        .entry_count = (size_t)views[FIRST_BLOCK].len / 4 - 1,
-        .block_count = (size_t)views[BLOCK_ID].len / 4,
-        .edge_count = (size_t)views[EDGE_TARGET].len / 4,
-        .call_count = (size_t)views[CALL_OFFSET].len / 4,
-        .entry_first_block = views[FIRST_BLOCK].buf,
-        .block_id = views[BLOCK_ID].buf,
-        .block_first_edge = views[FIRST_EDGE].buf,
-        .block_first_call = views[FIRST_CALL].buf,
-        .edge_target = views[EDGE_TARGET].buf,
-        .call_offset = views[CALL_OFFSET].buf,
-        .samples_only = request->profile.samples_only,
-    };
+    bool samples_only = request->profile.samples_only;
+    request->profile = bp_shape_of(&views[FIRST_BLOCK]);
+    request->profile.samples_only = samples_only;
     for (size_t i = 0; i < request->count; i++)
         if (!bp_entry_is_sound(&request->profile, request->entries[i]))
             return refuse("an entry's rows are out of range");
@@ -366,30 +356,18 @@ static PyObject *code_records_to_blocks(PyObject *self, PyObject *arguments) {
     return code && index_relocations(self) ? bp_records_to_blocks_in(code, arguments) : NULL;
 }
 
-static PyObject *code_count_traces(PyObject *self, PyObject *arguments) {
-    const bp_code *code = bp_code_of(self);
-    return code ? bp_count_traces_in(code, arguments) : NULL;
-}
+/* A method whose work on settled code is in another file. */
+#define FORWARDED(name)                                                 \
+    static PyObject *code_##name(PyObject *self, PyObject *arguments) { \
+        const bp_code *code = bp_code_of(self);                         \
+        return code ? bp_##name##_in(code, arguments) : NULL;           \
+    }
 
-static PyObject *code_disown_padding(PyObject *self, PyObject *arguments) {
-    const bp_code *code = bp_code_of(self);
-    return code ? bp_disown_padding_in(code, arguments) : NULL;
-}
-
-static PyObject *code_entry_costs(PyObject *self, PyObject *arguments) {
-    const bp_code *code = bp_code_of(self);
-    return code ? bp_entry_costs_in(code, arguments) : NULL;
-}
-
-static PyObject *code_entry_transfers(PyObject *self, PyObject *arguments) {
-    const bp_code *code = bp_code_of(self);
-    return code ? bp_entry_transfers_in(code, arguments) : NULL;
-}
-
-static PyObject *code_record_costs(PyObject *self, PyObject *arguments) {
-    const bp_code *code = bp_code_of(self);
-    return code ? bp_record_costs_in(code, arguments) : NULL;
-}
+FORWARDED(count_traces)
+FORWARDED(disown_padding)
+FORWARDED(entry_costs)
+FORWARDED(entry_transfers)
+FORWARDED(record_costs)
 
 static PyObject *code_spell_blocks(PyObject *self, PyObject *arguments) {
     return index_relocations(self) ? with_cfg(self, arguments, describe_spelling) : NULL;

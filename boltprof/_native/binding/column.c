@@ -93,3 +93,19 @@ bool bp_add_column(PyObject *module) {
                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     return (column_type = bp_add_type(module, &spec)) != NULL;
 }
+
+bp_profile_shape bp_shape_of(const Py_buffer *views) {
+    enum { FIRST_BLOCK, BLOCK_ID, FIRST_EDGE, FIRST_CALL, EDGE_TARGET, CALL_OFFSET };
+    return (bp_profile_shape){
+        .entry_count = (size_t)views[FIRST_BLOCK].len / 4 - 1,
+        .block_count = (size_t)views[BLOCK_ID].len / 4,
+        .edge_count = (size_t)views[EDGE_TARGET].len / 4,
+        .call_count = (size_t)views[CALL_OFFSET].len / 4,
+        .entry_first_block = views[FIRST_BLOCK].buf,
+        .block_id = views[BLOCK_ID].buf,
+        .block_first_edge = views[FIRST_EDGE].buf,
+        .block_first_call = views[FIRST_CALL].buf,
+        .edge_target = views[EDGE_TARGET].buf,
+        .call_offset = views[CALL_OFFSET].buf,
+    };
+}

@@ -42,18 +42,7 @@ static bool read_entries(const bp_code *code, const Py_buffer *views, bp_costs_r
     request->first_entry = views[FIRST_ENTRY].buf;
     request->entries = views[ENTRIES].buf;
     request->callees = views[CALLEES].buf;
-    request->shape = (bp_profile_shape){
-        .entry_count = length(&views[FIRST_BLOCK]) - 1,
-        .block_count = blocks,
-        .edge_count = edges,
-        .call_count = calls,
-        .entry_first_block = views[FIRST_BLOCK].buf,
-        .block_id = views[BLOCK_ID].buf,
-        .block_first_edge = views[FIRST_EDGE].buf,
-        .block_first_call = views[FIRST_CALL].buf,
-        .edge_target = views[EDGE_TARGET].buf,
-        .call_offset = views[CALL_OFFSET].buf,
-    };
+    request->shape = bp_shape_of(&views[FIRST_BLOCK]);
     request->block_counts =
         (bp_block_counts){optional(&views[EXEC]), views[EDGE_COUNT].buf, optional(&views[EDGE_MISPREDICTED]),
                           views[CALL_COUNT].buf, optional(&views[CALL_MISPREDICTED])};

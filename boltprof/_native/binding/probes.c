@@ -107,18 +107,7 @@ static bool read_shape(const Py_buffer *views, bp_profile_shape *shape) {
     Py_ssize_t firsts = views[BLOCK_ID].len + 4;
     bool sound = views[FIRST_BLOCK].len == views[FUNCTIONS].len + 4 && views[FIRST_EDGE].len == firsts &&
                  views[FIRST_CALL].len == firsts;
-    *shape = (bp_profile_shape){
-        .entry_count = (size_t)views[FUNCTIONS].len / 4,
-        .block_count = (size_t)views[BLOCK_ID].len / 4,
-        .edge_count = (size_t)views[EDGE_TARGET].len / 4,
-        .call_count = (size_t)views[CALL_OFFSET].len / 4,
-        .entry_first_block = views[FIRST_BLOCK].buf,
-        .block_id = views[BLOCK_ID].buf,
-        .block_first_edge = views[FIRST_EDGE].buf,
-        .block_first_call = views[FIRST_CALL].buf,
-        .edge_target = views[EDGE_TARGET].buf,
-        .call_offset = views[CALL_OFFSET].buf,
-    };
+    *shape = bp_shape_of(&views[FIRST_BLOCK]);
     for (uint32_t entry = 0; sound && entry < shape->entry_count; entry++) sound = bp_entry_is_sound(shape, entry);
     if (!sound) PyErr_SetString(PyExc_ValueError, "the columns disagree");
     return sound;
