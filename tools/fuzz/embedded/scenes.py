@@ -14,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 FIXTURES = Path(__file__).resolve().parents[3] / "fixtures"
 HEADER = struct.Struct("<BB" + 4 * "HB")  # the scene, the step, and for each patch an offset and the bits to flip
 LONGEST_SEED = 7000
+_SAMPLE = 9  # PERF_RECORD_SAMPLE
 
 
 class Scene(NamedTuple):
@@ -90,7 +91,10 @@ def seeds() -> Iterator[bytes]:
 
 def _parts(content: bytes) -> Iterator[bytes]:
     """The start and the middle of a long profile, each with what comes before the records."""
-    if content.startswith(b"PERFILE2") or len(content) <= LONGEST_SEED:
+    if content.startswith(b"PERFILE2"):
+        yield from 2 * [_thinned(content)]
+        return
+    if len(content) <= LONGEST_SEED:
         yield from (content, _stale(content))
         return
     head, *entries = re.split(rb"(?m)^(?=  - name:)", content)
@@ -105,3 +109,21 @@ def _parts(content: bytes) -> Iterator[bytes]:
 
 def _stale(content: bytes) -> bytes:
     return re.sub(rb"(?m)^(    hash: +0x)..", rb"\1", content)
+
+
+def _thinned(recording: bytes) -> bytes:
+    """perf.data with fewer samples. A table follows the records, with an offset and a size for each bit of the features."""
+    start, size = struct.unpack_from("<QQ", recording, 40)
+    at, samples, records = start, 0, b""
+    while at < start + size:
+        kind, _, length = struct.unpack_from("<IHH", recording, at)
+        samples += kind == _SAMPLE
+        if kind != _SAMPLE or samples % (size // LONGEST_SEED + 1) == 0:
+            records += recording[at : at + length]
+        at += length
+    kept, short = len(records), bytearray(recording[:start] + records + recording[start + size :])
+    struct.pack_into("<Q", short, 48, kept)
+    for feature in range(int.from_bytes(recording[72:104]).bit_count()):
+        at = start + kept + 16 * feature
+        struct.pack_into("<Q", short, at, struct.unpack_from("<Q", short, at)[0] - size + kept)
+    return bytes(short)
