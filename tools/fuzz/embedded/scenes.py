@@ -112,7 +112,7 @@ def _stale(content: bytes) -> bytes:
 
 
 def _thinned(recording: bytes) -> bytes:
-    """perf.data with fewer samples. A table follows the records, with an offset and a size for each bit of the features."""
+    """perf.data with fewer samples. A table follows the records, with the place of each feature."""
     start, size = struct.unpack_from("<QQ", recording, 40)
     at, samples, records = start, 0, b""
     while at < start + size:
