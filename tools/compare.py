@@ -177,11 +177,12 @@ def compare(bolt: Bolt, binary: Path, profile: Path | None = None, listing: Path
         compare_listing(boltprof.open_binary(binary), read_listing(listing), comparison)
     elif not profile:
         survey, opened = _survey(bolt, binary), boltprof.open_binary(binary)
-        compare_listing(opened, survey.dfs_listing, depth_first := Comparison())
         compare_listing(opened, survey.listing, comparison)
         compare_facts(opened, survey.facts, comparison)
-        for name in ("function hashes", "block offsets"):
-            comparison.checks[f"{name}, DFS"] = depth_first.checks.get(name, Check())
+        if survey.dfs_listing:
+            compare_listing(opened, survey.dfs_listing, depth_first := Comparison())
+            for name in ("function hashes", "block offsets"):
+                comparison.checks[f"{name}, DFS"] = depth_first.checks.get(name, Check())
     return comparison
 
 

@@ -2,7 +2,8 @@
 
     python -m tools.fixtures [FOLDER ...]
 
-Needs gcc and g++, also for AArch64, and clang, lld and llvm-bolt with its runtime library, all of the oracle's release.
+Needs gcc and g++, also for AArch64, gcc for RISC-V, and clang, lld and llvm-bolt with its runtime library, all of the
+oracle's release.
 """
 
 import argparse
@@ -28,6 +29,8 @@ CLANG = f"clang-{RELEASE} -fuse-ld=lld"
 CLANGXX = f"clang++-{RELEASE} -fuse-ld=lld"
 ARM_GCC = "aarch64-linux-gnu-gcc"
 ARM_TARGET = "--target=aarch64-linux-gnu"
+RISCV_GCC = "riscv64-linux-gnu-gcc"
+RISCV_TARGET = "--target=riscv64-linux-gnu"
 RELOCS = "-Wl,--emit-relocs"
 PIE = "-fPIE -pie"
 NO_PIE = "-fno-pie -no-pie"
@@ -73,6 +76,7 @@ _RULES_NAMES = (
     *("undecodable", "uses_jrcxz", "uses_loop", "branch_into_instruction", "object_inside", "bad_padding"),
     *("refused_and_enters", "global_entry", "local_entry/1", "label_at_start/1", "global_name", "object"),
 )
+_RISCV_RULES = "-march=rv64gc_zba -nostdlib rules.S"
 _V1 = ("v1.yaml",)
 
 PROGRAMS = [
@@ -102,6 +106,9 @@ PROGRAMS = [
     Program("exceptions", "aarch64", f"{CLANGXX} {ARM_TARGET} -O2 {PIE} {RELOCS} -DVERSION=1 ledger.cpp", runs=False),
     Program("aarch64", "nopie", f"{ARM_GCC} {NO_PIE} {RELOCS} -nostdlib rules.S", runs=False),
     Program("aarch64", "pie", f"{ARM_GCC} {PIE} {RELOCS} -nostdlib rules.S", runs=False),
+    Program("riscv", "pie", f"{RISCV_GCC} {PIE} {RELOCS} {_RISCV_RULES}", runs=False),
+    Program("riscv", "nopie", f"{RISCV_GCC} {NO_PIE} {RELOCS} {_RISCV_RULES}", runs=False),
+    Program("riscv", "norelocs", f"{RISCV_GCC} {NO_PIE} {_RISCV_RULES}", runs=False, other_profiles=("nopie.yaml",)),
     Program("rules", "nopie", f"gcc {NO_PIE} {RELOCS} {RULES}", runs=False, schemes=True, other_names=_RULES_NAMES),
     Program("rules", "pie", f"gcc {PIE} {RELOCS} {RULES}", runs=False, other_profiles=("nopie.yaml",)),
     Program("rules", "norelocs", f"gcc {NO_PIE} {RULES}", runs=False, other_profiles=("nopie.yaml",)),

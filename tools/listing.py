@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+from elftools.elf.elffile import ELFFile
+
 from tools.oracle import Bolt, OracleError, Printed
 
 
@@ -46,7 +48,7 @@ class Survey(NamedTuple):
     """All that is recorded about one binary."""
 
     listing: Listing
-    dfs_listing: Listing
+    dfs_listing: Listing | None
     facts: list[Facts]
 
 
@@ -76,19 +78,27 @@ def _survey_files(folder: Path, name: str) -> tuple[Path, Path, Path]:
     return folder / f"{name}.blocks.yaml", folder / f"{name}.dfs.yaml", folder / f"{name}.functions.json"
 
 
+def can_order_depth_first(binary: Path) -> bool:
+    """llvm-bolt crashes when it is asked to on RISC-V."""
+    with binary.open("rb") as file:
+        return str(ELFFile(file)["e_machine"]) != "EM_RISCV"
+
+
 def record_survey(bolt: Bolt, binary: Path, folder: Path) -> None:
     listing, dfs_listing, facts = _survey_files(folder, binary.name)
     printed = bolt.write_listing(binary, listing)
     if not printed:
         raise OracleError(f"{bolt.command} built no CFG in {binary}")
-    bolt.convert(binary, listing, dfs_listing, "--lite=0", "--profile-use-dfs")
+    if can_order_depth_first(binary):
+        bolt.convert(binary, listing, dfs_listing, "--lite=0", "--profile-use-dfs")
     rows = (json.dumps(_facts(function), separators=(",", ":")) for function in printed)
     facts.write_text("[\n" + ",\n".join(rows) + "\n]\n")
 
 
 def read_survey(folder: Path, name: str) -> Survey:
     listing, dfs_listing, facts = _survey_files(folder, name)
-    return Survey(read_listing(listing), read_listing(dfs_listing), json.loads(facts.read_text()))
+    depth_first = read_listing(dfs_listing) if dfs_listing.exists() else None
+    return Survey(read_listing(listing), depth_first, json.loads(facts.read_text()))
 
 
 def _facts(function: Printed) -> Facts:

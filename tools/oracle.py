@@ -22,7 +22,7 @@ _TITLE = re.compile(r'Binary Function "(.*?)(?:\(\*\d+\))?" after (.*) \{')
 _FIELD = re.compile(r"  (\w[\w ]*?) *: (.*)")
 _BLOCK = re.compile(r"(\S+) \(\d+ instructions, align")
 _INSTRUCTION = re.compile(r"    ([0-9a-f]{8}): \t(?!!CFI)(.*)")
-_SITE = re.compile(r"(^|\s)(call\w?\t|jmp\w?\t\*)|^(bl|blr|br)\t|# TAILCALL")
+_SITE = re.compile(r"(^|\s)(call\w?\t|jmp\w?\t\*)|^(bl|blr|br|jalr?)\t|^jr\t(?!(\S*\()?(ra|t0)\b)|# TAILCALL")
 _NEIGHBOURS = re.compile(r"  (Successors|Landing Pads): (.*)")
 _FIGURES = {
     "profiled": r"(\d+) out of \d+ functions in the binary",
@@ -162,7 +162,7 @@ class Bolt:
         with tempfile.NamedTemporaryFile("w", suffix=".fdata", errors="surrogateescape") as samples:
             samples.write("no_lbr\n")
             for function in functions:
-                name = re.sub(r"([ \\])", r"\\\1", function.name)
+                name = re.sub(r"([ \\])", r"\\\1", re.sub(r"^PG\.", ".", function.name))  # as fdata has it
                 samples.writelines(f"1 {name} {offset:x} 1\n" for offset in function.instruction_offsets)
             samples.flush()
             order = ["--profile-use-dfs"] if dfs else []

@@ -31,6 +31,7 @@ class Machine(NamedTuple):
 MACHINES = {
     "EM_X86_64": Machine("x86_64", rb"(?:(?:notrack|bnd|repz?) )?(?:jmp|call|ret)q?", rb"j[a-z]+|loop[a-z]*"),
     "EM_AARCH64": Machine("aarch64", rb"b|bl|(?:br|blr|ret)(?:a[ab]z?)?", rb"b\.\w+|[ct]bn?z"),
+    "EM_RISCV": Machine("riscv64", rb"j|jr|jalr?|ret", rb"b(?:eq|ne|[lg][te])[uz]?"),
 }
 
 PID = 4242

@@ -4,6 +4,7 @@ import ctypes
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
 from ctypes import c_char_p, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -64,6 +65,8 @@ def _load_shim(version: int) -> ctypes.CDLL:
         shim = ctypes.CDLL(library)
     signatures: list[tuple[Any, Any, list[Any]]] = [
         (shim.shim_open, c_void_p, [c_char_p]),
+        (shim.shim_select, None, [c_void_p, c_char_p]),
+        (shim.shim_extensions, c_char_p, [c_void_p]),
         (shim.shim_opcodes, c_char_p, [c_void_p]),
         (shim.shim_registers, c_char_p, [c_void_p]),
         (shim.shim_decode, c_size_t, [c_void_p, c_char_p, c_size_t, c_void_p]),
@@ -98,6 +101,14 @@ class Llvm:
             Register(name, frozenset(map(int, overlaps.split())))
             for name, overlaps in _fields(self._shim.shim_registers(self._machine))
         ]
+
+    def extensions(self) -> list[str]:
+        """The features that are extensions of RISC-V."""
+        return str(self._shim.shim_extensions(self._machine).decode()).split()
+
+    def select(self, features: Iterable[str]) -> None:
+        """From now on it decodes RV64 with these extensions, and those that they imply."""
+        self._shim.shim_select(self._machine, ",+".join(["+64bit", *features]).encode())
 
     def decode(self, code: bytes) -> Decoded | None:
         """The instruction at the start of `code`."""

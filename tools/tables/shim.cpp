@@ -14,6 +14,9 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/raw_ostream.h"
+#if LLVM_VERSION_MAJOR >= 19
+#include "llvm/TargetParser/RISCVISAInfo.h"
+#endif
 
 using namespace llvm;
 
@@ -22,6 +25,7 @@ struct Machine {
     MCTargetOptions options;
     MCRegisterInfo *registers;
     MCInstrInfo *opcodes;
+    MCSubtargetInfo *subtarget;
     MCDisassembler *disassembler;
     MCInstPrinter *printer;
     MCCodeEmitter *emitter;
@@ -53,12 +57,25 @@ Machine *shim_open(const char *triple_name) {
     machine->registers = target->createMCRegInfo(key);
     machine->opcodes = target->createMCInstrInfo();
     auto *syntax = target->createMCAsmInfo(*machine->registers, key, machine->options);
-    auto *subtarget = target->createMCSubtargetInfo(key, "", triple.isAArch64() ? "+all" : "");
+    auto *subtarget = machine->subtarget = target->createMCSubtargetInfo(key, "", triple.isAArch64() ? "+all" : "");
     auto *context = new MCContext(triple, syntax, machine->registers, subtarget);
     machine->disassembler = target->createMCDisassembler(*subtarget, *context);
     machine->printer = target->createMCInstPrinter(triple, 0, *syntax, *machine->opcodes, *machine->registers);
     machine->emitter = target->createMCCodeEmitter(*machine->opcodes, *context);
     return machine;
+}
+
+// From now on the disassembler has these features, such as "+m,+c", and no others.
+void shim_select(Machine *machine, const char *features) { machine->subtarget->setDefaultFeatures("", "", features); }
+
+// The features that are extensions of RISC-V, with a blank after each.
+const char *shim_extensions(Machine *machine) {
+    machine->text.clear();
+#if LLVM_VERSION_MAJOR >= 19
+    for (const SubtargetFeatureKV &feature : machine->subtarget->getAllProcessorFeatures())
+        if (RISCVISAInfo::isSupportedExtensionFeature(feature.Key)) machine->text += std::string(feature.Key) + ' ';
+#endif
+    return machine->text.c_str();
 }
 
 // One line an opcode: name|properties|explicit definitions|implicitly written registers|mnemonic
@@ -75,6 +92,7 @@ const char *shim_opcodes(Machine *machine) {
         if (description.isIndirectBranch()) out << "indirect ";
         if (description.isBarrier()) out << "barrier ";
         if (description.isTerminator()) out << "terminator ";
+        if (description.isTrap()) out << "trap ";
         for (const MCOperandInfo &operand : description.operands())
             if (operand.OperandType == MCOI::OPERAND_PCREL) out << "relative ";
         out << '|' << description.getNumDefs() << '|';

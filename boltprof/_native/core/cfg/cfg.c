@@ -94,10 +94,16 @@ static bool label_landing_pads(bp_cfg *cfg) {
     return true;
 }
 
+/* An architecture gives no name to an indirect jump that BOLT treats as it does a direct one, and so does not hash. */
+static bool is_plain_jump(const bp_body *body, const bp_instruction *jump) {
+    return jump->flow == BP_FLOW_JUMP ||
+           (jump->flow == BP_FLOW_INDIRECT_JUMP && body->code->architecture->opcode_name(jump->opcode).size == 0);
+}
+
 /* A jump that nothing branches to stays in the block of the conditional jump, tail call or trap before it. */
-static bool joins_previous(const bp_instruction *instruction) {
+static bool joins_previous(const bp_body *body, const bp_instruction *instruction) {
     unsigned open_ended = BP_FLOW_BIT(CONDITIONAL_JUMP) | BP_FLOW_BIT(TAIL_CALL) | BP_FLOW_BIT(TRAP);
-    return instruction->flow == BP_FLOW_JUMP && bp_flows(instruction - 1, open_ended);
+    return is_plain_jump(body, instruction) && bp_flows(instruction - 1, open_ended);
 }
 
 static bool split_blocks(bp_cfg *cfg) {
@@ -108,7 +114,7 @@ static bool split_blocks(bp_cfg *cfg) {
     for (uint32_t i = 0; i < count; i++) {
         uint32_t offset = instructions[i].offset;
         uint8_t marks = cfg->labels.items[offset];
-        if (marks || (ended && !joins_previous(&instructions[i]))) {
+        if (marks || (ended && !joins_previous(&cfg->body, &instructions[i]))) {
             if (marks && !bp_scope_table_put(&cfg->block_at, offset, (uint32_t)cfg->blocks.count)) return false;
             if (!BP_PUSH(&cfg->blocks, (bp_block){.offset = offset, .first_instruction = i, .flags = marks & ~LABEL}))
                 return false;
@@ -157,13 +163,12 @@ static bool connect_blocks(bp_cfg *cfg) {
         bp_block *block = &cfg->blocks.items[b];
         const bp_instruction *last = bp_last_instruction(cfg, b);
         block->first_successor = (uint32_t)cfg->successors.count;
-        bool joined = block[1].first_instruction - block->first_instruction > 1 && last->flow == BP_FLOW_JUMP &&
-                      last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
+        bool joined = block[1].first_instruction - block->first_instruction > 1 && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
         if (joined && !add_successor(cfg, bp_target_of(body, last - 1))) return false;
         if (bp_flows(last, BP_LOCAL_JUMP_FLOWS) && !add_successor(cfg, bp_target_of(body, last))) return false;
         if (last->flow == BP_FLOW_INDIRECT_JUMP && !add_table_successors(cfg, block[1].first_instruction - 1))
             return false;
-        if (joined || last->flow == BP_FLOW_CONDITIONAL_JUMP) block->flags |= BP_BLOCK_CONDITIONAL;
+        if ((joined && last->flow == BP_FLOW_JUMP) || last->flow == BP_FLOW_CONDITIONAL_JUMP) block->flags |= BP_BLOCK_CONDITIONAL;
         if (b + 1 < cfg->block_count &&
             (bp_flows(last, BP_CONDITIONAL_FLOWS) || !bp_flows(last, BP_TERMINATOR_FLOWS))) {
             block->flags |= BP_BLOCK_FALLS_THROUGH;
