@@ -20,7 +20,7 @@ import boltprof
 from boltprof.binary import HashScheme, program_of
 from tools.damage import damage, with_empty_entries
 from tools.listing import read_listing, record_survey
-from tools.oracle import RELEASE, Bolt
+from tools.oracle import RELEASE, Bolt, fdata_name
 from tools.stages import PAIRS
 
 FIXTURES = Path(__file__).resolve().parent.parent / "fixtures"
@@ -127,7 +127,7 @@ def build(program: Program, root: Path, bolt: Bolt) -> None:
         fdata.write_text(_instrumented_run(binary, bolt))
     else:
         listing = read_listing(answers / f"{program.name}.blocks.yaml")
-        fdata.write_text("".join(f"0 [unknown] 0 1 {function.name} 0 0 1\n" for function in listing.functions))
+        fdata.write_text("".join(f"0 [unknown] 0 1 {fdata_name(each.name)} 0 0 1\n" for each in listing.functions))
     bolt.convert(binary, fdata, profile)
     Path(f"{binary}.damaged.yaml").write_text(damage(profile.read_text(), seed=program.command))
     if program.sampled:

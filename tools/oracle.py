@@ -162,11 +162,16 @@ class Bolt:
         with tempfile.NamedTemporaryFile("w", suffix=".fdata", errors="surrogateescape") as samples:
             samples.write("no_lbr\n")
             for function in functions:
-                name = re.sub(r"([ \\])", r"\\\1", re.sub(r"^PG\.", ".", function.name))  # as fdata has it
+                name = fdata_name(function.name)
                 samples.writelines(f"1 {name} {offset:x} 1\n" for offset in function.instruction_offsets)
             samples.flush()
             order = ["--profile-use-dfs"] if dfs else []
             return self.convert(binary, Path(samples.name), output, "--lite=0", "--print-profile", *order)
+
+
+def fdata_name(name: str) -> str:
+    """A function's name as fdata spells it: escaped, and without the prefix that BOLT gives a label such as `.L1`."""
+    return re.sub(r"([ \\])", r"\\\1", re.sub(r"^PG\.", ".", name))
 
 
 def _read_functions(lines: Iterator[str], messages: list[str]) -> Iterator[Printed]:

@@ -89,9 +89,10 @@ def _no_entries(profile: Store) -> str | None:
 def _not_decoded(program: Program) -> str | None:
     if program.decodable:
         return None
-    machine = program.elf.machine
-    bolt = "run llvm-bolt for its verdicts" if machine == "riscv" else "llvm-bolt stops at such a file"
-    return f"{machine} code is not decoded, so entries were matched by name and nothing else was checked; {bolt}"
+    return (
+        f"{program.elf.machine} code is not decoded, so entries were matched by name and nothing else was checked; "
+        "llvm-bolt stops at such a file"
+    )
 
 
 def _kernel(program: Program) -> str | None:

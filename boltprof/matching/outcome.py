@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from boltprof.matching.costs import CostFinder
     from boltprof.matching.counts import Counts
     from boltprof.matching.listing import Listing
+    from boltprof.matching.long_calls import LongCalls
 
 
 class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not turn into one
@@ -202,14 +203,23 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
     def entry_diagnostics(self) -> Iterable[Diagnostic]:
         return ()
 
+    @cached_property
+    def long_calls(self) -> LongCalls:
+        """Of all entries: one that fits may still have such calls, whose counts llvm-bolt then drops."""
+        from boltprof.matching.long_calls import LongCalls
+
+        functions = ((entry, function) for entry, function in enumerate(self.target) if function is not None)
+        return LongCalls(self.profile, self.program, self.code, functions)
+
     def _remarks(self, entry: int, obstacle: Obstacle) -> list[str]:
-        """The reason that a verdict has, whether or not the entry fits."""
+        """The reasons that do not depend on the profile's format."""
+        cause = self.long_calls.reason(entry) if self.fits[entry] is False else None
         remark = {
             "plt": "a PLT stub, which llvm-bolt leaves as it is",
             "unchecked": "matched by name: nothing else was checked",
             "non-simple": f"not optimized: {DESCRIPTIONS[obstacle]}",
         }.get(self.verdict[entry])
-        return [remark] if remark else []
+        return [each for each in (cause, remark) if each]
 
     def _why_no_symbol(self, name: bytes) -> str:
         if not self.program.decodable and name.endswith(b"@PLT"):

@@ -52,11 +52,14 @@ def repair(
     before = recorded = place(source, program, progress=stretch(progress, 0, 50))
     if old_binary is not None and not source.describes_code:
         recorded = place(source, _readable(old_binary))
+    recorded = _with_long_calls_moved(recorded)
     stale, entry_of = in_blocks(recorded, program, stretch(progress, 50, 200))
     warnings = [*before.file_diagnostics]
-    if recorded is not before:
+    if not source.describes_code:
         warnings += (*stale.profile.diagnostics, *_warn_of_misfits(recorded), *recorded.entry_diagnostics())
-    old = _on_old_binary(stale, old_binary if recorded is before else recorded.program, warnings)
+    old = _on_old_binary(stale, old_binary if source.describes_code else recorded.program, warnings)
+    if old and old.profile is not stale.profile:  # only the old binary could tell that calls had to move
+        stale, _ = in_blocks(place(old.profile, program), program, stretch(None, 0, 0))
     pairs, evidence = pair_functions(stale, old), gather(stale, old)
     assembled = Assembly(stale, pairs, evidence, Dialect(bolt_version)).run(stretch(progress, 200, 1000))
     if len(source) and not assembled.fates:
@@ -80,6 +83,11 @@ def repair(
     return Repair(title, Profile(repaired), functions, summary, tuple(warnings), estimate(history, repaired))
 
 
+def _with_long_calls_moved(outcome: Outcome) -> Outcome:
+    moved = outcome.long_calls.moved
+    return outcome if moved is outcome.profile else place(moved, outcome.program)
+
+
 def _on_old_binary(
     stale: BlockOutcome, old_binary: GivenBinary | Program | None, warnings: list[Diagnostic]
 ) -> BlockOutcome | None:
@@ -88,7 +96,7 @@ def _on_old_binary(
         return None
     try:
         program = old_binary if isinstance(old_binary, Program) else _readable(old_binary)
-        old, _ = in_blocks(place(stale.profile, program), program, stretch(None, 0, 0))
+        old, _ = in_blocks(_with_long_calls_moved(place(stale.profile, program)), program, stretch(None, 0, 0))
     except InputError as error:
         warnings.append(about("option-ignored", error.path, f"ignoring the old binary: {error.cause}"))
         return None
@@ -122,7 +130,7 @@ def _readable(given: GivenBinary) -> Program:
     binary = program_of(given)
     if not binary.decodable:
         cause = f"{binary.elf.machine} code is not decoded, and a repair needs the blocks of each function"
-        raise InputError(binary.path, cause, "give a 64-bit binary for x86-64 or AArch64")
+        raise InputError(binary.path, cause, "give a 64-bit binary for x86-64, AArch64 or RISC-V")
     if not binary.table.has_symbols:
         cause = "the binary is stripped, so its functions have no names"
         raise InputError(binary.path, cause, "give the binary as it was before it was stripped")

@@ -33,8 +33,8 @@ def test_release_16_is_tried_only_for_its_own_scheme():
     assert releases.releases_for(False, "std-hash") == releases.releases_for(True, "xxh3") == [22, 19]
 
 
-@pytest.mark.parametrize(("machine", "name"), [(243, "riscv"), (3, None)])
-def test_another_machine_has_no_decoder(machine, name):
-    assert _core.architecture(machine) == (name, False, False)
+@pytest.mark.parametrize("machine", [3, 21])
+def test_another_machine_has_no_decoder(machine):
+    assert _core.architecture(machine) == (None, False, False)
     with pytest.raises(ValueError, match="no decoder"):
         _core.decode(machine, bytes(4))

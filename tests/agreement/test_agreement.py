@@ -16,6 +16,8 @@ from tools.fixtures import (
     PIE,
     PROGRAMS,
     RELOCS,
+    RISCV_GCC,
+    RISCV_TARGET,
     RULES,
     SHAPES,
     Program,
@@ -25,6 +27,7 @@ from tools.listing import read_survey
 from tools.oracle import RELEASE, Bolt, Verdicts
 
 CREL = "-Wa,--crel,--allow-experimental-crel"
+THEAD = "rv64gc_xtheadba_xtheadbb_xtheadcondmov_xtheadmemidx_xtheadmempair"
 
 # Other compilers and options than the fixtures', so that the live run meets code that was never recorded.
 FRESH = [
@@ -43,12 +46,17 @@ FRESH = [
     Program("exceptions", "aarch64-gcc", f"aarch64-linux-gnu-g++ -O2 {NO_PIE} -DVERSION=2 ledger.cpp", runs=False),
     Program("shapes", "crel", f"{CLANG} -O2 {CREL} {NO_PIE} {RELOCS} {SHAPES}", runs=False),
     Program("shapes", "aarch64-crel", f"{CLANG} {ARM_TARGET} -O2 {CREL} {PIE} {RELOCS} {SHAPES}", runs=False),
+    Program("shapes", "riscv", f"{RISCV_GCC} -O2 {NO_PIE} {RELOCS} {SHAPES}", runs=False),
+    Program("shapes", "riscv.so", f"{CLANG} {RISCV_TARGET} -O2 -mno-relax -fPIC -shared {RELOCS} {SHAPES}", runs=False),
+    Program("demo", "riscv-static", f"{RISCV_GCC} -O3 -static {RELOCS} -DVERSION=2 words.c", runs=False),
+    Program("demo", "rva23", f"{CLANG} {RISCV_TARGET} -O3 -march=rva23u64 {RELOCS} -DVERSION=2 words.c", runs=False),
+    Program("demo", "thead", f"{CLANG} {RISCV_TARGET} -O2 -march={THEAD} -DVERSION=2 words.c", runs=False),
     Program("rules", "lld", f"gcc -fuse-ld=lld -B/usr/lib/llvm-{RELEASE}/bin {PIE} {RULES}", runs=False),
 ]
 
 LIVE = [
     pytest.mark.needs(Bolt().command, "gcc", "g++", f"clang-{RELEASE}", f"clang++-{RELEASE}", f"ld.lld-{RELEASE}"),
-    pytest.mark.needs(ARM_GCC, "aarch64-linux-gnu-g++"),
+    pytest.mark.needs(ARM_GCC, "aarch64-linux-gnu-g++", RISCV_GCC),
     pytest.mark.skipif(platform.machine() != "x86_64", reason="compiles and runs x86-64 programs"),
 ]
 
@@ -102,8 +110,14 @@ def test_fresh_profiles_are_wholly_usable(program, root_of):
         assert match.summary.usable_percent == 100, profile
 
 
-@each_program
-@pytest.mark.parametrize("order", ["listing", "dfs_listing"])
+@pytest.mark.parametrize(
+    ("program", "order"),
+    [
+        case(program, order)
+        for program in PROGRAMS + FRESH
+        for order in ["listing"] + ["dfs_listing"] * ("riscv64" not in program.command)  # llvm-bolt would crash
+    ],
+)
 def test_blocks_and_hashes(program, order, root_of):
     root = root_of(program)
     listing = getattr(read_survey(program.answers(root), program.name), order)

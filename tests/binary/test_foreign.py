@@ -16,7 +16,6 @@ SOURCES = {
 }
 REBUILT = {file: text.replace('"gone"', '"fresh"').replace("llvm.1", "llvm.2") for file, text in SOURCES.items()}
 MACHINES = {
-    "riscv64-linux-gnu": "riscv",
     "riscv32-linux-gnu": "riscv (32-bit)",
     "powerpc64le-linux-gnu": "ppc64",
     "powerpc-linux-gnu": "ppc (32-bit, big-endian)",
@@ -39,11 +38,11 @@ def profile(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def riscv(tmp_path_factory):
-    return cross_build(tmp_path_factory.mktemp("riscv"), "riscv64-linux-gnu")
+def ppc64(tmp_path_factory):
+    return cross_build(tmp_path_factory.mktemp("ppc64"), "powerpc64le-linux-gnu")
 
 
-@pytest.mark.parametrize("target", ["powerpc-linux-gnu", "riscv64-linux-gnu"])
+@pytest.mark.parametrize("target", ["powerpc-linux-gnu", "powerpc64le-linux-gnu"])
 def test_a_build_id_is_found_in_a_section_of_any_name(tmp_path, target):
     path = cross_build(tmp_path, target)
     path.write_bytes(path.read_bytes().replace(b".note.gnu.build-id", b".notes".ljust(18, b"\0")))
@@ -66,16 +65,16 @@ def test_entries_are_matched_by_name(tmp_path, profile, target):
     assert "thumb" not in target or work.address % 2 == 0
     (warning,) = match.warnings
     assert "nothing else was checked" in warning
-    assert ("llvm-bolt stops" in warning) == (target != "riscv64-linux-gnu")
+    assert "llvm-bolt stops" in warning
 
 
-def test_both_reports_say_that_nothing_else_was_checked(profile, riscv, capsys):
-    assert main(["match", str(profile), str(riscv)]) == 0
+def test_both_reports_say_that_nothing_else_was_checked(profile, ppc64, capsys):
+    assert main(["match", str(profile), str(ppc64)]) == 0
     assert capsys.readouterr().out.splitlines()[:2] == [
         "80.0% of the profile matches by name, by weight (4 of 5 entries).",
-        "Nothing else was checked: riscv is not decoded.",
+        "Nothing else was checked: ppc64 is not decoded.",
     ]
-    assert main(["match", str(profile), str(riscv), "--json"]) == 0
+    assert main(["match", str(profile), str(ppc64), "--json"]) == 0
     document = json.loads(capsys.readouterr().out)
     assert document["code_checked"] is False
     assert document["functions"][0]["reasons"] == ["matched by name: nothing else was checked"]
@@ -90,8 +89,8 @@ def test_a_function_descriptor_stands_for_its_function(tmp_path):
 
 
 @pytest.mark.parametrize("kept", [0.1, 0.5, 0.99])
-def test_a_truncated_file_is_named(tmp_path, riscv, kept):
-    data = riscv.read_bytes()
+def test_a_truncated_file_is_named(tmp_path, ppc64, kept):
+    data = ppc64.read_bytes()
     (tmp_path / "cut").write_bytes(data[: int(len(data) * kept)])
     with pytest.raises(boltprof.InputError, match="truncated"):
         boltprof.open_binary(tmp_path / "cut")
@@ -102,16 +101,16 @@ def test_pyelftools_is_not_imported_for_a_decoded_binary(fixtures):
     assert subprocess.run([sys.executable, "-c", code, fixtures / "demo/v1"], cwd=fixtures.parent).returncode == 0
 
 
-def test_optional_stages_are_ignored_with_a_warning(profile, riscv):
-    plain = boltprof.match(profile, riscv)
-    match = boltprof.match(profile, riscv, match_profile_with_function_hash=True, match_with_call_graph=True)
+def test_optional_stages_are_ignored_with_a_warning(profile, ppc64):
+    plain = boltprof.match(profile, ppc64)
+    match = boltprof.match(profile, ppc64, match_profile_with_function_hash=True, match_with_call_graph=True)
     assert [entry.address for entry in match] == [entry.address for entry in plain]
     assert match.warnings[-1].startswith("ignoring --match-profile-with-function-hash, --match-with-call-graph: ")
 
 
-def test_fdata_is_matched_by_name_too(tmp_path, riscv):
+def test_fdata_is_matched_by_name_too(tmp_path, ppc64):
     (tmp_path / "fdata").write_text("1 work 4 1 helper/2 0 0 9\n1 gone.part.0/1 4 1 work 0 0 1\n")
-    match = boltprof.match(tmp_path / "fdata", riscv)
+    match = boltprof.match(tmp_path / "fdata", ppc64)
     assert [(entry.name, entry.verdict) for entry in match if entry.weight] == [
         ("work", "unchecked"),
         ("gone.part.0/1", "unmatched"),

@@ -243,10 +243,10 @@ def test_fdata_with_the_wrong_old_binary():
 
 def test_a_binary_of_another_architecture_is_refused(tmp_path):
     image = bytearray((FIXTURES / "demo/v1").read_bytes())
-    image[18:20] = (243).to_bytes(2, "little")
-    (tmp_path / "riscv").write_bytes(image)
-    with pytest.raises(boltprof.InputError, match="riscv code is not decoded"):
-        repair("demo/v1.yaml", tmp_path / "riscv")
+    image[18:20] = (21).to_bytes(2, "little")
+    (tmp_path / "ppc64").write_bytes(image)
+    with pytest.raises(boltprof.InputError, match="ppc64 code is not decoded"):
+        repair("demo/v1.yaml", tmp_path / "ppc64")
 
 
 def test_a_profile_with_nothing_to_carry_is_refused(tmp_path):

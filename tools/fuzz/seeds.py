@@ -83,6 +83,13 @@ def _programs_of(elf: Any) -> Iterator[bytes]:
         yield b"".join([header, *own, *moved, data, code[start - base : end - base]])
 
 
+def riscv_inputs() -> Iterator[bytes]:
+    yield from programs("EM_RISCV")
+    for content in binaries():
+        elf: Any = ELFFile(BytesIO(content))  # type: ignore[no-untyped-call, unused-ignore]
+        yield from (section.data() for section in elf.iter_sections() if section.name == ".riscv.attributes")
+
+
 def probe_sections() -> Iterator[bytes]:
     for content in binaries():
         elf: Any = ELFFile(BytesIO(content))  # type: ignore[no-untyped-call, unused-ignore]
@@ -183,6 +190,7 @@ SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
     "pre_aggregated": pre_aggregated,
     "probes": probe_sections,
     "repair": scenes.seeds,
+    "riscv": riscv_inputs,
     "x86": partial(programs, "EM_X86_64"),
     "yaml": partial(profiles, "*.yaml", b"\n  - name:"),
 }

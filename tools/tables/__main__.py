@@ -7,7 +7,11 @@ from tools.tables import aarch64, riscv, x86
 from tools.tables.llvm import Llvm, is_installed
 
 GENERATED = Path(__file__).parents[2] / "boltprof/_native/generated"
-ARCHITECTURES = {"x86": (x86.TRIPLE, x86.generate), "aarch64": (aarch64.TRIPLE, aarch64.generate), "riscv": (riscv.TRIPLE, riscv.generate),}
+ARCHITECTURES = {
+    "x86": (x86.TRIPLE, x86.generate),
+    "aarch64": (aarch64.TRIPLE, aarch64.generate),
+    "riscv": (riscv.TRIPLE, riscv.generate),
+}
 
 
 def main() -> None:

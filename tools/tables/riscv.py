@@ -37,7 +37,9 @@ def _names(llvm: Llvm, encodings: list[Encoding]) -> Iterator[str]:
     yield ""
 
 
-def _extensions(llvm: Llvm, encodings: list[Encoding], conditions: Numbering[tuple[tuple[str, ...], ...]]) -> Iterator[str]:
+def _extensions(
+    llvm: Llvm, encodings: list[Encoding], conditions: Numbering[tuple[tuple[str, ...], ...]]
+) -> Iterator[str]:
     names = sorted({"i", *(bare(feature) for each in encodings for setting in each.needs for feature in setting)})
     ways = [
         braces([number, *(names.index(bare(feature)) for feature in (*setting, "i", "i")[:2])])
@@ -57,14 +59,18 @@ def _opcodes(llvm: Llvm, encodings: list[Encoding]) -> Iterator[str]:
         for name, _, definitions, writes, mnemonic in llvm.opcodes[min(numbers) : max(numbers) + 1]
     ]
     yield array("rv_opcode opcodes[BP_RV_OPCODE_COUNT - BP_RV_FIRST_OPCODE]", rows)
-    yield array("uint16_t overlaps[BP_RV_REGISTER_COUNT]", [lists.add([*sorted(r.overlaps), 0]) for r in llvm.registers])
+    yield array(
+        "uint16_t overlaps[BP_RV_REGISTER_COUNT]", [lists.add([*sorted(r.overlaps), 0]) for r in llvm.registers]
+    )
     yield array("uint16_t register_lists[]", lists.items)
     joined = "".join(text.items)
     lines = (joined[start : start + 116] for start in range(0, len(joined), 116))
     yield f"static const char text[{len(joined)} + 64] =\n" + "\n".join(f'"{line}"' for line in lines) + ";\n"
 
 
-def _decoding(llvm: Llvm, encodings: list[Encoding], conditions: Numbering[tuple[tuple[str, ...], ...]]) -> Iterator[str]:
+def _decoding(
+    llvm: Llvm, encodings: list[Encoding], conditions: Numbering[tuple[tuple[str, ...], ...]]
+) -> Iterator[str]:
     fields, field_lists, guards, guard_bytes = Numbering[Field](), Runs[int](), Numbering(braces([0, 0])), Runs[int]()
     buckets: list[list[str]] = [[] for _ in range(1024)]
     recipes = {}

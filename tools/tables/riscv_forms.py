@@ -1,7 +1,7 @@
 """Finds which words LLVM decodes as each RISC-V opcode, and which extensions it needs for that.
 
 Extensions reuse each other's encodings, so no one setting decodes everything. Opcodes are first looked for under a few
-wide settings. Each one's form is then learned with as little turned on as will do, so that no other opcode hides a part.
+wide settings. Each one's form is then learned with as little turned on as will do, so that no other hides a part.
 """
 
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ import numpy as np
 from tools.tables.aarch64_forms import Form, Guard, Words, bits_of, every_value, gather, noise, opcodes_of
 from tools.tables.llvm import Llvm
 
-_VENDORS = ("xandes", "xcv", "xmips", "xqccmp", "xrivos", "xs", "xthead", "xventana", "xwch", "p")
+_VENDORS = ("xandes", "xmips", "xqccmp", "xrivos", "xs", "xthead", "xventana", "xwch", "p")
 _RIVALS = ("zfinx", "zdinx", "zhinx", "zhinxmin", "zcmp", "zcmt", "zce")  # they take the encodings of F and D
 _OF_RV32 = ("e", "zcf", "zclsd", "zilsd")
 _RD, _RS1 = 0xF80, 0xF8000
@@ -43,18 +43,19 @@ def wide_settings(llvm: Llvm) -> Iterator[list[str]]:
         yield [*(each for each in features if bare(each).startswith(vendor)), "zca", *["d"] * (vendor == "xthead")]
 
 
-def find_examples(llvm: Llvm) -> dict[int, tuple[int, list[str]]]:
-    """By opcode: a word, and a setting in which it decodes so."""
+def find_examples(llvm: Llvm) -> dict[int, int]:
+    """By opcode: a word that decodes to it in some setting."""
     others = every_value(~(_RD | _RS1 | 3) & 0xFFFFFFFF) | np.uint32(3)
     registers = noise(len(others), 0) & np.uint32(_RD | _RS1)
     probes = [others | registers & np.uint32(kept) for kept in (0, _RD, _RS1, _RD | _RS1)]
-    words, found = np.concatenate([_HALVES, _SYSTEM, *probes]), {}
+    words = np.concatenate([_HALVES, _SYSTEM, *probes])
+    found: dict[int, int] = {}
     for setting in wide_settings(llvm):
         llvm.select(setting)
         opcodes, places = np.unique(opcodes_of(llvm, words), return_index=True)
         news = {int(opcode): int(word) for opcode, word in zip(opcodes, words[places], strict=True) if opcode}
         while news := {opcode: word for opcode, word in news.items() if opcode not in found}:
-            found |= {opcode: (word, setting) for opcode, word in news.items()}
+            found |= news
             # Some opcodes differ from their neighbours only in a register.
             near = (np.array(list(news.values()), np.uint32)[:, None] ^ every_value(_RD | _RS1)).ravel()
             opcodes, places = np.unique(opcodes_of(llvm, near), return_index=True)
@@ -96,7 +97,9 @@ def _cube(llvm: Llvm, opcode: int, example: int) -> tuple[int, Words, Words]:
     free, own, strays = -1, np.array([example], np.uint32), np.zeros(0, np.uint32)
     while True:
         starts = own[:: max(1, len(own) // 16)]
-        near = _HALVES if is_short else (starts[:, None, None] ^ flips[:, None] ^ np.append(flips, np.uint32(0))).ravel()
+        near = (
+            _HALVES if is_short else (starts[:, None, None] ^ flips[:, None] ^ np.append(flips, np.uint32(0))).ravel()
+        )
         varying = int(np.bitwise_or.reduce(np.append(near[opcodes_of(llvm, near) == opcode], own) ^ np.uint32(example)))
         if varying == free:
             return free, own, strays
@@ -123,7 +126,7 @@ def _guard(llvm: Llvm, opcode: int, free: int, own: Words, strays: Words) -> Gua
 
 def survey(llvm: Llvm) -> list[Encoding]:
     """Every encoding, the narrowest first. A compressed one fixes the word's upper half, as zeros."""
-    examples = {opcode: word for opcode, (word, _) in find_examples(llvm).items()}
+    examples = find_examples(llvm)
     needs, cubes, encodings = _needs(llvm, examples), {}, []
     for opcode, example in examples.items():
         llvm.select(needs[opcode][0])
@@ -135,5 +138,7 @@ def survey(llvm: Llvm) -> list[Encoding]:
         strays = others[~is_earlier[opcodes_of(llvm, others)]]
         is_earlier[opcode] = True
         guard = _guard(llvm, opcode, free, own, strays) if len(strays) else None
-        encodings.append(Encoding(Form(opcode, ~free & 0xFFFFFFFF, examples[opcode] & ~free, guard, own), needs[opcode]))
+        encodings.append(
+            Encoding(Form(opcode, ~free & 0xFFFFFFFF, examples[opcode] & ~free, guard, own), needs[opcode])
+        )
     return encodings

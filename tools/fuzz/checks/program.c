@@ -11,6 +11,8 @@ enum { HAS_RELOCATIONS = 1, FIXED_ADDRESS = 2, DATA_IS_WRITABLE = 4, DATA_IS_REL
 
 static const char strings[] = "\0f\0$d\0$x";
 
+static const char riscv_attributes[] = "A\x32\0\0\0riscv\0\1\x28\0\0\0\5rv64i2p1_m2p0_a2p1_d2p2_c2p0_v1p0";
+
 static const struct {
     uint8_t name, type, section;
 } symbol_kinds[] = {
@@ -75,6 +77,9 @@ bp_bytes check_program(bp_bytes input, uint16_t machine, uint32_t relative_reloc
                 relocation_count * sizeof *relocations);
     add_section(image, (bp_section){.name = ".rela.rodata", .type = SHT_RELA, .link = SYMBOLS, .info = DATA},
                 table_entries.items, table_entries.count * sizeof(Elf64_Rela));
+    if (machine == EM_RISCV)
+        add_section(image, (bp_section){.name = ".riscv.attributes", .type = SHT_LOPROC + 3}, riscv_attributes,
+                    sizeof riscv_attributes);
     check_binary(&table, choices);
     BP_FREE(&table_entries);
     return text;

@@ -163,12 +163,14 @@ static bool connect_blocks(bp_cfg *cfg) {
         bp_block *block = &cfg->blocks.items[b];
         const bp_instruction *last = bp_last_instruction(cfg, b);
         block->first_successor = (uint32_t)cfg->successors.count;
-        bool joined = block[1].first_instruction - block->first_instruction > 1 && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
+        bool joined =
+            block[1].first_instruction - block->first_instruction > 1 && last[-1].flow == BP_FLOW_CONDITIONAL_JUMP;
         if (joined && !add_successor(cfg, bp_target_of(body, last - 1))) return false;
         if (bp_flows(last, BP_LOCAL_JUMP_FLOWS) && !add_successor(cfg, bp_target_of(body, last))) return false;
         if (last->flow == BP_FLOW_INDIRECT_JUMP && !add_table_successors(cfg, block[1].first_instruction - 1))
             return false;
-        if ((joined && last->flow == BP_FLOW_JUMP) || last->flow == BP_FLOW_CONDITIONAL_JUMP) block->flags |= BP_BLOCK_CONDITIONAL;
+        if ((joined && last->flow == BP_FLOW_JUMP) || last->flow == BP_FLOW_CONDITIONAL_JUMP)
+            block->flags |= BP_BLOCK_CONDITIONAL;
         if (b + 1 < cfg->block_count &&
             (bp_flows(last, BP_CONDITIONAL_FLOWS) || !bp_flows(last, BP_TERMINATOR_FLOWS))) {
             block->flags |= BP_BLOCK_FALLS_THROUGH;

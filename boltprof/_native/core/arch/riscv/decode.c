@@ -100,7 +100,8 @@ bool bp_riscv_sweep(const bp_riscv_isa *isa, bp_bytes code, size_t *position, bp
 
 void bp_riscv_operands(bp_bytes code, const bp_instruction *instruction, bp_operands *operands) {
     uint32_t word = bp_riscv_word(code, instruction);
-    if (instruction->opcode == BP_RV_OP_JALR && (word & 0x7f) != (RETURN_WORD & 0x7f)) word = RETURN_WORD; /* rewritten */
+    if (instruction->opcode == BP_RV_OP_JALR && (word & 0x7f) != (RETURN_WORD & 0x7f))
+        word = RETURN_WORD; /* rewritten */
     operands->memory = -1;
     operands->count = 0;
     if (instruction->opcode < BP_RV_FIRST_OPCODE) return;

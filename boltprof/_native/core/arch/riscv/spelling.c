@@ -3,7 +3,13 @@
 #include "core/arch/riscv/rules.h"
 #include "core/cfg/spelling.h"
 
-enum { UPPER = R_RISCV_HI20, LOWER = 4010, RELATIVE_LOWER, RELATIVE_UPPER = R_RISCV_PCREL_HI20, CALL = R_RISCV_CALL_PLT };
+enum {
+    UPPER = R_RISCV_HI20,
+    LOWER = 4010,
+    RELATIVE_LOWER,
+    RELATIVE_UPPER = R_RISCV_PCREL_HI20,
+    CALL = R_RISCV_CALL_PLT
+};
 
 /* 0 for a relocation that leaves the number as it is. */
 static uint64_t part_of(uint32_t type) {
