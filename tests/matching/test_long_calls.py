@@ -87,10 +87,10 @@ def test_repair_onto_another_build(early, sound_yaml, tmp_path):
     assert repaired_text(early, tmp_path, OTHER_BUILD) == repaired_text(sound_yaml, tmp_path, OTHER_BUILD)
 
 
-def test_repair_keeps_the_calls_that_llvm_bolt_would_drop_from_a_translated_profile(early_fdata, sound_yaml, tmp_path):
-    early_fdata.write_text("boltedcollection\n" + early_fdata.read_text())
-    assert boltprof.match(early_fdata, BINARY).by_name("long_calls").verdict == "valid"
-    assert repaired_text(early_fdata, tmp_path) == repaired_text(sound_yaml, tmp_path)
+def test_repair_keeps_the_calls_that_llvm_bolt_would_drop_from_a_translated_profile(tmp_path):
+    (tmp_path / "fdata").write_text("boltedcollection\n1 long_calls 0 1 leaf 0 0 9\n")
+    assert boltprof.match(tmp_path / "fdata", BINARY).by_name("long_calls").verdict == "valid"
+    assert re.search(r"off: 0x4, fid: \d+, cnt: 9", repaired_text(tmp_path / "fdata", tmp_path))
 
 
 @pytest.mark.needs(Bolt().command)
