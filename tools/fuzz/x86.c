@@ -11,7 +11,8 @@ static void check_instruction(bp_bytes code, const bp_instruction *instruction) 
     REQUIRE(bp_x86_split((bp_bytes){code.data + instruction->offset, code.size - instruction->offset}, &fields));
     REQUIRE(bp_x86_build_operands(&fields, &operands));
     REQUIRE(instruction->opcode == fields.opcode && instruction->size == fields.size);
-    REQUIRE(instruction->flow == bp_x86_flow(fields.opcode));
+    bool is_reencoded = fields.evex && instruction->flow == BP_FLOW_REENCODED;
+    REQUIRE((is_reencoded ? BP_FLOW_PLAIN : instruction->flow) == bp_x86_flow(fields.opcode));
     REQUIRE(instruction->pc_relative == (fields.rip_relative && !fields.short_addresses));
     if (instruction->pc_relative)
         REQUIRE(instruction->relative == x86_load_signed(fields.bytes + fields.displacement_at, 4));
