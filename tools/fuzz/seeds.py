@@ -60,6 +60,14 @@ def programs(machine: str) -> Iterator[bytes]:
             yield from _programs_of(elf)
 
 
+def aarch64_programs() -> Iterator[bytes]:
+    """No fixture has a veneer without a symbol, so one more program calls two of those."""
+    yield from programs("EM_AARCH64")
+    call, back, veneer = 0x94000000, 0xD65F03C0, (0x90000010, 0x91000210, 0xD61F0200)
+    header = HEADER.pack(HAS_RELOCATIONS, 0, 0, 0x1000, 0x2000, 0, 1, 0)
+    yield header + SYMBOL.pack(FUNCTION, 0, 12) + struct.pack("<9I", call | 6, call | 2, back, *veneer, *veneer)
+
+
 def _programs_of(elf: Any) -> Iterator[bytes]:
     text, rodata, rela = map(elf.get_section_by_name, (".text", ".rodata", ".rela.text"))
     code, base = text.data(), text["sh_addr"]
@@ -178,7 +186,7 @@ def archives() -> Iterator[bytes]:
 
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
-    "aarch64": partial(programs, "EM_AARCH64"),
+    "aarch64": aarch64_programs,
     "archives": archives,
     "bat": bat_notes,
     "commands": scenes.seeds,
