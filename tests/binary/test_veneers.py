@@ -49,7 +49,7 @@ def function(name, *lines):
 FAR = (
     function("_start", "bl far", "bl near", "bl farther", "ret")
     + function("near", "cbz x0,1f", "b far", "1: ret")
-    + '.section .far,"ax"\n'
+    + '.section .far,"awx"\n'  # writable, or lld would keep one segment and fill the gap
     + function("far", "bl near", "ret")
     + function("farther", "ret")
 )
