@@ -50,12 +50,17 @@ static void check_table(const bp_function_table *table) {
     }
 }
 
+/* Code stays where it is, because x86's filter looks past a function's ends as far as the file goes. */
+static bool is_copied(const bp_section *section) {
+    return section->contents.size && !(section->flags & BP_SHF_EXECINSTR);
+}
+
 void check_binary(bp_function_table *table, scan_choices choices) {
     /* With a block for each section, ASan sees a read that strays into the next one. */
     bp_section *sections = table->image.sections.items;
     size_t count = table->image.sections.count;
     for (size_t i = 0; i < count; i++)
-        if (sections[i].contents.size)
+        if (is_copied(&sections[i]))
             sections[i].contents.data = copy_exactly(sections[i].contents.data, sections[i].contents.size);
 
     bp_error error = {0};
@@ -66,6 +71,7 @@ void check_binary(bp_function_table *table, scan_choices choices) {
     } else {
         REQUIRE(error.cause && error.cause != bp_out_of_memory);
     }
-    for (size_t i = 0; i < count; i++) free((void *)sections[i].contents.data);
+    for (size_t i = 0; i < count; i++)
+        if (is_copied(&sections[i])) free((void *)sections[i].contents.data);
     bp_function_table_deinit(table);
 }

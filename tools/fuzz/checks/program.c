@@ -80,6 +80,7 @@ bp_bytes check_program(bp_bytes input, uint16_t machine, uint32_t relative_reloc
     if (machine == EM_RISCV)
         add_section(image, (bp_section){.name = ".riscv.attributes", .type = SHT_LOPROC + 3}, riscv_attributes,
                     sizeof riscv_attributes);
+    image->file = input;
     check_binary(&table, choices);
     BP_FREE(&table_entries);
     return text;
