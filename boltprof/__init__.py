@@ -1,4 +1,4 @@
-"""Match LLVM BOLT profiles to ELF binaries. The names exported here are the whole public API."""
+"""Check, repair and edit LLVM BOLT profiles. The names exported here are the whole public API."""
 
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING

@@ -69,7 +69,7 @@ class _Parser(argparse.ArgumentParser):
 def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     parser: argparse.ArgumentParser = _Parser(
         prog="boltprof",
-        description="Match LLVM BOLT profiles to the functions, blocks and call sites of an ELF binary.",
+        description="Check, repair, merge and convert LLVM BOLT profiles, and make them from perf recordings.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"boltprof {__version__}")
