@@ -18,6 +18,7 @@ from ruamel.yaml import YAML
 
 from boltprof.cli import main
 from tests.surface.codes import warning_codes
+from tools.bench.__main__ import BENCHMARKS
 from tools.bench.__main__ import parse as parse_bench_flags
 
 ROOT = Path(__file__).parents[1]
@@ -244,6 +245,11 @@ def test_links_and_paths_resolve(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in ROOT.glob("docs/*.md") if f"](docs/{page.name}) |" not in prose(PAGES[0])] == []
+
+
+def test_the_way_to_run_benchmarks_names_each():
+    section = prose(ROOT / "docs/performance.md").partition("## Running them")[2].partition("###")[0]
+    assert [name for name in BENCHMARKS if f"`{name}`" not in section] == []
 
 
 def test_the_architecture_names_every_package_and_c_folder():
