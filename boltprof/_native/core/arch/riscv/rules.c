@@ -1,5 +1,4 @@
-/* BOLT's rules for RISC-V. It knows no jump tables and no epilogues there, and branches keep their opcodes.
- * It takes a call of two instructions, `auipc` and `jalr`, for an indirect one. */
+/* BOLT's rules for RISC-V. It knows no jump tables and no epilogues there, and branches keep their opcodes. */
 #include "core/arch/riscv/rules.h"
 
 enum { PLT_HEAD_SIZE = 32, STUB_SIZE = 16, NAMELESS = 0 };
@@ -46,23 +45,40 @@ static bool is_long_call(bp_bytes code, const bp_instruction *first, const bp_in
            bp_riscv_rd(bp_riscv_word(code, first)) == bp_riscv_rs1(bp_riscv_word(code, second));
 }
 
+/* From the end of the `jalr`. */
+static int32_t long_distance(bp_bytes code, const bp_instruction *lower) {
+    uint64_t distance = bp_riscv_distance(bp_riscv_word(code, lower - 1), bp_riscv_word(code, lower));
+    return (int32_t)(distance - lower[-1].size - lower->size);
+}
+
 /* Both instructions of a long call are given its target, which is how matching/long_calls.py knows one. */
 static bool sweep(bp_bytes code, size_t *position, bp_instruction_vector *instructions) {
     size_t first = instructions->count;
     if (!bp_riscv_sweep(NULL, code, position, instructions)) return false;
-    for (size_t i = first; i + 1 < instructions->count; i++) {
-        bp_instruction *upper = &instructions->items[i], *lower = upper + 1;
-        if (!is_long_call(code, upper, lower)) continue;
-        uint64_t distance = bp_riscv_distance(bp_riscv_word(code, upper), bp_riscv_word(code, lower));
-        upper->relative = (int32_t)(distance - upper->size);
-        lower->relative = (int32_t)(distance - upper->size - lower->size);
+    for (size_t i = first + 1; i < instructions->count; i++) {
+        bp_instruction *lower = &instructions->items[i];
+        if (!is_long_call(code, lower - 1, lower)) continue;
+        lower->relative = long_distance(code, lower);
+        lower[-1].relative = (int32_t)((uint32_t)lower->relative + lower->size);
     }
     return true;
+}
+
+/* BOLT takes a long call for an indirect one, but a repair must know its callee. It can be made direct if it leads to
+ * the start of a function, for then it changes no block. */
+static void make_direct(const bp_body *body, bp_instruction *lower, bp_flow flow) {
+    bp_instruction direct = *lower;
+    direct.relative = long_distance(body->bytes, lower);
+    direct.flow = flow;
+    uint32_t callee = bp_function_containing(body->code->table, bp_target_of(body, &direct));
+    if (callee != BP_NONE && bp_function_of(body->code, callee)->address == bp_target_of(body, &direct))
+        *lower = direct;
 }
 
 /* BOLT hashes an indirect jump only once it has found it to be a tail call. Until then it has no name.
  * Where it means to make a nop of a branch past the end, it makes a return. */
 static void rewrite_branch(bp_instruction *branch, bp_flow flow) {
+    if (branch->flow == BP_FLOW_TAIL_CALL) return; /* it was made direct */
     branch->flow = flow;
     if (flow == BP_FLOW_NOP) branch->flow = BP_FLOW_RETURN, branch->opcode = BP_RV_OP_JALR;
     if (flow == BP_FLOW_INDIRECT_JUMP) branch->opcode = NAMELESS;
@@ -83,6 +99,11 @@ static bool decode(bp_body *body, size_t *end) {
         if (!bp_riscv_sweep(isa, code, end, &body->instructions)) return false;
         if (*end < code.size) break;
     }
+    for (size_t i = 1; i < body->instructions.count; i++) {
+        bp_instruction *call = &body->instructions.items[i];
+        if (call->flow == BP_FLOW_INDIRECT_CALL && is_long_call(body->bytes, call - 1, call))
+            make_direct(body, call, BP_FLOW_CALL);
+    }
     return true;
 }
 
@@ -98,6 +119,10 @@ static void explain_jump(bp_body *body, bp_indirect_jump *jump) {
     if (body->code->has_relocations && jump->load && is_long_call(body->bytes, instruction - 1, instruction)) {
         jump->kind = BP_JUMP_TAIL_CALL;
         jump->load--;
+        /* A jump after a direct one would stay in its block. */
+        bool is_last = jump->instruction + 1 == body->instructions.count;
+        if (is_last || !bp_flows(instruction + 1, BP_FLOW_BIT(JUMP) | BP_FLOW_BIT(INDIRECT_JUMP)))
+            make_direct(body, instruction, BP_FLOW_TAIL_CALL);
     } else {
         rewrite_branch(instruction, BP_FLOW_INDIRECT_JUMP);
     }
@@ -112,6 +137,12 @@ static bool is_epilogue(const bp_body *body, uint32_t first, uint32_t end) {
 static bool visits_taken_first(const bp_body *body, const bp_instruction *branch) {
     (void)body, (void)branch;
     return false;
+}
+
+/* funct3, whose lowest bit turns a test round. The compressed branches test as `beq` and `bne` do. */
+static uint8_t condition(const bp_body *body, const bp_instruction *branch) {
+    uint32_t word = bp_riscv_word(body->bytes, branch);
+    return branch->size == 2 ? word >> 13 & 1 : word >> 12 & 7;
 }
 
 const bp_architecture bp_riscv_architecture = {
@@ -133,6 +164,7 @@ const bp_architecture bp_riscv_architecture = {
     .explain_jump = explain_jump,
     .is_epilogue = is_epilogue,
     .visits_taken_first = visits_taken_first,
+    .condition = condition,
     .opcode_count = BP_RV_OPCODE_COUNT,
     .opcode_name = bp_riscv_name,
     .mnemonic = bp_riscv_mnemonic,

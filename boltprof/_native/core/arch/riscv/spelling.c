@@ -89,7 +89,7 @@ bool bp_riscv_spell_operands(const bp_body *body, const bp_relocation_range *rel
     for (int i = 0; i < operands.count; i++) {
         const bp_operand *operand = &operands.items[i];
         bool spelt;
-        if (i == operands.count - 1 && bp_flows(instruction, BP_DIRECT_FLOWS)) {
+        if (i == operands.count - 1 && bp_flows(instruction, BP_DIRECT_FLOWS) && instruction->opcode != BP_RV_OP_JALR) {
             spelt = bp_spell_branch_target(body, instruction, text);
         } else if (may_be_relocated && !operand->is_register) {
             spelt = spell_relocated(body, relocations, instruction, operand->value, text);
