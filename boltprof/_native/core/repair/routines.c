@@ -32,6 +32,16 @@ static void read_sites(bp_drafter *d, bp_routine *routine, uint32_t block) {
     }
 }
 
+/* Where a jump has no edges, its targets are entered from outside the graph, as landing pads are. They are the blocks
+ * that data points to, and those that nothing leads to. */
+static void open_hidden_targets(bp_drafter *d, bp_routine *routine) {
+    bool *is_reached = BP_NEW(&d->arena, bool, routine->size);
+    BP_EACH(const bp_edge, edge, &routine->edges) is_reached[edge->to] = true;
+    for (uint32_t block = 1; block < routine->size; block++)
+        if (!is_reached[block] || routine->blocks[block].flags & BP_BLOCK_HELD)
+            routine->blocks[block].flags |= BP_BLOCK_LANDING_PAD;
+}
+
 static void read_cfg(bp_drafter *d, bp_routine *routine, const bp_code *code, bp_dialect dialect, uint32_t function) {
     bp_cfg *cfg = &d->cfg;
     cfg->dialect = dialect;
@@ -50,6 +60,7 @@ static void read_cfg(bp_drafter *d, bp_routine *routine, const bp_code *code, bp
             BP_ADD(&d->arena, &routine->edges, (bp_edge){.from = block, .to = bp_successor(cfg, block, slot)});
         read_sites(d, routine, block);
     }
+    if (cfg->obstacle == BP_OBSTACLE_UNKNOWN_JUMP) open_hidden_targets(d, routine);
     if (d->repair->old_code) bp_add_code_clues(d, routine);
 }
 
