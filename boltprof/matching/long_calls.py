@@ -5,12 +5,14 @@ checks a profile before it joins them, and finds no call there.
 """
 
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from boltprof._native import _core
+from boltprof._support.plurals import counted
 from boltprof.binary import Code, HashScheme, Program
 from boltprof.binary.placing import check
+from boltprof.diagnostics import Diagnostic, about
 from boltprof.profile import BlockStore, RecordStore, Store
 
 _MACHINES = {"riscv"}  # elsewhere, looking at every call would only cost time
@@ -45,6 +47,19 @@ class LongCalls:
         offset, _, opcodes = self._first[entry]
         first, second = (_core.opcode(self._program.elf.machine_number, opcode)[1] for opcode in opcodes)
         return f"same code, but the call at {offset:#x} is recorded at its {first}, and llvm-bolt checks its {second}"
+
+    def diagnostics(self, fits: Sequence[bool | None]) -> list[Diagnostic]:
+        """A report's table has room for only an entry's first reason."""
+        lost = [entry for entry in self._first if fits[entry] is False and self._fits_now(entry)]
+        if not lost:
+            return []
+        weights = self.moved.weights
+        share = 100 * sum(weights[entry] for entry in lost) // max(sum(weights), 1)
+        text = (
+            f"in {counted(len(lost), 'entry', 'entries')} with {share or '<1'}% of the weight, the code is the same, but "
+            "calls are recorded at their auipc and llvm-bolt checks their jalr; boltprof repair moves them"
+        )
+        return [about("calls-at-auipc", self.moved.path, text)]
 
     def _fits_now(self, entry: int) -> bool:
         function, moved = self._functions[entry], self.moved

@@ -198,7 +198,8 @@ class Outcome(metaclass=ABCMeta):  # with ABC as a base, a Deferred could not tu
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        return (*self.file_diagnostics, *self.entry_diagnostics(), *self.notes)
+        early_calls = self.long_calls.diagnostics(self.fits) if False in self.fits else ()
+        return (*self.file_diagnostics, *self.entry_diagnostics(), *early_calls, *self.notes)
 
     def entry_diagnostics(self) -> Iterable[Diagnostic]:
         return ()

@@ -52,9 +52,10 @@ def early(request):
 
 
 def test_match_names_the_cause(early):
-    entry = boltprof.match(early, BINARY).by_name("long_calls")
-    assert entry.verdict == "stale"
-    assert CAUSE in entry.reasons
+    match = boltprof.match(early, BINARY)
+    assert match.by_name("long_calls").verdict == "stale"
+    assert CAUSE in match.by_name("long_calls").reasons
+    assert [each.code for each in match.diagnostics].count("calls-at-auipc") == 1
 
 
 def test_calls_at_the_jalr_are_valid(sound_yaml):
