@@ -56,8 +56,8 @@ class LongCalls:
         weights = self.moved.weights
         share = 100 * sum(weights[entry] for entry in lost) // max(sum(weights), 1)
         text = (
-            f"in {counted(len(lost), 'entry', 'entries')} with {share or '<1'}% of the weight, the code is the same, but "
-            "calls are recorded at their auipc and llvm-bolt checks their jalr; boltprof repair moves them"
+            f"in {counted(len(lost), 'entry', 'entries')} with {share or '<1'}% of the weight, the code is the same, "
+            "but calls are recorded at their auipc and llvm-bolt checks their jalr; boltprof repair moves them"
         )
         return [about("calls-at-auipc", self.moved.path, text)]
 

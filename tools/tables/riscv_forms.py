@@ -132,7 +132,8 @@ def survey(llvm: Llvm) -> list[Encoding]:
         llvm.select(needs[opcode][0])
         cubes[opcode] = _cube(llvm, opcode, example)
     is_earlier = np.zeros(len(llvm.opcodes), bool)
-    for opcode in sorted(cubes, key=lambda opcode: (cubes[opcode][0].bit_count(), opcode)):
+    # Of two with the same words, the one that needs more is a special case of the other.
+    for opcode in sorted(cubes, key=lambda opcode: (cubes[opcode][0].bit_count(), -len(needs[opcode][0]), opcode)):
         llvm.select(needs[opcode][0])
         free, own, others = cubes[opcode]
         strays = others[~is_earlier[opcodes_of(llvm, others)]]
