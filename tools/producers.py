@@ -73,6 +73,7 @@ def main() -> None:
     binary = _compile("clang-22 --target=aarch64-linux-gnu -fuse-ld=lld -nostdlib -static aarch64.S", "aarch64")
     for release in (16, 19):
         Producer("llvm-bolt", release).write(binary, FOLDER / f"aarch64.llvm-bolt-{release}.yaml")
+    _compile("clang-22 -fuse-ld=lld -O2 -g -fpseudo-probe-for-profiling probes.c", "probes-g")  # calls need -g
     probed = _compile("clang-22 -fuse-ld=lld -O2 -fpseudo-probe-for-profiling probes.c", "probes")
     for release in (19, 22):
         write_with_probes(release, probed, FOLDER / f"probes.{release}.yaml")

@@ -14,7 +14,7 @@ _RUNS = 4  # the field of a region in llvm-cov's JSON
 
 # The files that each target is for, by how their paths start below core/.
 SUBJECTS = {
-    "aarch64": ("arch/aarch64/", "cfg/"),
+    "aarch64": ("arch/aarch64/", "elf/veneers."),
     "bat": ("elf/bat.",),
     "commands": (
         "counts/",
@@ -26,9 +26,17 @@ SUBJECTS = {
         "cfg/call_graph.",
     ),
     "dwarf": ("source/dwarf", "source/lines."),
-    "elf": tuple(
-        f"elf/{each}."
-        for each in ["discovery", "frames", "functions", "image", "lsda", "names", "plt", "relocations", "symbols"]
+    "elf": (
+        "elf/cursor.",
+        "elf/discovery.",
+        "elf/frames.",
+        "elf/functions.",
+        "elf/image.",
+        "elf/lsda.",
+        "elf/names.",
+        "elf/plt.",
+        "elf/relocations.",
+        "elf/symbols.",
     ),
     "fdata": ("fdata/scanner.", "fdata/store."),
     "perf_data": ("perf/records.", "perf/rounds.", "perf/processes.", "perf/recording."),
@@ -36,8 +44,8 @@ SUBJECTS = {
     "pre_aggregated": ("perf/aggregated.",),
     "probes": ("source/probes.",),
     "repair": ("repair/", "source/probe_"),
-    "riscv": ("arch/riscv/", "cfg/"),
-    "x86": ("arch/x86/", "cfg/"),
+    "riscv": ("arch/riscv/",),
+    "x86": ("arch/x86/",),
     "yaml": ("yaml/",),
 }
 

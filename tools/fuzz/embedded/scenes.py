@@ -38,6 +38,7 @@ SCENES = (
     Scene("bolted/pie", "bolted/pie-next", ("bolted/answers/pie.yaml", "bolted/answers/pie.fdata")),
     Scene("quality/v1-gcc-O2", "quality/v2-gcc-O3", ("quality/v1-gcc-O2.yaml.xz", "quality/v1-gcc-O2.fdata.xz")),
     Scene("quality/v1-clang-lto", "quality/v2-gcc-Os", ("quality/v1-clang-lto.yaml.xz",)),
+    Scene("producers/probes", "producers/probes-g", ("producers/probes.22.yaml",)),
 )
 
 
