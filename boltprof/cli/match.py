@@ -43,7 +43,10 @@ def add_parser(commands: Commands) -> None:
     parser.add_argument("binary", metavar="BINARY", help="the ELF file that llvm-bolt would be given")
     add_top(parser, "N problems", default=10)
     parser.add_argument(
-        "--fail-under", type=percentage, metavar="PERCENT", help="exit 1 if less than PERCENT of the weight is usable"
+        "--fail-under",
+        type=percentage,
+        metavar="PERCENT",
+        help="exit 1 if less than PERCENT of the weight is usable and trusted",
     )
     parser.add_argument(
         "--min-coverage",

@@ -36,7 +36,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("change over time")
     group.add_argument("--baseline", metavar="EARLIER", help="tell what changed since this output of match --json")
     group.add_argument(
-        "--max-drop", type=percentage, metavar="POINTS", help="exit 1 if the usable share fell by more than POINTS"
+        "--max-drop", type=percentage, metavar="POINTS", help="exit 1 if the trusted share fell by more than POINTS"
     )
 
 

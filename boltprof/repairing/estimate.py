@@ -69,9 +69,9 @@ def expected_error(signs: Signs, dropped: float, costs: Signs = COSTS) -> float:
     return 1 - (1 - dropped) * max(1 - error, 0)
 
 
-def estimate(history: History, repaired: BlockStore) -> Estimate:
+def estimate(history: History, *, has_counts: bool) -> Estimate:
     """The history includes this repair, so that a second one cannot hide what the first lost."""
-    if not any(repaired.weights):
+    if not has_counts:
         return Estimate(0.0, 0.0, 0.0)
     expected = (WHOLE - history.unfit) * (WHOLE - history.error) // WHOLE
     width = min(round(2 * _SPREAD * math.sqrt(WHOLE * (WHOLE - expected))), _WIDEST)

@@ -80,7 +80,8 @@ def repair(
     repaired = repaired.restated("", with_history(repaired.header, history), repaired.diagnostics)
     warnings += (*assembled.profile.diagnostics, *evidence.warnings(), *_warn_of_lost_probes(stale.profile, assembled))
     title = f"{source.path!r} for {program.path!r}"
-    return Repair(title, Profile(repaired), functions, summary, tuple(warnings), estimate(history, repaired))
+    expected = estimate(history, has_counts=any(source.weights) and any(repaired.weights))
+    return Repair(title, Profile(repaired), functions, summary, tuple(warnings), expected)
 
 
 def _with_long_calls_moved(outcome: Outcome) -> Outcome:

@@ -55,6 +55,12 @@ def test_no_counts_overlap_nothing(tmp_path):
     assert repair(*files.save()).estimate == (0, 0, 0)
 
 
+def test_calls_from_outside_are_no_counts(tmp_path, fixtures):
+    (tmp_path / "entered.fdata").write_text("0 [unknown] 0 1 main 0 0 1\n")
+    binary = fixtures / "demo/v1"
+    assert repair(tmp_path / "entered.fdata", binary, old_binary=binary).estimate == (0, 0, 0)
+
+
 def test_samples_in_changed_code_are_doubted_however_well_their_blocks_pair(tmp_path):
     estimates = []
     for name in "v1.yaml", "v1.sample.yaml":
