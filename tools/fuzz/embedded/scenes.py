@@ -86,8 +86,8 @@ def seeds() -> Iterator[bytes]:
                 yield HEADER.pack(index, step % 256, *8 * [0]) + part
                 step += 1
     whole = (FIXTURES / SCENES[0].profiles[0]).read_bytes()
-    for name in (b"insert", b"main"):  # a function under another name is looked for in the call graph
-        yield HEADER.pack(0, 0, *8 * [0]) + _stale(whole).replace(name, b"other")
+    for symbol in (b"insert", b"main"):  # a function under another name is looked for in the call graph
+        yield HEADER.pack(0, 0, *8 * [0]) + _stale(whole).replace(symbol, b"other")
 
 
 def _parts(content: bytes) -> Iterator[bytes]:
