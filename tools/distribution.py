@@ -62,6 +62,7 @@ def check_wheel(wheel: Path, tracked: list[str]) -> None:
         check_files(wheel, {name for name in archive.namelist() if ".dist-info/" not in name}, wanted | {EXTENSION})
         dynamic: Any = ELFFile(BytesIO(archive.read(EXTENSION))).get_section_by_name(".dynamic")
     libraries = {tag.needed.partition(".")[0] for tag in dynamic.iter_tags("DT_NEEDED")}
+    libraries = {name for name in libraries if not name.startswith("ld-")}  # libc's loader, for thread-local data
     require(libraries == {"libc", "libm"}, f"the extension should link libc and libm alone: {sorted(libraries)}")
 
 
