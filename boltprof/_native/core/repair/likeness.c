@@ -85,6 +85,27 @@ static float trust_in_source(const bp_likeness *self, uint32_t clues, const uint
     return fminf(share, 1) * (self->d->repair->source->is_probes ? self->d->weights->PROBES : 1);
 }
 
+static uint32_t first_case(const bp_likeness *self, const side *own, uint32_t node) {
+    BP_EACH_IN(const term, each, &own->terms, own->first, node)
+    if (self->kinds[each->other] == BP_CLUE_CASE) return each->other;
+    return BP_NONE;
+}
+
+/* One new case can shift all the others. Blocks whose code is unique and unchanged show whether it did. */
+static float trust_in_cases(const bp_likeness *self, uint32_t clues, const uint32_t *theirs, const uint32_t *ours) {
+    uint32_t *old_nodes = BP_NEW(&self->d->arena, uint32_t, clues);
+    BP_EACH(const term, each, &self->theirs.terms) old_nodes[each->other] = each->owner;
+    float kept = 1, all = 1;
+    BP_EACH(const term, each, &self->ours.terms) {
+        uint32_t clue = each->other;
+        if (self->kinds[clue] != BP_CLUE_STRONG_HASH || theirs[clue] != 1 || ours[clue] != 1) continue;
+        uint32_t old = first_case(self, &self->theirs, old_nodes[clue]),
+                 new = first_case(self, &self->ours, each->owner);
+        if (old != BP_NONE && new != BP_NONE) all++, kept += old == new;
+    }
+    return kept / all;
+}
+
 bp_likeness *bp_compare_graphs(bp_drafter *d, const bp_graph *old, const bp_graph *new) {
     const bp_weights *w = d->weights;
     bp_arena *arena = &d->arena;
@@ -102,6 +123,7 @@ bp_likeness *bp_compare_graphs(bp_drafter *d, const bp_graph *old, const bp_grap
                                     w->SAME_CASE_INDEX, w->SAME_FRAME,          w->MNEMONICS,        w->NEIGHBOUR_HASH};
     self->trust = trust_in_source(self, clues.count, theirs, ours);
     for (uint32_t kind = 0; kind < BP_CLUE_KINDS; kind++) weights[kind] *= is_source(kind) ? self->trust : 1;
+    if (d->repair->old_code) weights[BP_CLUE_CASE] *= trust_in_cases(self, clues.count, theirs, ours);
     float *rarity = BP_NEW(arena, float, clues.count);
     for (uint32_t clue = 0; clue < clues.count; clue++)
         if (theirs[clue] && ours[clue])
