@@ -294,3 +294,13 @@ def test_a_block_that_release_22_cuts_in_parts_keeps_its_flow():
     assert function.fits
     assert taken >= {cfg.offset(order[to]) for row in rows for to, _, _ in row.edges}
     assert any(row.edges for row in rows)
+
+
+def test_a_function_that_is_left_out_takes_its_branches_with_it(tmp_path, fixtures):
+    """llvm-bolt 22 writes 4 blocks here too, and then calls its own YAML stale."""
+    binary, fdata, yaml = fixtures / "rules/pie", tmp_path / "fdata", tmp_path / "yaml"
+    fdata.write_text("1 enters_others 9 1 jcc_to_next 0 0 3\n1 entry_by_branch 0 1 entry_by_branch 2 0 1\n")
+    assert any("enters_others" in warning for warning in boltprof.convert(fdata, yaml, to="yaml", binary=binary))
+    [stale] = [each for each in boltprof.match(yaml, binary) if each.verdict == "stale"]
+    assert stale.name == "entry_by_branch"
+    assert boltprof.repair(yaml, binary).summary.after.usable_percent == 100

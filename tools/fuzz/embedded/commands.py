@@ -56,7 +56,13 @@ def _convert(profile: Profile, binary: Binary, choice: int) -> None:
         other = boltprof.load_profile(BytesIO(text))
         assert other.format != profile.format
         if other.format == "yaml" and release == 22 and not store_of(profile).bolted:
-            assert not or_refused(boltprof.match, other, binary).summary.verdicts["stale"].entries
+            before, after = (or_refused(boltprof.match, each, binary) for each in (profile, other))
+            # In lite mode, a function that is left out can change its neighbours' blocks, as with `llvm-bolt -w`.
+            assert not after.summary.verdicts["stale"].entries or _functions(before) - _functions(after)
+
+
+def _functions(result: boltprof.Match) -> set[int]:
+    return {each.function.address for each in result if each.function}
 
 
 def _callgrind(profile: Profile, binary: Binary, choice: int) -> None:
