@@ -97,8 +97,7 @@ static double sum_edges(const bp_graph *graph, const double *flows) {
 static bool wish_for_work(bp_drafter *d, bp_network *network, const bp_pairing *pairing, const double *flows) {
     const bp_weights *w = d->weights;
     const bp_graph *new = pairing->new;
-    double work = 0, done = sum_edges(new, flows);
-    BP_EACH(const bp_edge, edge, &pairing->old->edges) work += edge->count;
+    double work = bp_work_of(pairing->old), done = sum_edges(new, flows);
     if (done >= w->LEAST_WORK * work) return false;
     const double *spread = bp_spread(d, new, bp_coldness(d, pairing), flows[bp_way_in(new, 0)], work - done);
     for (uint32_t edge = 0; edge < new->edges.count; edge++)
@@ -109,8 +108,7 @@ static bool wish_for_work(bp_drafter *d, bp_network *network, const bp_pairing *
 /* A loop that was unrolled has a long body, and would do many times the old work if it kept the old trips. With
  * the old code at hand, its copies find their partner and need no curb. */
 static double *curb_work(bp_drafter *d, bp_network *network, const bp_pairing *pairing, double *flows) {
-    double work = 0;
-    BP_EACH(const bp_edge, edge, &pairing->old->edges) work += edge->count;
+    double work = bp_work_of(pairing->old);
     float toll = d->weights->EXCESS_WORK;
     for (int tried = 0; tried < MOST_TOLLS && sum_edges(pairing->new, flows) > d->weights->MOST_WORK * work; tried++) {
         for (uint32_t edge = 0; edge < pairing->new->edges.count; edge++)

@@ -51,15 +51,9 @@ static void mark_remote(bp_drafter *d, const bp_graph *old) {
         }
 }
 
-static double work_of(const bp_graph *old) {
-    double work = 0;
-    BP_EACH(const bp_edge, edge, &old->edges) work += edge->count;
-    return work;
-}
-
 /* The share of the counts on which the old graph and the new one agree. */
 static double merit_of(const bp_pairing *pairing, const bp_counts *counts) {
-    return 2 * counts->backed / (work_of(pairing->old) + counts->total + 1);
+    return 2 * counts->backed / (bp_work_of(pairing->old) + counts->total + 1);
 }
 
 /* A wrong path can have the shape of the right one, but it runs other instructions. */
@@ -129,7 +123,7 @@ static void infer(bp_drafter *d, const bp_task *task) {
     if (task->kind == BP_TASK_INFER_BEST && !d->repair->samples) take_votes(d, &pairing, &counts);
     bp_write_pieces(d, &pairing, &counts);
     bp_take_note(d, BP_NOTE_PAIRED, 0, paired_share(d, &pairing));
-    bp_take_note(d, BP_NOTE_WORK, 0, work_of(pairing.old));
+    bp_take_note(d, BP_NOTE_WORK, 0, bp_work_of(pairing.old));
     bp_take_note(d, BP_NOTE_FLOW, 0, counts.total);
     bp_take_note(d, BP_NOTE_BACKED, 0, counts.backed);
 }

@@ -171,6 +171,12 @@ static inline uint32_t bp_degree(const bp_graph *graph, uint32_t node) {
     return graph->first_edge[node + 1] - graph->first_edge[node];
 }
 
+static inline double bp_work_of(const bp_graph *old) {
+    double work = 0;
+    BP_EACH(const bp_edge, edge, &old->edges) work += edge->count;
+    return work;
+}
+
 static inline bool bp_is_direct(const bp_site *site) { return BP_DIRECT_FLOWS >> site->flow & 1; }
 
 static inline double bp_least(double a, double b) { return a < b ? a : b; }
